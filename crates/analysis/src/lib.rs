@@ -1,0 +1,49 @@
+//! Tables and reports over the model.
+//!
+//! A [`Query`] is a run, narrowed by a [`Selection`]. Each of [`TABLES`] answers one question about it, as typed
+//! rows that the callers only present. An analysis reduces each rank to a small summary and merges those, so it
+//! never needs all ranks in memory at once.
+
+mod activity;
+mod intervals;
+mod messages;
+mod names;
+mod nesting;
+mod query;
+mod report;
+mod rules;
+mod selection;
+mod table;
+mod tables;
+mod totals;
+
+pub use activity::{Breakdown, Place};
+pub use messages::Messages;
+pub use names::{demangle, shorten};
+pub use query::{Error, Query};
+pub use report::{Report, Section, StepTimes, WallTime};
+pub use rules::{Rules, RulesError};
+pub use selection::{NumberSet, Selection};
+pub use table::{Column, Options, RowSink, Switch, Table, Unit, Value};
+pub use tables::TABLES;
+
+#[cfg(test)]
+mod testing {
+    use proptest::prelude::*;
+    use proptest::test_runner::{Config, RngSeed};
+    use steplens_model::Interval;
+
+    pub const TICKS: i64 = 64;
+
+    pub fn seeded() -> Config {
+        Config { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() }
+    }
+
+    /// Intervals within `0..TICKS`, in start order, longer first.
+    pub fn intervals() -> impl Strategy<Value = Vec<Interval>> {
+        prop::collection::vec((0..TICKS / 2, 0..TICKS / 2), 0..12).prop_map(|mut pairs| {
+            pairs.sort_by_key(|&(start, duration)| (start, -duration));
+            pairs.into_iter().map(|(start, duration)| Interval { start, end: start + duration }).collect()
+        })
+    }
+}

@@ -1,0 +1,174 @@
+//! Counts and times per label: the one pass behind every table of names.
+
+use std::hash::Hash;
+
+use foldhash::HashMap;
+use rayon::prelude::*;
+use steplens_model::{Label, LabelId, Layout, Mark, Ps, Track, WidePs};
+
+use crate::nesting::share_out;
+use crate::query::View;
+
+/// The sums over some spans. Spans whose duration is unknown are counted and add no time.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Totals {
+    pub count: u64,
+    timed: u64,
+    total: WidePs,
+    own: Option<WidePs>,
+    min: Ps,
+    max: Ps,
+}
+
+impl Default for Totals {
+    fn default() -> Self {
+        Self { count: 0, timed: 0, total: 0, own: None, min: Ps::MAX, max: 0 }
+    }
+}
+
+/// A summary that can take in another.
+pub trait Merge {
+    fn merge(&mut self, other: Self);
+}
+
+impl Merge for Totals {
+    fn merge(&mut self, other: Self) {
+        self.count += other.count;
+        self.timed += other.timed;
+        self.total += other.total;
+        self.own = self.own.into_iter().chain(other.own).reduce(|a, b| a + b);
+        self.min = self.min.min(other.min);
+        self.max = self.max.max(other.max);
+    }
+}
+
+/// Merges the values that share a key.
+pub fn merge_by_key<K: Hash + Eq, V: Merge>(entries: impl IntoIterator<Item = (K, V)>) -> HashMap<K, V> {
+    let mut merged: HashMap<K, V> = HashMap::default();
+    for (key, value) in entries {
+        match merged.get_mut(&key) {
+            Some(so_far) => so_far.merge(value),
+            None => drop(merged.insert(key, value)),
+        }
+    }
+    merged
+}
+
+impl Totals {
+    #[inline]
+    fn add(&mut self, duration: Ps) {
+        self.count += 1;
+        self.timed += 1;
+        self.total += WidePs::from(duration);
+        self.min = self.min.min(duration);
+        self.max = self.max.max(duration);
+    }
+
+    pub fn total(&self) -> Option<WidePs> {
+        (self.timed > 0).then_some(self.total)
+    }
+
+    /// The time in these spans and in none of the chosen ones inside them. Async spans have none.
+    pub fn own(&self) -> Option<WidePs> {
+        self.own.filter(|_| self.timed > 0)
+    }
+
+    pub fn mean(&self) -> Option<WidePs> {
+        self.total.checked_div(self.timed.into())
+    }
+
+    pub fn min(&self) -> Option<Ps> {
+        (self.timed > 0).then_some(self.min)
+    }
+
+    pub fn max(&self) -> Option<Ps> {
+        (self.timed > 0).then_some(self.max)
+    }
+}
+
+/// The totals of each label that `is_chosen`, over the selected spans of the tracks that `is_wanted`.
+pub fn by_label(
+    view: &View<'_>,
+    is_wanted: impl Fn(&Track) -> bool + Sync,
+    is_chosen: impl Fn(&Label) -> bool + Sync,
+) -> HashMap<LabelId, Totals> {
+    let tracks: Vec<_> = view.trace.tracks.iter().filter(|track| is_wanted(track)).collect();
+    if tracks.is_empty() {
+        return HashMap::default();
+    }
+    let chosen: Vec<bool> = view.trace.catalog.labels().iter().map(is_chosen).collect();
+    let of_tracks = tracks
+        .into_par_iter()
+        .with_max_len(16)
+        .fold(|| Slots::new(chosen.len()), |slots, track| slots.add_track(view, track, &chosen));
+    merge_by_key(of_tracks.flat_map_iter(|slots| slots.totals).collect::<Vec<_>>())
+}
+
+/// Totals for the labels that occur, found through a plain table since that look-up is the inner loop.
+struct Slots {
+    /// For each label, one more than its position in `totals`, or 0.
+    positions: Vec<u32>,
+    totals: Vec<(LabelId, Totals)>,
+}
+
+impl Slots {
+    fn new(labels: usize) -> Self {
+        Self { positions: vec![0; labels], totals: Vec::new() }
+    }
+
+    #[inline]
+    fn slot(&mut self, label: LabelId) -> usize {
+        let position = &mut self.positions[label as usize];
+        if *position == 0 {
+            self.totals.push((label, Totals::default()));
+            *position = self.totals.len() as u32;
+        }
+        *position as usize - 1
+    }
+
+    fn add_track(mut self, view: &View<'_>, track: &Track, chosen: &[bool]) -> Self {
+        let mut own: Vec<WidePs> = Vec::new();
+        let mut charge = |slot: usize, time: Ps| {
+            if own.len() <= slot {
+                own.resize(slot + 1, 0);
+            }
+            own[slot] += WidePs::from(time);
+        };
+        let spans = view.spans(track).filter(|&(_, label, _)| chosen[label as usize]).map(|(_, label, interval)| {
+            let slot = self.slot(label);
+            let totals = &mut self.totals[slot].1;
+            totals.add(interval.duration());
+            if track.layout != Layout::Async {
+                totals.own.get_or_insert(0);
+            }
+            (slot, interval)
+        });
+        match track.layout {
+            Layout::Nested => share_out(spans, |slot, part| charge(slot, part.duration())),
+            Layout::Stream => spans.for_each(|(slot, interval)| charge(slot, interval.duration())),
+            Layout::Async => spans.for_each(drop),
+        }
+
+        let spans = &track.spans;
+        for (index, &mark) in spans.mark.iter().enumerate().filter(|&(_, &mark)| mark != Mark::Sound) {
+            if chosen[spans.label[index] as usize] && view.has_span(track, index) {
+                let slot = self.slot(spans.label[index]);
+                let totals = &mut self.totals[slot].1;
+                if mark.has_duration() {
+                    totals.add(spans.duration[index])
+                } else {
+                    totals.count += 1
+                }
+                // Without a start, what lies inside a span is unknown, except on a stream, where nothing does.
+                if mark.has_duration() && track.layout == Layout::Stream {
+                    totals.own.get_or_insert(0);
+                    charge(slot, spans.duration[index]);
+                }
+            }
+        }
+        for ((_, totals), time) in self.totals.iter_mut().zip(own) {
+            totals.own = totals.own.map(|so_far| so_far + time);
+        }
+        self
+    }
+}

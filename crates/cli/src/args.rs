@@ -1,0 +1,191 @@
+//! The command line, defined once for parsing, help and completions.
+
+use std::path::PathBuf;
+
+use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
+use clap::{Args, Parser, Subcommand, ValueEnum, ValueHint};
+use clap_complete::Shell;
+use steplens_analysis::{NumberSet, Selection, TABLES, Table};
+use steplens_model::WidePs;
+
+/// Where does my step go? Reads traces of JAX, PyTorch and TensorFlow, in seconds at any size.
+#[derive(Debug, Parser)]
+#[command(
+    name = "steplens",
+    version,
+    max_term_width = 120,
+    after_help = "\
+Examples:
+  steplens report logs/                 Summarise the newest run under logs/
+  steplens show kernels trace.json.gz   List one table
+  steplens tables logs/                 See which tables have data
+
+Exit status: 0 done, 1 an input or the environment is at fault, 2 usage."
+)]
+pub struct Arguments {
+    #[command(subcommand)]
+    pub command: Command,
+}
+
+#[derive(Debug, Subcommand)]
+pub enum Command {
+    /// Summarise a run: step time, where it goes, and the top kernels and ops
+    #[command(after_help = "\
+Examples:
+  steplens report logs/
+  steplens report logs/ --steps 2-          Leave out two warm-up steps
+  steplens report rank*.json.gz --ranks 0,3
+  zstdcat trace.json.zst | steplens report - --format json")]
+    Report(ReportArguments),
+
+    /// Print one table of a run
+    #[command(after_help = "\
+Examples:
+  steplens show steps logs/
+  steplens show kernels logs/ --from 1.5s --to 2s --limit 50
+  steplens show ops logs/ --set python=true --format csv
+  steplens show events logs/ -o events.parquet      For DuckDB, Polars or pandas")]
+    Show(ShowArguments),
+
+    /// List the tables; with a path, those that have data
+    #[command(after_help = "\
+Examples:
+  steplens tables
+  steplens tables logs/
+  steplens tables --format json      With every column and its definition")]
+    Tables(TablesArguments),
+
+    /// Print a script that completes steplens's commands in a shell
+    #[command(after_help = "\
+Examples:
+  source <(steplens completions bash)
+  steplens completions zsh > ~/.zfunc/_steplens
+  steplens completions fish > ~/.config/fish/completions/steplens.fish")]
+    Completions {
+        /// The shell
+        shell: Shell,
+    },
+}
+
+const PATHS: &str = "Trace files, folders to search, or - for standard input";
+
+#[derive(Debug, Args)]
+pub struct ReportArguments {
+    #[arg(help = PATHS, value_name = "PATH", required = true, value_hint = ValueHint::AnyPath)]
+    pub paths: Vec<PathBuf>,
+    /// How to print it
+    #[arg(long, value_enum, default_value_t)]
+    pub format: SummaryFormat,
+    /// Rows to give of each table
+    #[arg(long, value_name = "N", default_value_t = 8)]
+    pub limit: usize,
+    #[command(flatten)]
+    pub scope: Scope,
+}
+
+#[derive(Debug, Args)]
+pub struct ShowArguments {
+    /// The table
+    #[arg(value_parser = table_parser())]
+    pub table: &'static Table,
+    #[arg(help = PATHS, value_name = "PATH", required = true, value_hint = ValueHint::AnyPath)]
+    pub paths: Vec<PathBuf>,
+    /// How to write it [default: by the name of the output file, else text]
+    #[arg(long, value_enum)]
+    pub format: Option<TableFormat>,
+    /// Give at most this many rows [default: 25 in text, else all]
+    #[arg(long, value_name = "N")]
+    pub limit: Option<usize>,
+    /// Set one of the table's own options, which `steplens tables` lists
+    #[arg(long = "set", value_name = "KEY=VALUE", value_parser = setting)]
+    pub settings: Vec<(String, String)>,
+    /// Write to this file instead of standard output
+    #[arg(short, long, value_name = "FILE", value_hint = ValueHint::FilePath)]
+    pub output: Option<PathBuf>,
+    #[command(flatten)]
+    pub scope: Scope,
+}
+
+#[derive(Debug, Args)]
+pub struct TablesArguments {
+    #[arg(help = PATHS, value_name = "PATH", value_hint = ValueHint::AnyPath)]
+    pub paths: Vec<PathBuf>,
+    /// How to print them
+    #[arg(long, value_enum, default_value_t)]
+    pub format: SummaryFormat,
+    #[command(flatten)]
+    pub scope: Scope,
+}
+
+/// Which part of which run a command is about.
+#[derive(Debug, Args)]
+#[command(next_help_heading = "What to look at")]
+pub struct Scope {
+    /// Take this run rather than the newest: its name, or any part that only its name has
+    #[arg(long, value_name = "NAME")]
+    pub run: Option<String>,
+    /// Only these ranks, such as 0,2 or 4-7
+    #[arg(long, alias = "rank", value_name = "LIST")]
+    ranks: Option<NumberSet>,
+    /// Only these steps, by position from 0, such as 3 or 2-
+    #[arg(long, alias = "step", value_name = "LIST")]
+    steps: Option<NumberSet>,
+    /// Only from this time after the run's start, such as 250ms or 1.5s
+    #[arg(long, value_name = "TIME", value_parser = time)]
+    from: Option<WidePs>,
+    /// Only up to this time after the run's start
+    #[arg(long, value_name = "TIME", value_parser = time)]
+    to: Option<WidePs>,
+    /// A TOML file of further rules on which kernels and ops are communication
+    #[arg(long, value_name = "FILE", env = "STEPLENS_RULES", value_hint = ValueHint::FilePath)]
+    pub rules: Option<PathBuf>,
+}
+
+impl Scope {
+    pub fn selection(&self) -> Selection {
+        Selection { ranks: self.ranks.clone(), steps: self.steps.clone(), from: self.from, to: self.to }
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, ValueEnum)]
+pub enum SummaryFormat {
+    #[default]
+    Text,
+    Json,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
+pub enum TableFormat {
+    Text,
+    Json,
+    Csv,
+    Parquet,
+}
+
+fn table_parser() -> impl TypedValueParser<Value = &'static Table> {
+    PossibleValuesParser::new(TABLES.map(|table| PossibleValue::new(table.name).help(table.about)))
+        .try_map(|name| TABLES.into_iter().find(|table| table.name == name).ok_or("no such table"))
+}
+
+fn setting(text: &str) -> Result<(String, String), &'static str> {
+    text.split_once('=').map(|(key, value)| (key.to_owned(), value.to_owned())).ok_or("expected KEY=VALUE")
+}
+
+/// Exact, so that a time copied from a table selects what it should.
+fn time(text: &str) -> Result<WidePs, &'static str> {
+    let parse = || {
+        let (number, unit) = text.split_at(text.find(char::is_alphabetic).unwrap_or(text.len()));
+        let digits = match unit {
+            "ns" => 3,
+            "us" | "µs" => 6,
+            "ms" => 9,
+            "s" => 12,
+            "" if number == "0" => 0,
+            _ => return None,
+        };
+        let (whole, decimals) = number.trim().split_once('.').unwrap_or((number.trim(), ""));
+        let is_number = number.contains(|c: char| c.is_ascii_digit()) && whole.len() <= 18;
+        format!("{whole}{decimals:0<digits$.digits$}").parse::<u128>().ok().filter(|_| is_number).map(|ps| ps as WidePs)
+    };
+    parse().ok_or("expected a number with a unit (ns, us, ms or s), such as 1.5s")
+}

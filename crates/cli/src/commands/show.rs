@@ -1,0 +1,63 @@
+//! `steplens show`: streams one table to a writer of the chosen format.
+
+use std::io::{self, IsTerminal};
+use std::ops::ControlFlow;
+
+use clap::ValueEnum;
+use steplens_analysis::{Messages, Selection, Value};
+
+use crate::args::{ShowArguments, TableFormat};
+use crate::failure::Failure;
+use crate::output::{CsvWriter, Destination, JsonWriter, ParquetWriter, TableWriter, TextWriter};
+use crate::session::Session;
+use crate::terminal;
+
+const TEXT_ROWS: usize = 25;
+
+pub fn show(arguments: &ShowArguments) -> Result<(), Failure> {
+    let (table, path) = (arguments.table, arguments.output.as_deref().filter(|path| *path != "-"));
+    let by_name = || TableFormat::from_str(path?.extension()?.to_str()?, true).ok();
+    let format = arguments.format.or_else(by_name).unwrap_or(TableFormat::Text);
+    let is_on_screen = path.is_none() && io::stdout().is_terminal();
+    if format == TableFormat::Parquet && is_on_screen {
+        return Err(Failure::Usage("Parquet is binary; give it a file with -o FILE".to_owned()));
+    }
+    let options = table.options(&arguments.settings)?;
+    let mut destination = Destination::open(path)?;
+    let session = Session::open(&arguments.paths, &arguments.scope, options.needs_arguments())?;
+    let query = session.query()?;
+    destination.refuse_inputs(session.inputs.iter().chain(&arguments.paths)).inspect_err(|_| session.meter.stop())?;
+    let mut messages = Messages::of(&query);
+
+    let mut writer: Box<dyn TableWriter + '_> = match format {
+        TableFormat::Text => Box::new(TextWriter::new(table, arguments.limit.unwrap_or(TEXT_ROWS), &mut destination)),
+        TableFormat::Json => Box::new(JsonWriter::new(table, &mut destination)?),
+        TableFormat::Csv => Box::new(CsvWriter::new(table, is_on_screen, &mut destination)?),
+        TableFormat::Parquet => Box::new(ParquetWriter::new(table, &mut destination)?),
+    };
+    // Text says how many rows there are, so it sees them all.
+    let limit = arguments.limit.filter(|_| format != TableFormat::Text).unwrap_or(usize::MAX);
+    let mut rows = 0;
+    let sent = table.rows(&query, &options, &mut |row: &[Value<'_>]| {
+        if rows == 0 && is_on_screen {
+            session.meter.stop();
+        }
+        rows += 1;
+        if rows <= limit {
+            writer.row(row)?;
+        }
+        Ok(if rows < limit { ControlFlow::Continue(()) } else { ControlFlow::Break(()) })
+    });
+    session.meter.stop();
+    messages.warnings.iter().for_each(|warning| terminal::warning(warning));
+    sent?;
+
+    if rows == 0 {
+        let or_narrowed =
+            if *query.selection == Selection::default() { "" } else { "nothing falls in the selection, or " };
+        messages.notes.push(format!("`{}` is empty: {or_narrowed}{}", table.name, table.when_empty));
+    }
+    messages.notes.iter().for_each(|note| terminal::note(note));
+    writer.finish(&messages)?;
+    Ok(destination.commit()?)
+}

@@ -1,0 +1,52 @@
+//! `steplens tables`: lists the tables.
+
+use serde_json::json;
+use steplens_analysis::{Messages, TABLES, Table};
+
+use crate::args::{SummaryFormat, TablesArguments};
+use crate::failure::Failure;
+use crate::output::{self, SCHEMA};
+use crate::session::Session;
+use crate::terminal::{self, BOLD, DIM};
+
+pub fn tables(arguments: &TablesArguments) -> Result<(), Failure> {
+    let (mut tables, mut messages) = (TABLES.to_vec(), Messages::default());
+    if !arguments.paths.is_empty() {
+        let session = Session::open(&arguments.paths, &arguments.scope, false)?;
+        let query = session.query()?;
+        let has_rows: Result<Vec<bool>, _> = tables.iter().map(|table| table.has_rows(&query)).collect();
+        session.meter.stop();
+        tables = tables.into_iter().zip(has_rows?).filter_map(|(table, has_rows)| has_rows.then_some(table)).collect();
+        messages = Messages::of(&query);
+        messages.warnings.iter().for_each(|warning| terminal::warning(warning));
+    }
+    match arguments.format {
+        SummaryFormat::Text => terminal::print(&tables.iter().map(|table| as_text(table)).collect::<String>())?,
+        SummaryFormat::Json => {
+            let tables: Vec<_> = tables.iter().map(|table| as_json(table)).collect();
+            output::print_json(
+                &json!({"schema": SCHEMA, "tables": tables, "warnings": messages.warnings, "notes": messages.notes}),
+            )?;
+        }
+    }
+    Ok(())
+}
+
+fn as_text(table: &Table) -> String {
+    let indent = TABLES.iter().map(|table| table.name.len()).max().unwrap_or(0) + 2;
+    let wrapped =
+        |text: &str| terminal::wrap(text, terminal::width().saturating_sub(indent)).join(&format!("\n{:indent$}", ""));
+    let switches =
+        table.switches.iter().map(|switch| wrapped(&format!("--set {}=true: {}", switch.name, switch.about)));
+    let switches: String = switches.map(|switch| format!("{:indent$}{DIM}{switch}{DIM:#}\n", "")).collect();
+    format!("{BOLD}{:indent$}{BOLD:#}{}\n{switches}", table.name, wrapped(table.about))
+}
+
+fn as_json(table: &Table) -> serde_json::Value {
+    let columns = table
+        .columns
+        .iter()
+        .map(|column| json!({"name": column.name, "unit": column.unit.name(), "about": column.about}));
+    let options = table.switches.iter().map(|switch| json!({"name": switch.name, "about": switch.about}));
+    json!({"name": table.name, "about": table.about, "columns": columns.collect::<Vec<_>>(), "options": options.collect::<Vec<_>>()})
+}

@@ -1,0 +1,131 @@
+//! JSON, as scripts rely on it: plain numbers, the unit in the name, null for unknown.
+
+use std::io::{self, Write};
+
+use serde_json::{Map, Value as Json, json};
+use steplens_analysis::{Messages, Report, Section, Table, Value, WallTime};
+
+use super::{TableWriter, microseconds, push_plain};
+
+/// Changes only if a script that was written against an earlier one would break.
+pub const SCHEMA: u32 = 1;
+
+/// Writes one row to a line, as the rows come.
+pub struct JsonWriter<W> {
+    out: W,
+    /// What precedes each column's value.
+    keys: Vec<String>,
+    line: Vec<u8>,
+    separator: &'static [u8],
+}
+
+impl<W: Write> JsonWriter<W> {
+    pub fn new(table: &Table, mut out: W) -> io::Result<Self> {
+        let names: Vec<_> = table.columns.iter().map(|column| column.name).collect();
+        write!(out, r#"{{"schema":{SCHEMA},"table":{},"columns":{},"rows":["#, json!(table.name), json!(names))?;
+        let keys =
+            names.iter().enumerate().map(|(i, name)| format!("{}{}:", if i == 0 { '{' } else { ',' }, json!(name)));
+        Ok(Self { out, keys: keys.collect(), line: Vec::new(), separator: b"\n" })
+    }
+}
+
+impl<W: Write> TableWriter for JsonWriter<W> {
+    fn row(&mut self, row: &[Value<'_>]) -> io::Result<()> {
+        self.line.clear();
+        self.line.extend_from_slice(std::mem::replace(&mut self.separator, b",\n"));
+        for (key, value) in self.keys.iter().zip(row) {
+            self.line.extend_from_slice(key.as_bytes());
+            match value {
+                Value::Null => self.line.extend_from_slice(b"null"),
+                Value::Text(text) => push_string(text, &mut self.line)?,
+                _ => push_plain(value, &mut self.line),
+            }
+        }
+        self.line.push(b'}');
+        self.out.write_all(&self.line)
+    }
+
+    fn finish(mut self: Box<Self>, messages: &Messages) -> io::Result<()> {
+        let end = format!(r#"],"warnings":{},"notes":{}}}"#, json!(messages.warnings), json!(messages.notes));
+        writeln!(self.out, "\n{}", inert(&end))
+    }
+}
+
+fn push_string(text: &str, out: &mut Vec<u8>) -> io::Result<()> {
+    if text.is_ascii() {
+        return Ok(serde_json::to_writer(out, text)?);
+    }
+    out.write_all(inert(&json!(text).to_string()).as_bytes())
+}
+
+/// JSON need not escape the control characters past ASCII, but a terminal obeys them.
+fn inert(json: &str) -> String {
+    json.chars()
+        .map(|c| if matches!(c, '\u{80}'..='\u{9f}') { format!("\\u{:04x}", c as u32) } else { c.to_string() })
+        .collect()
+}
+
+pub fn print_json(document: &Json) -> io::Result<()> {
+    writeln!(io::stdout().lock(), "{}", inert(&format!("{document:#}")))
+}
+
+pub fn report_json(report: &Report) -> Json {
+    let steps = report.steps.map(|steps| {
+        json!({
+            "count": steps.count,
+            "inferred": steps.inferred,
+            "median_us": microseconds(steps.median),
+            "mean_us": microseconds(steps.mean),
+            "p95_us": microseconds(steps.p95),
+            "min_us": microseconds(steps.min),
+            "max_us": microseconds(steps.max),
+        })
+    });
+    let breakdown = report.wall_time.map(|WallTime { place, is_of_steps, breakdown }| {
+        json!({
+            "measured_on": place.name(),
+            "over": if is_of_steps { "steps" } else { "span" },
+            "wall_us": microseconds(breakdown.wall),
+            "compute_us": microseconds(breakdown.compute),
+            "comm_exposed_us": microseconds(breakdown.comm_exposed),
+            "copy_exposed_us": microseconds(breakdown.copy_exposed),
+            "idle_us": microseconds(breakdown.idle()),
+            "comm_us": microseconds(breakdown.comm),
+            "comm_overlapped_us": microseconds(breakdown.comm_overlapped()),
+            "copy_us": microseconds(breakdown.copy),
+        })
+    });
+    json!({
+        "schema": SCHEMA,
+        "run": report.run,
+        "framework": report.framework.map(|framework| framework.name()),
+        "ranks": report.ranks,
+        "world_size": report.world_size,
+        "devices": report.devices,
+        "device_models": report.device_models,
+        "start_epoch_ns": report.start.map(|ps| (ps / 1000).to_string()),
+        "duration_us": microseconds(report.duration),
+        "records": report.records,
+        "steps": steps,
+        "breakdown": breakdown,
+        "findings": [],
+        "top": report.sections.iter().map(|section| (section.table.name.to_owned(), section_json(section))).collect::<Map<_, _>>(),
+        "warnings": report.messages.warnings,
+        "notes": report.messages.notes,
+    })
+}
+
+fn section_json(section: &Section) -> Json {
+    let cell = |value: &Value<'_>| match *value {
+        Value::Null => Json::Null,
+        Value::Flag(flag) => flag.into(),
+        Value::Integer(integer) => i64::try_from(integer).map_or_else(|_| (integer as f64).into(), Json::from),
+        Value::Time(ps) => microseconds(ps).into(),
+        Value::Fraction(fraction) => fraction.into(),
+        Value::Text(ref text) => text.as_ref().into(),
+    };
+    let row = |row: &Vec<Value<'_>>| {
+        section.table.columns.iter().zip(row).map(|(column, value)| (column.name, cell(value))).collect::<Json>()
+    };
+    json!({"total_rows": section.total_rows, "rows": section.rows.iter().map(row).collect::<Json>()})
+}

@@ -1,0 +1,155 @@
+//! The report as text.
+
+use anstyle::{AnsiColor, Style};
+use steplens_analysis::{Place, Report, Section, Selection, WallTime};
+use steplens_model::WidePs;
+use steplens_model::words::{counted, grouped, readable_time};
+
+use super::text::{printable, wrap};
+use super::{BOLD, DIM, Grid, WARNING};
+
+const INDENT: &str = "  ";
+const BAR_WIDTH: usize = 40;
+
+/// Blue, magenta and yellow stay apart for colour-blind readers.
+const COMPUTE: Style = AnsiColor::Blue.on_default();
+const COMMUNICATION: Style = AnsiColor::Magenta.on_default();
+const COPY: Style = AnsiColor::Yellow.on_default();
+
+pub fn report(report: &Report, selection: &Selection, width: usize) -> String {
+    let paragraph = |style: Style, text: &str| -> String {
+        wrap(&printable(text), width).iter().map(|line| format!("{style}{line}{style:#}\n")).collect()
+    };
+    let mut blocks = vec![paragraph(BOLD, &report.run) + &paragraph(Style::new(), &summary(report, selection))];
+    if let Some(wall_time) = &report.wall_time {
+        blocks.push(paragraph(BOLD, &breakdown_title(report, wall_time)) + &bars(wall_time, width));
+    }
+    // One device says nothing that the bars have not.
+    let is_telling =
+        |section: &&Section| !section.rows.is_empty() && (section.table.name != "devices" || section.total_rows > 1);
+    for section in report.sections.iter().filter(is_telling) {
+        let grid = Grid::new(section.table.columns, &section.rows, width - INDENT.len(), false);
+        let rows: String = grid.text.lines().map(|line| format!("{INDENT}{line}\n")).collect();
+        blocks.push(paragraph(BOLD, &section_title(section)) + &rows);
+    }
+    let mut footer: String =
+        report.messages.notes.iter().map(|note| paragraph(DIM, &format!("Note: {note}."))).collect();
+    if !report.messages.warnings.is_empty() {
+        let warnings = counted(report.messages.warnings.len() as u64, "warning");
+        footer +=
+            &paragraph(WARNING, &format!("{warnings} about the input; `steplens show inputs` counts the damage."));
+    }
+    blocks.extend((!footer.is_empty()).then_some(footer));
+    blocks.join("\n")
+}
+
+fn summary(report: &Report, selection: &Selection) -> String {
+    let mut parts = vec![report.framework.map_or("Trace", |framework| framework.name()).to_owned()];
+    let ranks = match (&report.ranks[..], report.world_size) {
+        ([rank], Some(world_size)) if world_size > 1 => format!("rank {rank} of {world_size}"),
+        ([rank], _) if selection.ranks.is_some() => format!("rank {rank}"),
+        ([_], _) => String::new(),
+        (ranks, Some(world_size)) if world_size as usize > ranks.len() => {
+            format!("{} of {world_size} ranks", ranks.len())
+        }
+        (ranks, _) => counted(ranks.len() as u64, "rank"),
+    };
+    let hardware = match report.devices {
+        0 if report.framework.is_some() => "with no device activity".to_owned(),
+        0 => String::new(),
+        1 => format!("on {}", report.device_models.join(", ")),
+        count => format!("on {count} × {}", report.device_models.join(" and ")),
+    };
+    match ranks.as_str() {
+        "" => parts[0] = format!("{} {hardware}", parts[0]).trim_end().to_owned(),
+        _ => parts.push(format!("{ranks} {hardware}").trim_end().to_owned()),
+    }
+    parts.push(format!("{} in {}", counted(report.records, "event"), readable_time(report.duration)));
+    if let Some(steps) = report.steps {
+        let (count, median) = (counted(steps.count as u64, "step"), readable_time(steps.median));
+        let inferred = if steps.inferred { " (inferred)" } else { "" };
+        let spread = if steps.count > 1 { format!(" (p95 {})", readable_time(steps.p95)) } else { String::new() };
+        parts.push(format!("{count}{inferred} of {median}{spread}"));
+    }
+    parts.extend(selection.steps.as_ref().map(|steps| format!("only steps {steps}")));
+    if selection.from.is_some() || selection.to.is_some() {
+        let (from, to) = (selection.from.unwrap_or(0), selection.to.unwrap_or(report.duration));
+        parts.push(format!("only from {} to {}", readable_time(from), readable_time(to)));
+    }
+    parts.join(", ")
+}
+
+fn breakdown_title(report: &Report, wall_time: &WallTime) -> String {
+    let time = if wall_time.is_of_steps { "Step time" } else { "Time" };
+    match wall_time.place {
+        Place::Device if report.devices > 1 => format!("{time} on a device, on average"),
+        Place::Device => format!("{time} on the device"),
+        Place::Host if report.ranks.len() > 1 => format!("{time} on a rank's CPU, on average"),
+        Place::Host => format!("{time} on the CPU"),
+    }
+}
+
+fn bars(wall_time: &WallTime, width: usize) -> String {
+    let breakdown = &wall_time.breakdown;
+    let share = |time: WidePs| time as f64 / breakdown.wall as f64;
+    let hidden = |time: WidePs| {
+        if share(time) >= 0.0005 { format!("{:.1}% more is overlapped", share(time) * 100.0) } else { String::new() }
+    };
+    let parts = [
+        ("compute", breakdown.compute, true, COMPUTE, String::new()),
+        (
+            "communication",
+            breakdown.comm_exposed,
+            breakdown.comm > 0,
+            COMMUNICATION,
+            hidden(breakdown.comm_overlapped()),
+        ),
+        ("copy", breakdown.copy_exposed, breakdown.copy > 0, COPY, hidden(breakdown.copy - breakdown.copy_exposed)),
+        match wall_time.place {
+            Place::Device => ("idle", breakdown.idle(), true, DIM, String::new()),
+            Place::Host => ("outside ops", breakdown.idle(), true, DIM, "Python, input and waiting".to_owned()),
+        },
+    ];
+    let line = |(name, time, _, style, remark): (&str, WidePs, bool, Style, String)| {
+        let figures = format!("{INDENT}{name:<13} {:>5.1}% ", share(time) * 100.0);
+        let room = width.saturating_sub(figures.len() + 1);
+        let bar = bar(share(time), room.min(BAR_WIDTH));
+        let fits = !remark.is_empty() && bar.chars().count() + 2 + remark.len() <= room;
+        let remark = if fits {
+            format!("{}{DIM}{remark}{DIM:#}", if bar.is_empty() { "" } else { "  " })
+        } else {
+            String::new()
+        };
+        if bar.is_empty() && !fits {
+            format!("{}\n", figures.trim_end())
+        } else {
+            format!("{figures} {style}{bar}{style:#}{remark}\n")
+        }
+    };
+    parts.into_iter().filter(|part| part.2).map(line).collect()
+}
+
+/// To an eighth of a cell.
+fn bar(share: f64, width: usize) -> String {
+    let eighths = (share * width as f64 * 8.0).round() as usize;
+    "█".repeat(eighths / 8) + ["", "▏", "▎", "▍", "▌", "▋", "▊", "▉"][eighths % 8]
+}
+
+fn section_title(section: &Section) -> String {
+    let name = section.table.name;
+    let title = match name {
+        "devices" => "Devices",
+        "kernels" => "Top kernels",
+        "hlo-ops" => "Top XLA ops",
+        "ops" => "Top host ops",
+        other => other,
+    };
+    if section.rows.len() == section.total_rows {
+        return title.to_owned();
+    }
+    format!(
+        "{title} ({} of {}; `steplens show {name}` has all)",
+        section.rows.len(),
+        grouped(section.total_rows as u64)
+    )
+}

@@ -1,0 +1,41 @@
+//! Makes text safe to print and fits it into a width.
+
+use std::borrow::Cow;
+
+use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
+
+/// `text` with its control characters, and those that reorder or break a line, spelled out.
+pub fn printable(text: &str) -> Cow<'_, str> {
+    let acts = |c: char| c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+    if !text.contains(acts) {
+        return text.into();
+    }
+    text.chars().map(|c| if acts(c) { c.escape_default().to_string() } else { c.to_string() }).collect()
+}
+
+/// `text` within `width` cells. The middle goes, since names differ at either end.
+pub fn elide(text: &str, width: usize) -> String {
+    if text.width() <= width {
+        return text.to_owned();
+    }
+    fn take(chars: impl Iterator<Item = char>, mut room: usize) -> Vec<char> {
+        chars.take_while(|c| room.checked_sub(c.width().unwrap_or(0)).inspect(|&left| room = left).is_some()).collect()
+    }
+    let room = width.saturating_sub(1);
+    // The end of a path says more than its start.
+    let tail_room = if text.contains('/') { room * 3 / 4 } else { room / 4 };
+    let (head, tail) = (take(text.chars(), room - tail_room), take(text.chars().rev(), tail_room));
+    head.into_iter().chain(['…']).chain(tail.into_iter().rev()).collect()
+}
+
+/// The words of `text` in lines of at most `width` cells.
+pub fn wrap(text: &str, width: usize) -> Vec<String> {
+    let mut lines: Vec<String> = Vec::new();
+    for word in text.split(' ') {
+        match lines.last_mut() {
+            Some(line) if line.width() + 1 + word.width() <= width => *line = format!("{line} {word}"),
+            _ => lines.push(elide(word, width)),
+        }
+    }
+    lines
+}

@@ -1,0 +1,90 @@
+//! The conventions of Kineto, PyTorch's profiler, from 2021 on: its categories and what it records of a job.
+
+use serde_json::Value;
+use steplens_model::{Diagnostics, Kind};
+
+use super::document::Header;
+
+/// The kind of an event in one of Kineto's categories.
+pub fn kind(category: Option<&str>, name: &str) -> Option<Kind> {
+    let Some(category) = category else {
+        return match name {
+            "[memory]" | "[OutOfMemory]" => Some(Kind::Memory),
+            _ if name == "Record Window End" || name.starts_with("Iteration Start: ") => Some(Kind::Profiler),
+            _ => None,
+        };
+    };
+    Some(match category.to_ascii_lowercase().as_str() {
+        "cpu_op" | "operator" | "user_annotation" if name.starts_with("ProfilerStep#") => Kind::Step,
+        "cpu_op" | "operator" | "hpu_op" => Kind::Op,
+        "user_annotation" | "collective_comm" => Kind::Annotation,
+        "python_function" => Kind::Frame,
+        "kernel" => Kind::Kernel,
+        "gpu_memcpy" | "memcpy" => Kind::Copy,
+        "gpu_memset" | "memset" => Kind::Fill,
+        "mtia_ccp_events" if name.starts_with("event_") => Kind::Sync,
+        "mtia_ccp_events" if name.starts_with("dma") => Kind::Copy,
+        "mtia_ccp_events" => Kind::Kernel,
+        "cuda_sync" | "xpu_sync" | "cuda_event" => Kind::Sync,
+        // The range profiler's events have kernels' names, but times that merely share out the recording.
+        "gpu_user_annotation" | "cuda_profiler_range" | "xpu_scope_profiler" => Kind::Derived,
+        "cpu_instant_event" if name.starts_with('[') => Kind::Memory,
+        "trace" if name.ends_with(')') && name.to_ascii_lowercase().contains("profiler") => Kind::Profiler,
+        "overhead" => Kind::Profiler,
+        api if api == "runtime" || api.ends_with("_runtime") || api.ends_with("_driver") => {
+            if name.to_ascii_lowercase().contains("launch") { Kind::Launch } else { Kind::Runtime }
+        }
+        _ => return None,
+    })
+}
+
+/// Whether a category shows that Kineto wrote the file. Words such as `kernel` and `runtime` could be anyone's.
+pub fn is_own_category(category: &str) -> bool {
+    ["cpu_op", "Operator", "user_annotation", "python_function", "cuda_runtime", "gpu_memcpy"].contains(&category)
+}
+
+/// Whether a flow only repeats what the `correlation` arguments say.
+#[inline]
+pub fn repeats_launch(category: &[u8], name: &[u8]) -> bool {
+    matches!((category, name), (b"ac2g" | b"async_cpu_to_gpu", _) | (b"async", b"launch"))
+}
+
+/// An integer, which a script may have put in quotes.
+pub fn integer(value: &Value) -> Option<i128> {
+    value.as_i64().map(i128::from).or_else(|| value.as_str()?.parse().ok()).or_else(|| Some(value.as_f64()? as i128))
+}
+
+/// A member of `distributedInfo`.
+pub fn distributed(header: &Header, key: &str) -> Option<u32> {
+    integer(header.get("distributedInfo")?.get(key)?)?.try_into().ok()
+}
+
+/// The product name of a device.
+pub fn device_model(header: &Header, ordinal: i64) -> Option<String> {
+    let devices = header.get("deviceProperties").or(header.get("computeProperties"))?.as_array()?;
+    let device = devices.iter().find(|device| device.get("id").and_then(integer) == Some(ordinal.into()))?;
+    device.get("name")?.as_str().filter(|name| !name.is_empty()).map(str::to_owned)
+}
+
+/// Passes on what Kineto logged into the file.
+pub fn recorded_faults(header: &Header, diagnostics: &mut Diagnostics) {
+    const MOST: usize = 10;
+    let lines = |key| header.get(key).and_then(Value::as_array).into_iter().flatten().filter_map(Value::as_str);
+    // Each line begins `LEVEL:date pid:tid file:line] `.
+    let message = |line: &'_ str| line.split_once("] ").map_or(line, |(_, message)| message).trim().to_owned();
+    for (key, verb) in [("ERROR", "recorded an error"), ("WARNING", "warned")] {
+        let messages: indexmap::IndexSet<String> = lines(key).map(message).collect();
+        diagnostics
+            .warnings
+            .extend(messages.iter().take(MOST).map(|message| format!("the profiler {verb}: {message}")));
+        if messages.len() > MOST {
+            diagnostics.warnings.push(format!("the file's `{key}` list has {} more messages", messages.len() - MOST));
+        }
+        let dropped =
+            lines(key).filter_map(|line| line.split_once("Dropped ")?.1.split(' ').next()?.parse::<u32>().ok());
+        diagnostics.dropped += dropped.map(u64::from).sum::<u64>();
+    }
+    if lines("INFO").any(|line| line.contains("stopped early? = 1")) {
+        diagnostics.warnings.push("the profiler stopped GPU tracing early because its buffers were full".to_owned());
+    }
+}

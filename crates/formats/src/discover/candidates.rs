@@ -1,0 +1,88 @@
+//! Lists the files under the given paths, and tells from their names which a user would expect to be traces.
+
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
+
+use foldhash::HashSet;
+use walkdir::WalkDir;
+
+use crate::input::STDIN;
+use crate::{Cause, ReadError};
+
+#[derive(Clone, Debug)]
+pub struct Candidate {
+    pub path: PathBuf,
+    /// Whether the user named it, rather than a folder above it.
+    pub is_named: bool,
+    /// Whether it can be read a second time, unlike a pipe.
+    pub is_file: bool,
+    pub bytes: u64,
+    pub modified: Option<SystemTime>,
+}
+
+/// Each file once, however many paths or links lead to it, and the folders that could not be listed.
+pub fn list(paths: &[PathBuf]) -> Result<(Vec<Candidate>, Vec<ReadError>), ReadError> {
+    let (mut candidates, mut unlisted, mut seen) = (Vec::new(), Vec::new(), HashSet::default());
+    let mut add = |path: &Path, is_named| {
+        let metadata = path.metadata().ok().filter(|metadata| metadata.is_file() && path != Path::new(STDIN));
+        if seen.insert(path.canonicalize().unwrap_or_else(|_| path.to_owned())) {
+            let (bytes, modified) =
+                metadata.as_ref().map_or((0, None), |metadata| (metadata.len(), metadata.modified().ok()));
+            candidates.push(Candidate {
+                path: path.to_owned(),
+                is_named,
+                is_file: metadata.is_some(),
+                bytes,
+                modified,
+            });
+        }
+    };
+    for path in paths {
+        let failed = |error| ReadError { path: path.clone(), cause: Cause::Io(error) };
+        if path == Path::new(STDIN) || !path.metadata().map_err(failed)?.is_dir() {
+            add(path, true);
+            continue;
+        }
+        // Hidden folders hold version control, environments and editors' copies of the very same traces.
+        let is_visible =
+            |entry: &walkdir::DirEntry| entry.depth() == 0 || !entry.file_name().as_encoded_bytes().starts_with(b".");
+        for entry in WalkDir::new(path).follow_links(true).sort_by_file_name().into_iter().filter_entry(is_visible) {
+            match entry {
+                Ok(entry) if entry.file_type().is_file() => add(entry.path(), false),
+                Ok(_) => {}
+                Err(error) => {
+                    let path = error.path().unwrap_or(path).to_owned();
+                    // A link that loops has no I/O error, and a dangling one matters only if it should be a trace.
+                    let error = error.into_io_error().filter(|_| path.is_dir() || is_named_like_trace(&path));
+                    unlisted.extend(error.map(|error| ReadError { path, cause: Cause::Io(error) }));
+                }
+            }
+        }
+    }
+    Ok((candidates, unlisted))
+}
+
+pub fn file_name(path: &Path) -> String {
+    path.file_name().unwrap_or_default().to_string_lossy().into_owned()
+}
+
+pub fn folder(path: &Path) -> &Path {
+    path.parent().unwrap_or(path)
+}
+
+/// A file's name without the suffix of a compression.
+pub fn plain_name(path: &Path) -> String {
+    let name = file_name(path);
+    [".gz", ".zst", ".zstd"].iter().find_map(|suffix| name.strip_suffix(suffix)).unwrap_or(&name).to_owned()
+}
+
+pub fn is_named_like_trace(path: &Path) -> bool {
+    let name = plain_name(path).to_lowercase();
+    let is_json_trace = name.ends_with(".json") && ["trace", "timeline"].iter().any(|word| name.contains(word));
+    name.ends_with(".xplane.pb") || is_json_trace || (name.ends_with(".json") && name.starts_with("rank"))
+}
+
+/// What the names of sibling ranks have in common: all but their digits.
+pub fn name_pattern(path: &Path) -> (&Path, String) {
+    (folder(path), plain_name(path).replace(|c: char| c.is_ascii_digit(), ""))
+}

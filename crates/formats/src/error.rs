@@ -1,0 +1,59 @@
+//! Why an input cannot be used.
+
+use std::io;
+use std::path::PathBuf;
+
+use thiserror::Error;
+
+use crate::limits::{FREE_EXPANSION, MAX_EXPANSION};
+
+/// What is wrong with a file, without its name.
+#[derive(Debug, Error)]
+pub enum Cause {
+    /// The system could not read it.
+    #[error("{0}")]
+    Io(#[from] io::Error),
+    /// It has no bytes.
+    #[error("the file is empty")]
+    Empty,
+    /// It stands in for a file that was never fetched.
+    #[error("this is a Git LFS pointer, not the trace itself; fetch that with `git lfs pull`")]
+    LfsPointer,
+    /// It is something else.
+    #[error("not a trace: {0}")]
+    NotATrace(&'static str),
+    /// It expands beyond reason.
+    #[error(
+        "it expands more than {MAX_EXPANSION} times and past {} MiB, like a compression bomb; \
+         if it is a real trace, decompress it first",
+        FREE_EXPANSION >> 20
+    )]
+    Bomb,
+    /// It began as a trace, but nothing can be had from it.
+    #[error("no event could be read: {0}")]
+    Unusable(String),
+    /// Two passes over it disagree.
+    #[error("the file changed while it was being read; try again when it is complete")]
+    Changed,
+}
+
+/// A file and what is wrong with it.
+#[derive(Debug, Error)]
+#[error("{}: {cause}", path.display())]
+pub struct ReadError {
+    /// The file.
+    pub path: PathBuf,
+    /// The fault.
+    pub cause: Cause,
+}
+
+/// Why no run could be opened.
+#[derive(Debug, Error)]
+pub enum OpenError {
+    /// Every candidate failed; there is at least one.
+    #[error("{}", .0.iter().map(ToString::to_string).collect::<Vec<_>>().join("; "))]
+    Unreadable(Vec<ReadError>),
+    /// There was no candidate.
+    #[error("{0}: no trace found; looked for XSpace (*.xplane.pb) and Chrome JSON, plain or compressed")]
+    NoTrace(String),
+}

@@ -1,0 +1,43 @@
+//! What every reader does once it has its spans: order them, join launches, mark false times and lay out steps.
+
+mod audit;
+mod early_stop;
+mod launches;
+pub mod steps;
+
+use rayon::prelude::*;
+use steplens_model::{Catalog, Diagnostics, Interval, Kind, KindSet, Mark, Ps, Trace, Track};
+
+pub use launches::{Launch, join_launches};
+
+/// Establishes the model's invariants for everything but steps. `clock_zero` is the file's time 0 in the trace's time.
+pub fn settle(trace: &mut Trace, clock_zero: Ps, diagnostics: &mut Diagnostics) -> Vec<Launch> {
+    let catalog = &*trace.catalog;
+    trace.tracks.par_iter_mut().for_each(|track| {
+        track.spans.sort();
+        survey(track, catalog);
+    });
+    let launches = join_launches(trace);
+    audit::mark_false_times(trace, clock_zero, &launches, diagnostics);
+
+    let recorded = trace.tracks.iter().filter(|track| track.kinds != KindSet::of(&[Kind::Profiler]));
+    trace.extent = recorded.filter_map(|track| track.extent).reduce(Interval::hull);
+    for counter in &mut trace.counters {
+        counter.samples.sort_by_key(|&(time, _)| time);
+    }
+    if trace.extent.is_none() {
+        let times = trace.counters.iter().flat_map(|counter| &counter.samples);
+        trace.extent = times.map(|&(time, _)| Interval { start: time, end: time }).reduce(Interval::hull);
+    }
+    early_stop::mark_devices(trace, &launches, diagnostics);
+    launches
+}
+
+/// Brings a track's kinds and extent up to date.
+fn survey(track: &mut Track, catalog: &Catalog) {
+    let spans = &track.spans;
+    track.kinds = spans.label.iter().fold(KindSet::default(), |kinds, &label| kinds.with(catalog[label].kind));
+    let start = spans.mark.iter().position(|&mark| mark == Mark::Sound).map(|first| spans.start[first]);
+    let end = spans.sound().map(|(_, _, interval)| interval.end).max();
+    track.extent = start.zip(end).map(|(start, end)| Interval { start, end });
+}

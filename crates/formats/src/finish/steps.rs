@@ -1,0 +1,119 @@
+//! Turns markers, and the work tied to them, into steps that share out the wall time.
+
+use foldhash::HashMap;
+use rayon::prelude::*;
+use steplens_model::{Interval, Kind, KindSet, Mark, SpanRef, Step, StepId, Trace, Track};
+
+use super::Launch;
+
+/// A step before its work is known. Until [`assemble`], `Track::steps` holds positions in the list of these.
+#[derive(Clone, Debug)]
+pub struct Seed {
+    pub name: String,
+    pub host: Option<Interval>,
+}
+
+/// What a seed's work amounts to.
+#[derive(Clone, Debug, Default)]
+pub struct Work {
+    /// First start to last end on each device; on the host, of XLA's ops.
+    extents: Vec<(Option<usize>, Interval)>,
+    /// Whether it computes on a device, rather than only copying.
+    pub computes: bool,
+}
+
+/// The host's step markers, in time order. A last marker that the profiler cut off is no whole step.
+pub fn markers(trace: &Trace) -> Vec<SpanRef> {
+    let mut markers = Vec::new();
+    for (track, position) in trace.tracks.iter().zip(0..) {
+        if track.device.is_none() && track.kinds.contains(Kind::Step) {
+            let found = track.spans.sound().filter(|&(_, label, _)| trace.catalog[label].kind == Kind::Step);
+            markers.extend(found.map(|(span, ..)| SpanRef { track: position, span: span as u32 }));
+        }
+    }
+    markers.sort_by_key(|&marker| trace.interval(marker).start);
+    markers
+}
+
+/// Ties a span to a seed.
+pub fn assign(track: &mut Track, span: usize, seed: StepId) {
+    if track.steps.is_empty() {
+        track.steps = vec![None; track.spans.len()];
+    }
+    track.steps[span] = Some(seed);
+}
+
+/// Ties device work to the seed whose marker holds the start of its launch, on any thread. `seeds` are in time order.
+pub fn assign_by_launch_time(trace: &mut Trace, seeds: &[Seed], launches: &[Launch]) {
+    let markers: Vec<_> = seeds.iter().enumerate().filter_map(|(i, seed)| Some((seed.host?, StepId::new(i)))).collect();
+    for launch in launches {
+        let time = trace.interval(launch.call).start;
+        let begun = &markers[..markers.partition_point(|(marker, _)| marker.start <= time)];
+        if let Some(&(_, seed)) = begun.last().filter(|(marker, _)| marker.contains(time)) {
+            assign(&mut trace.tracks[launch.work.track as usize], launch.work.span as usize, seed);
+        }
+    }
+}
+
+/// The work of each of `seeds` seeds.
+pub fn measure(trace: &Trace, seeds: usize) -> Vec<Work> {
+    const COMPUTE: KindSet = KindSet::of(&[Kind::Kernel, Kind::HloOp, Kind::Module, Kind::Step]);
+    let of_track = |track: &Track| {
+        let counts = if track.device.is_some() {
+            COMPUTE.with(Kind::Copy).with(Kind::Fill)
+        } else {
+            KindSet::of(&[Kind::HloOp])
+        };
+        let mut found: HashMap<StepId, (Interval, bool)> = HashMap::default();
+        for (index, &seed) in track.steps.iter().enumerate().filter(|_| track.kinds.intersects(counts)) {
+            let kind = trace.catalog[track.spans.label[index]].kind;
+            if let Some(seed) = seed.filter(|_| counts.contains(kind) && track.spans.mark[index] == Mark::Sound) {
+                let interval = track.spans.interval(index);
+                let (extent, computes) = found.entry(seed).or_insert((interval, false));
+                (*extent, *computes) = (extent.hull(interval), *computes || COMPUTE.contains(kind));
+            }
+        }
+        (track.device, found)
+    };
+    let mut work = vec![Work::default(); seeds];
+    for (device, found) in trace.tracks.par_iter().map(of_track).collect::<Vec<_>>() {
+        for (seed, (extent, computes)) in found {
+            let work = &mut work[seed.position()];
+            work.computes |= computes && device.is_some();
+            match work.extents.iter_mut().find(|(other, _)| *other == device) {
+                Some((_, so_far)) => *so_far = so_far.hull(extent),
+                None => work.extents.push((device, extent)),
+            }
+        }
+    }
+    work
+}
+
+/// Makes `trace.steps` of the seeds that are `Some`.
+pub fn assemble(trace: &mut Trace, seeds: Vec<Option<Seed>>, work: &[Work]) {
+    let mut renumbered = vec![None; seeds.len()];
+    let step_of = |(position, seed): (usize, Option<Seed>)| {
+        let (Seed { name, host }, extents) = (seed?, &work[position].extents);
+        let all = extents.iter().map(|&(_, extent)| extent).chain(host).reduce(Interval::hull)?;
+        let window = Interval { start: host.map_or(all.start, |host| host.start), end: all.end };
+        let device_duration = extents.iter().filter(|(device, _)| device.is_some()).map(|(_, e)| e.duration()).max();
+        Some((position, Step { name, window, host, device_duration, inferred: false }))
+    };
+    let mut steps: Vec<(usize, Step)> = seeds.into_iter().enumerate().filter_map(step_of).collect();
+    steps.sort_by_key(|(_, step)| step.window.start);
+
+    for (position, mut step) in steps {
+        // Markers that overlap, as requests to a server do, are not waiting for each other.
+        if let Some(before) = trace.steps.last()
+            && before.host.zip(step.host).is_some_and(|(before, this)| before.end <= this.start)
+            && step.window.contains(before.window.end)
+        {
+            step.window.start = before.window.end;
+        }
+        renumbered[position] = Some(StepId::new(trace.steps.len()));
+        trace.steps.push(step);
+    }
+    trace.tracks.par_iter_mut().flat_map(|track| &mut track.steps).for_each(|step| {
+        *step = step.and_then(|seed| renumbered[seed.position()]);
+    });
+}

@@ -1,0 +1,24 @@
+//! Tells a file's format from its first bytes.
+
+use steplens_model::Format;
+
+use crate::{Cause, chrome, xspace};
+
+pub fn format(head: &[u8]) -> Result<Format, Cause> {
+    // XSpace goes first: one whose first plane is 123 bytes long begins with a line break and a brace.
+    if xspace::recognises(head) {
+        return Ok(Format::XSpace);
+    }
+    if chrome::recognises(head) {
+        return Ok(Format::Chrome);
+    }
+    Err(match head {
+        [] => Cause::Empty,
+        _ if head.starts_with(b"version https://git-lfs") => Cause::LfsPointer,
+        _ if head.starts_with(b"PK\x03\x04") || head.get(257..262) == Some(b"ustar") => {
+            Cause::NotATrace("it is an archive; unpack it and give the folder")
+        }
+        _ if head.iter().all(|&byte| byte == 0) => Cause::NotATrace("it begins with nothing but zero bytes"),
+        _ => Cause::NotATrace("its content is neither XSpace nor Chrome JSON"),
+    })
+}

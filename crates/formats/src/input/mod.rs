@@ -1,0 +1,52 @@
+//! Gets at the bytes of a file, whatever it is wrapped in, and tells what they are.
+
+mod detect;
+mod seekable;
+mod stream;
+
+use std::fs::File;
+use std::io::{self, Read};
+use std::path::Path;
+use std::sync::Arc;
+
+use steplens_model::Format;
+
+pub use seekable::Seekable;
+pub use stream::Stream;
+
+use crate::{Cause, Progress};
+
+/// The path that stands for standard input.
+pub const STDIN: &str = "-";
+
+/// The uncompressed bytes of an input.
+pub enum Source {
+    /// Any part can be read by any thread.
+    Seekable(Seekable),
+    /// Read once, from front to back.
+    Stream(Stream),
+}
+
+/// An opened file.
+pub struct Input {
+    pub format: Format,
+    pub source: Source,
+}
+
+impl Input {
+    pub fn open(path: &Path, progress: &Arc<Progress>) -> Result<Self, Cause> {
+        let (raw, file): (Box<dyn Read + Send>, _) = if path == Path::new(STDIN) {
+            (Box::new(io::stdin()), None)
+        } else {
+            let file = File::open(path)?;
+            (Box::new(file.try_clone()?), file.metadata()?.is_file().then_some(file))
+        };
+        let stream = Stream::open(raw, Arc::clone(progress))?;
+        let format = detect::format(stream.head()).map_err(|cause| stream.explain(cause))?;
+        let source = match file {
+            Some(file) if !stream.is_wrapped() => Source::Seekable(Seekable::new(file, Some(Arc::clone(progress)))?),
+            _ => Source::Stream(stream),
+        };
+        Ok(Self { format, source })
+    }
+}

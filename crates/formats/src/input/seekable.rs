@@ -1,0 +1,61 @@
+//! A file read by position.
+//!
+//! Reading into small reused buffers is as fast as mapping the file, keeps it out of the resident set, and turns
+//! a file that shrinks into an error instead of SIGBUS.
+
+use std::fs::File;
+use std::io;
+use std::ops::Range;
+use std::sync::Arc;
+
+use crate::{Cause, Progress};
+
+/// A file at the length that it had when it was opened. Later growth is ignored.
+#[derive(Debug)]
+pub struct Seekable {
+    file: File,
+    len: u64,
+    progress: Option<Arc<Progress>>,
+}
+
+impl Seekable {
+    pub fn new(file: File, progress: Option<Arc<Progress>>) -> io::Result<Self> {
+        Ok(Self { len: file.metadata()?.len(), file, progress })
+    }
+
+    pub fn len(&self) -> u64 {
+        self.len
+    }
+
+    /// Makes `buffer` the bytes of `range`, or as many of them as the file has.
+    pub fn read(&self, range: Range<u64>, buffer: &mut Vec<u8>) -> Result<(), Cause> {
+        buffer.resize(range.end.min(self.len).saturating_sub(range.start) as usize, 0);
+        let mut filled = 0;
+        while filled < buffer.len() {
+            match read_at(&self.file, &mut buffer[filled..], range.start + filled as u64) {
+                Ok(0) => return Err(Cause::Changed),
+                Ok(count) => filled += count,
+                Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
+                Err(error) => return Err(error.into()),
+            }
+        }
+        Ok(())
+    }
+
+    /// Reports that `bytes` more have been dealt with.
+    pub fn advance(&self, bytes: usize) {
+        if let Some(progress) = &self.progress {
+            progress.advance(bytes as u64);
+        }
+    }
+}
+
+#[cfg(unix)]
+fn read_at(file: &File, buffer: &mut [u8], offset: u64) -> io::Result<usize> {
+    std::os::unix::fs::FileExt::read_at(file, buffer, offset)
+}
+
+#[cfg(windows)]
+fn read_at(file: &File, buffer: &mut [u8], offset: u64) -> io::Result<usize> {
+    std::os::windows::fs::FileExt::seek_read(file, buffer, offset)
+}

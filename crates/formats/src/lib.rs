@@ -1,0 +1,30 @@
+//! Finds trace files and reads them into the model.
+//!
+//! [`open_runs`] goes from paths to runs, and [`read_file`] from one file to its traces. Both keep what is usable
+//! of damaged input and count what is not.
+
+mod chrome;
+mod discover;
+mod error;
+mod finish;
+mod input;
+mod json;
+mod limits;
+mod options;
+mod read;
+mod xla;
+mod xspace;
+
+pub use discover::open_runs;
+pub use error::{Cause, OpenError, ReadError};
+pub use options::{Progress, ReadOptions};
+pub use read::read_file;
+
+#[cfg(test)]
+mod testing {
+    use proptest::test_runner::{Config, RngSeed};
+
+    pub fn seeded(cases: u32) -> Config {
+        Config { cases, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() }
+    }
+}

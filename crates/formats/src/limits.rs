@@ -1,0 +1,24 @@
+//! Where a reader stops believing its input. `docs/inputs.md` states each of these.
+
+const MIB: u64 = 1 << 20;
+
+/// The deepest nesting within a JSON value.
+pub const MAX_JSON_DEPTH: usize = 128;
+
+/// The largest single event, or other top-level member of a JSON trace.
+pub const MAX_JSON_RECORD: usize = 256 * MIB as usize;
+
+/// A list that has this many entries and no event among them is no trace.
+pub const MAX_LEADING_NON_EVENTS: u64 = 10_000;
+
+/// Compressed input may expand to this, plus [`MAX_EXPANSION`] times what has been read of it.
+pub const FREE_EXPANSION: u64 = 256 * MIB;
+
+/// Real traces expand 5 to 50 times.
+pub const MAX_EXPANSION: u64 = 200;
+
+/// The most spans on one track, since a span's position is 32 bits.
+pub const MAX_TRACK_SPANS: u64 = u32::MAX as u64;
+
+/// Traces that a run keeps in memory between passes. The rest are read again when they are needed.
+pub const RESIDENT_BYTES: usize = 1024 * MIB as usize;

@@ -1,0 +1,84 @@
+//! Reads one file, whatever its format.
+
+use std::path::Path;
+
+use steplens_model::{Diagnostics, FileInfo, Format, Framework, RankInfo, Trace, TraceFile, WidePs};
+
+use crate::input::{Input, Source};
+use crate::{Cause, ReadError, ReadOptions, chrome, xspace};
+
+/// What a format's reader gives back.
+#[derive(Debug, Default)]
+pub struct Decoded {
+    pub traces: Vec<Trace>,
+    pub framework: Option<Framework>,
+    pub host: Option<String>,
+    pub world_size: Option<u32>,
+    pub records: u64,
+    pub diagnostics: Diagnostics,
+}
+
+/// Reads the file at `path`, or standard input if that is `-`.
+pub fn read_file(path: &Path, options: &ReadOptions) -> Result<TraceFile, ReadError> {
+    read(path, options).map_err(|cause| ReadError { path: path.to_owned(), cause })
+}
+
+fn read(path: &Path, options: &ReadOptions) -> Result<TraceFile, Cause> {
+    let Input { format, source } = Input::open(path, &options.progress)?;
+    let (mut decoded, bytes) = match source {
+        Source::Seekable(file) => {
+            let bytes = file.len();
+            let decoded = match format {
+                Format::XSpace => xspace::read(file, options),
+                Format::Chrome => chrome::read_seekable(file, options),
+            };
+            (decoded?, bytes)
+        }
+        Source::Stream(mut stream) => {
+            let decoded = match format {
+                // Its names come after its events, so it cannot be read in one pass.
+                Format::XSpace => stream.spool().and_then(|file| xspace::read(file, options)),
+                Format::Chrome => chrome::read_stream(&mut stream, options),
+            };
+            let mut decoded = decoded.map_err(|cause| stream.explain(cause))?;
+            if let Some(fault) = stream.fault() {
+                decoded.diagnostics.warnings.insert(0, format!("{fault}; what came before is kept"));
+                decoded.diagnostics.repaired += 1;
+            }
+            (decoded, stream.consumed())
+        }
+    };
+    if decoded.records == 0 {
+        decoded.diagnostics.notes.push("the trace has no events".to_owned());
+    }
+    let on_file_clock = |trace: &Trace| {
+        trace.extent.map(|extent| trace.origin + WidePs::from(extent.start)..trace.origin + WidePs::from(extent.end))
+    };
+    let info = FileInfo {
+        path: path.to_owned(),
+        format,
+        bytes,
+        framework: decoded.framework,
+        host: host_in_name(path, format).or(decoded.host),
+        world_size: decoded.world_size,
+        ranks: decoded
+            .traces
+            .iter()
+            .map(|trace| RankInfo { rank: trace.rank, time: on_file_clock(trace), steps: trace.steps.len() })
+            .collect(),
+        records: decoded.records,
+        diagnostics: decoded.diagnostics,
+    };
+    Ok(TraceFile { info, traces: decoded.traces })
+}
+
+/// XLA's profiler names its files `<host>.xplane.pb` and `<host>.trace.json.gz`. Unlike the host inside, which may
+/// be missing, that name is unique within a capture.
+fn host_in_name(path: &Path, format: Format) -> Option<String> {
+    let suffix = match format {
+        Format::XSpace => ".xplane.pb",
+        Format::Chrome => ".trace.json",
+    };
+    let (host, _) = path.file_name()?.to_str()?.split_once(suffix)?;
+    (!host.is_empty() && !host.ends_with(".pt")).then(|| host.to_owned())
+}

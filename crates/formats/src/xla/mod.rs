@@ -1,0 +1,15 @@
+//! The conventions of XLA's and TensorFlow's profiler, which hold both in an XSpace and in the Chrome JSON that
+//! is exported from one: what planes, lines and stats mean, and how events group into steps.
+
+mod grouping;
+mod hints;
+mod labels;
+mod lines;
+mod reach;
+mod stats;
+
+pub use grouping::find_steps;
+pub use hints::{Hint, Numbers, split_off};
+pub use labels::{Facts, Labeller, framework, wants_context};
+pub use lines::{PlaneKind, Role};
+pub use stats::{Stat, StatSet};

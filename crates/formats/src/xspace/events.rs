@@ -1,0 +1,189 @@
+//! The second pass: decodes a block of events into its place in a track's columns.
+
+use std::sync::{Mutex, PoisonError};
+
+use foldhash::HashMap;
+use steplens_model::{Catalog, LabelId, Link, Mark, Ps, TIME_LIMIT};
+
+use super::dictionary::{Dictionary, Entry};
+use super::metadata::{StatValue, decode_stat};
+use super::outline::Block;
+use super::wire::{Broken, Value, field, fields};
+use crate::Cause;
+use crate::input::Seekable;
+use crate::xla::{Hint, Labeller, Numbers, PlaneKind, Role, Stat, StatSet};
+
+/// A block, and the rows that are its to fill.
+pub struct Job<'a> {
+    pub block: &'a Block,
+    pub plane: usize,
+    pub role: Role,
+    /// The time from which the line's offsets count.
+    pub base: Ps,
+    /// On a TPU, the time from which offsets on the device's own clock count.
+    pub device_base: Option<Ps>,
+    /// The position of the first row on its track.
+    pub first: u32,
+    pub start: &'a mut [Ps],
+    pub duration: &'a mut [Ps],
+    pub label: &'a mut [LabelId],
+    pub source: &'a mut [u64],
+    pub mark: &'a mut [Mark],
+}
+
+/// What all jobs share.
+pub struct Shared<'a> {
+    pub file: &'a Seekable,
+    pub dictionaries: &'a [Dictionary<'a>],
+    pub labeller: &'a Labeller<'a>,
+    pub catalog: Mutex<Catalog>,
+}
+
+/// What a thread keeps from job to job.
+#[derive(Default)]
+pub struct Decoder {
+    buffer: Vec<u8>,
+    /// Labels of events whose own stats describe them, by all that goes into the label.
+    variants: HashMap<Box<[u8]>, LabelId>,
+    /// The descriptive stats of the event at hand, as encoded.
+    key: Vec<u8>,
+    numbers: Numbers,
+}
+
+#[derive(Default)]
+struct Event {
+    metadata_id: u64,
+    offset: i64,
+    duration: i64,
+    is_aggregate: bool,
+}
+
+impl Decoder {
+    /// Fills the job's rows and gives their links.
+    pub fn decode(&mut self, shared: &Shared<'_>, job: Job<'_>) -> Result<Vec<Link>, Cause> {
+        let mut buffer = std::mem::take(&mut self.buffer);
+        shared.file.read(job.block.bytes.clone(), &mut buffer)?;
+        let dictionary = &shared.dictionaries[job.plane];
+        let entries = dictionary.entries.get(&job.role).ok_or(Cause::Changed)?;
+        let ordinal = if let PlaneKind::Device(_, ordinal) = dictionary.kind { ordinal } else { 0 };
+        let (mut rest, mut links) = (&buffer[..], Vec::new());
+
+        for row in 0..job.block.events {
+            let span = job.first + row as u32;
+            job.source[row] = job.block.bytes.end - rest.len() as u64;
+            let Ok((4, Value::Payload(bytes))) = field(&mut rest) else { return Err(Cause::Changed) };
+            let Ok(event) = self.event(dictionary, bytes) else {
+                links.push(Hint::Damaged.link(span, 0));
+                continue;
+            };
+            let entry = entries.get(event.metadata_id);
+            if entry.is_some_and(|entry| entry.has_numbers) {
+                dictionary.shared_numbers(event.metadata_id, &mut self.numbers);
+            }
+            let wants_context =
+                entry.is_some_and(|entry| entry.wants_context) || self.numbers.present.0 & NAMES_STEP != 0;
+            job.label[row] = match (entry, self.numbers.traits()) {
+                (Some(Entry { label, .. }), traits) if self.key.is_empty() && traits.is_empty() => label,
+                (_, traits) => self.variant(shared, (job.plane, job.role), event.metadata_id, traits),
+            };
+            self.numbers.emit(job.role, ordinal, wants_context, span, &mut links);
+
+            let (start, duration) =
+                match (job.device_base, self.numbers.get(Stat::DeviceOffset), self.numbers.get(Stat::DeviceDuration)) {
+                    (Some(base), Some(offset), Some(duration)) => (base.saturating_add(offset as i64), duration as i64),
+                    _ => (job.base.saturating_add(event.offset), event.duration),
+                };
+            job.start[row] = start.clamp(-TIME_LIMIT, TIME_LIMIT);
+            job.duration[row] = duration.clamp(0, TIME_LIMIT);
+            if event.is_aggregate {
+                job.mark[row] = Mark::Aggregate;
+            } else if !(0..TIME_LIMIT).contains(&duration) {
+                job.mark[row] = Mark::LeftOpen;
+            }
+        }
+        shared.file.advance(buffer.len());
+        self.buffer = buffer;
+        Ok(links)
+    }
+
+    #[inline(always)]
+    fn event(&mut self, dictionary: &Dictionary<'_>, mut bytes: &[u8]) -> Result<Event, Broken> {
+        let mut event = Event::default();
+        self.numbers.present = StatSet::default();
+        self.key.clear();
+        while !bytes.is_empty() {
+            let before = bytes;
+            match field(&mut bytes)? {
+                (4, Value::Payload(stat)) => {
+                    // Most stats are of no use here, and their id, which comes first, shows it.
+                    if let [0x08, id @ ..0x80, ..] = *stat
+                        && dictionary.stats.get(id.into()).is_none()
+                    {
+                        continue;
+                    }
+                    let (id, value) = decode_stat(stat)?;
+                    match dictionary.stats.get(id) {
+                        Some(stat) if stat.is_descriptive() => {
+                            self.key.extend_from_slice(&before[..before.len() - bytes.len()]);
+                            self.numbers.present.0 |= if stat == Stat::StepName { NAMES_STEP } else { 0 };
+                        }
+                        Some(stat @ (Stat::KernelDetails | Stat::CopyDetails | Stat::FillDetails)) => {
+                            self.numbers.set(stat, 0)
+                        }
+                        Some(Stat::CounterValue) => self.numbers.set(Stat::CounterValue, as_double(value).to_bits()),
+                        Some(stat) => {
+                            if let Some(number) = dictionary.metadata.integer(value) {
+                                self.numbers.set(stat, number);
+                            }
+                        }
+                        None => {}
+                    }
+                }
+                (1, Value::Number(id)) => event.metadata_id = id,
+                (2, Value::Number(offset)) => event.offset = offset as i64,
+                (3, Value::Number(duration)) => event.duration = duration as i64,
+                (5, Value::Number(_)) => event.is_aggregate = true,
+                _ => {}
+            }
+        }
+        Ok(event)
+    }
+
+    fn variant(
+        &mut self,
+        shared: &Shared<'_>,
+        (plane, role): (usize, Role),
+        metadata_id: u64,
+        traits: StatSet,
+    ) -> LabelId {
+        let stats = self.key.len();
+        self.key.extend(metadata_id.to_le_bytes());
+        self.key.extend(((plane as u64) << 40 | (role as u64) << 32 | u64::from(traits.0)).to_le_bytes());
+        if let Some(&label) = self.variants.get(&self.key[..]) {
+            return label;
+        }
+        let dictionary = &shared.dictionaries[plane];
+        let mut facts = dictionary.facts(metadata_id);
+        facts.traits = traits;
+        for (_, value) in fields(&self.key[..stats]) {
+            if let Value::Payload(stat) = value {
+                dictionary.describe(stat, &mut facts);
+            }
+        }
+        let label =
+            shared.labeller.label(role, &facts, &mut shared.catalog.lock().unwrap_or_else(PoisonError::into_inner));
+        self.variants.insert(self.key[..].into(), label);
+        label
+    }
+}
+
+const NAMES_STEP: u32 = StatSet::of(&[Stat::StepName]).0;
+
+fn as_double(value: StatValue<'_>) -> f64 {
+    match value {
+        StatValue::Double(number) => number,
+        StatValue::Unsigned(number) => number as f64,
+        StatValue::Signed(number) => number as f64,
+        _ => f64::NAN,
+    }
+}

@@ -1,0 +1,163 @@
+//! Protobuf's wire format, read in place.
+
+use std::ops::Range;
+
+use crate::Cause;
+use crate::input::Seekable;
+
+/// The longest tag and length that can precede a payload.
+pub const MAX_HEADER: usize = 20;
+
+/// The bytes are no well-formed message.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Broken;
+
+/// The value of a field.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Value<P> {
+    /// A varint or a fixed-width number, as its bits.
+    Number(u64),
+    /// A string, bytes or a message: the bytes, or only their place or length.
+    Payload(P),
+}
+
+#[inline(always)]
+fn varint(bytes: &mut &[u8]) -> Result<u64, Broken> {
+    match **bytes {
+        [first @ ..0x80, ref rest @ ..] => {
+            *bytes = rest;
+            Ok(first.into())
+        }
+        [first, second @ ..0x80, ref rest @ ..] => {
+            *bytes = rest;
+            Ok(u64::from(first & 0x7f) | u64::from(second) << 7)
+        }
+        _ => long_varint(bytes),
+    }
+}
+
+#[inline(always)]
+fn long_varint(bytes: &mut &[u8]) -> Result<u64, Broken> {
+    let mut value = 0;
+    for (index, &byte) in bytes.iter().take(10).enumerate() {
+        value |= u64::from(byte & 0x7f) << (7 * index);
+        if byte < 0x80 {
+            *bytes = &bytes[index + 1..];
+            return Ok(value);
+        }
+    }
+    Err(Broken)
+}
+
+#[inline(always)]
+fn fixed<const N: usize>(bytes: &mut &[u8]) -> Result<[u8; N], Broken> {
+    let (value, rest) = bytes.split_first_chunk().ok_or(Broken)?;
+    *bytes = rest;
+    Ok(*value)
+}
+
+/// Takes a field's number and its value off `bytes`, but of a payload only the length.
+#[inline(always)]
+pub fn header(bytes: &mut &[u8]) -> Result<(u64, Value<u64>), Broken> {
+    let tag = varint(bytes)?;
+    let value = match tag & 7 {
+        _ if tag < 8 => return Err(Broken),
+        0 => Value::Number(varint(bytes)?),
+        2 => Value::Payload(varint(bytes)?),
+        1 => Value::Number(u64::from_le_bytes(fixed(bytes)?)),
+        5 => Value::Number(u32::from_le_bytes(fixed(bytes)?).into()),
+        _ => return Err(Broken),
+    };
+    Ok((tag >> 3, value))
+}
+
+/// Takes a whole field off `bytes`.
+#[inline(always)]
+pub fn field<'a>(bytes: &mut &'a [u8]) -> Result<(u64, Value<&'a [u8]>), Broken> {
+    Ok(match header(bytes)? {
+        (number, Value::Number(value)) => (number, Value::Number(value)),
+        (number, Value::Payload(len)) => {
+            let (payload, rest) = bytes.split_at_checked(usize::try_from(len).map_err(|_| Broken)?).ok_or(Broken)?;
+            *bytes = rest;
+            (number, Value::Payload(payload))
+        }
+    })
+}
+
+/// The fields of a message, up to the first that is broken.
+pub fn fields(mut bytes: &[u8]) -> impl Iterator<Item = (u64, Value<&[u8]>)> {
+    std::iter::from_fn(move || field(&mut bytes).ok()).fuse()
+}
+
+pub fn text(bytes: &[u8]) -> String {
+    String::from_utf8_lossy(bytes).into_owned()
+}
+
+/// Walks the fields of a message too large to hold, through a sliding buffer.
+pub struct Walker<'a> {
+    file: &'a Seekable,
+    buffer: Vec<u8>,
+    buffer_start: u64,
+    read_ahead: usize,
+    /// The start of the next field.
+    pub at: u64,
+    end: u64,
+    /// Whether the message turned out to be broken or longer than its container.
+    pub is_cut: bool,
+}
+
+impl<'a> Walker<'a> {
+    pub fn new(file: &'a Seekable, message: Range<u64>, read_ahead: usize) -> Self {
+        Self {
+            file,
+            buffer: Vec::new(),
+            buffer_start: 0,
+            read_ahead,
+            at: message.start,
+            end: message.end,
+            is_cut: false,
+        }
+    }
+
+    /// The next field. A payload that runs past the end is given as far as it goes, and sets `is_cut`.
+    pub fn next(&mut self) -> Result<Option<(u64, Value<Range<u64>>)>, Cause> {
+        if self.at >= self.end {
+            return Ok(None);
+        }
+        let mut bytes = self.bytes(self.at..self.end.min(self.at + MAX_HEADER as u64))?;
+        let (before, parsed) = (bytes.len(), header(&mut bytes));
+        self.at += (before - bytes.len()) as u64;
+        Ok(match parsed {
+            Ok((number, Value::Number(value))) => Some((number, Value::Number(value))),
+            Ok((number, Value::Payload(len))) => {
+                let start = self.at;
+                self.is_cut = len > self.end - start;
+                self.at = self.end.min(start.saturating_add(len));
+                Some((number, Value::Payload(start..self.at)))
+            }
+            Err(Broken) => {
+                (self.is_cut, self.at) = (true, self.end);
+                None
+            }
+        })
+    }
+
+    /// The bytes from the next field on, as many as the buffer holds.
+    pub fn ahead(&mut self) -> Result<&[u8], Cause> {
+        let buffered = self.buffer_start + self.buffer.len() as u64;
+        let end =
+            if self.at + self.read_ahead as u64 / 2 < buffered { buffered } else { self.at + self.read_ahead as u64 };
+        self.bytes(self.at..self.end.min(end))
+    }
+
+    /// Any part of the message.
+    pub fn bytes(&mut self, range: Range<u64>) -> Result<&[u8], Cause> {
+        if range.start < self.buffer_start || range.end > self.buffer_start + self.buffer.len() as u64 {
+            self.buffer_start = range.start;
+            let end = range.end.max(self.end.min(range.start + self.read_ahead as u64));
+            self.file.read(range.start..end, &mut self.buffer)?;
+        }
+        let within = (range.start - self.buffer_start) as usize..(range.end - self.buffer_start) as usize;
+        self.buffer.get(within).ok_or(Cause::Changed)
+    }
+}

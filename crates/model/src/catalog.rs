@@ -1,0 +1,138 @@
+//! What spans have in common.
+//!
+//! A trace repeats a few thousand distinct events millions of times. All that such an event's occurrences share
+//! is one [`Label`], so a span carries four bytes for it, and an analysis decides once per label.
+
+use std::ops::Index;
+
+use foldhash::HashMap;
+
+use crate::{Kind, StrId, Strings};
+
+/// A handle on a [`Label`]: a plain index, so that a column of them starts out as untouched zero pages.
+pub type LabelId = u32;
+
+/// A handle on an [`HloOp`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct HloOpId(u32);
+
+/// The description that equal events share.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Label {
+    /// The name as recorded, so possibly mangled.
+    pub name: StrId,
+    /// What the span is.
+    pub kind: Kind,
+    /// The producer's own category.
+    pub category: Option<StrId>,
+    /// The framework op that the work belongs to.
+    pub op: Option<StrId>,
+    /// The XLA instruction that the work belongs to.
+    pub hlo: Option<HloOpId>,
+    /// For the marker of a step, what the producer calls the step, if that is not `name`.
+    pub title: Option<StrId>,
+}
+
+impl Label {
+    /// A label with nothing but a name and a kind.
+    pub fn new(name: StrId, kind: Kind) -> Self {
+        Self { name, kind, category: None, op: None, hlo: None, title: None }
+    }
+}
+
+/// An XLA instruction as events refer to it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct HloOp {
+    /// Its program. Instruction names are unique only within one.
+    pub program_id: Option<u64>,
+    /// The name of the program's module.
+    pub module: Option<StrId>,
+    /// The instruction's name.
+    pub name: StrId,
+    /// XLA's category, such as `loop fusion` or `all-reduce`.
+    pub category: Option<StrId>,
+    /// `file:line` of the code that it came from.
+    pub source: Option<StrId>,
+    /// Floating-point operations in one execution.
+    pub flops: Option<u64>,
+    /// Bytes read and written in one execution.
+    pub bytes: Option<u64>,
+}
+
+/// The texts, labels and instructions of one file, each stored once. Index it with any of their handles.
+#[derive(Clone, Debug, Default)]
+pub struct Catalog {
+    strings: Strings,
+    labels: Vec<Label>,
+    label_ids: HashMap<Label, LabelId>,
+    hlo_ops: Vec<HloOp>,
+    hlo_op_ids: HashMap<HloOp, HloOpId>,
+}
+
+impl Catalog {
+    /// The handle on `text`.
+    pub fn text(&mut self, text: &str) -> StrId {
+        self.strings.intern(text)
+    }
+
+    /// The handle on `label`.
+    pub fn label(&mut self, label: Label) -> LabelId {
+        *self.label_ids.entry(label).or_insert_with(|| {
+            self.labels.push(label);
+            (self.labels.len() - 1) as LabelId
+        })
+    }
+
+    /// The handle on `op`.
+    pub fn hlo_op(&mut self, op: HloOp) -> HloOpId {
+        *self.hlo_op_ids.entry(op).or_insert_with(|| {
+            self.hlo_ops.push(op);
+            HloOpId((self.hlo_ops.len() - 1) as u32)
+        })
+    }
+
+    /// Every label, in the order of their handles. Some may have no span.
+    pub fn labels(&self) -> &[Label] {
+        &self.labels
+    }
+
+    /// The name of a label.
+    pub fn name(&self, label: LabelId) -> &str {
+        &self[self[label].name]
+    }
+
+    /// The text behind a handle that may be absent.
+    pub fn optional(&self, id: Option<StrId>) -> Option<&str> {
+        id.map(|id| &self[id])
+    }
+
+    /// Roughly the memory in use.
+    pub fn heap_bytes(&self) -> usize {
+        self.strings.heap_bytes() + 3 * (size_of_val(&self.labels[..]) + size_of_val(&self.hlo_ops[..]))
+    }
+}
+
+impl Index<StrId> for Catalog {
+    type Output = str;
+
+    fn index(&self, id: StrId) -> &str {
+        &self.strings[id]
+    }
+}
+
+impl Index<LabelId> for Catalog {
+    type Output = Label;
+
+    #[inline]
+    fn index(&self, id: LabelId) -> &Label {
+        &self.labels[id as usize]
+    }
+}
+
+impl Index<HloOpId> for Catalog {
+    type Output = HloOp;
+
+    fn index(&self, HloOpId(id): HloOpId) -> &HloOp {
+        &self.hlo_ops[id as usize]
+    }
+}

@@ -1,0 +1,114 @@
+//! One input file: what it is, what was wrong with it, and its traces.
+
+use std::ops::Range;
+use std::path::PathBuf;
+
+use crate::{Trace, WidePs};
+
+/// A kind of file.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Format {
+    /// The protobuf that XLA's and TensorFlow's profiler writes.
+    XSpace,
+    /// Trace Event JSON.
+    Chrome,
+}
+
+impl Format {
+    /// The name that tables show.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::XSpace => "xspace",
+            Self::Chrome => "chrome",
+        }
+    }
+}
+
+/// The software that a trace is of.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[allow(missing_docs)]
+pub enum Framework {
+    PyTorch,
+    TensorFlow,
+    Jax,
+    /// XLA under a front end that the trace does not name.
+    Xla,
+}
+
+impl Framework {
+    /// Its usual name.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::PyTorch => "PyTorch",
+            Self::TensorFlow => "TensorFlow",
+            Self::Jax => "JAX",
+            Self::Xla => "XLA",
+        }
+    }
+}
+
+/// What a user should know about a file before trusting its figures.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Diagnostics {
+    /// Records that were damaged and are kept.
+    pub repaired: u64,
+    /// Records that were lost, by the producer or by the reader.
+    pub dropped: u64,
+    /// Spans whose times cannot be trusted.
+    pub suspect: u64,
+    /// Damage, loss, and errors that the producer recorded.
+    pub warnings: Vec<String>,
+    /// What a sound file cannot tell.
+    pub notes: Vec<String>,
+}
+
+/// The facts of one rank that outlive its [`Trace`].
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct RankInfo {
+    /// The rank that the producer recorded.
+    pub rank: Option<u32>,
+    /// [`Trace::extent`] on the file's own clock.
+    pub time: Option<Range<WidePs>>,
+    /// The number of its steps.
+    pub steps: usize,
+}
+
+/// The facts of a file that outlive its traces: enough to place it in a run and to list it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct FileInfo {
+    /// As the user named it, or as found under a folder that they named.
+    pub path: PathBuf,
+    /// Its format, by content.
+    pub format: Format,
+    /// Its size as stored.
+    pub bytes: u64,
+    /// The software that it is of.
+    pub framework: Option<Framework>,
+    /// The machine that it is from.
+    pub host: Option<String>,
+    /// The number of ranks in its job.
+    pub world_size: Option<u32>,
+    /// One for each trace.
+    pub ranks: Vec<RankInfo>,
+    /// Events as stored.
+    pub records: u64,
+    /// What was wrong with it.
+    pub diagnostics: Diagnostics,
+}
+
+impl FileInfo {
+    /// First start to last end over its ranks, on its own clock.
+    pub fn time(&self) -> Option<Range<WidePs>> {
+        let times = self.ranks.iter().filter_map(|rank| rank.time.clone());
+        times.reduce(|a, b| a.start.min(b.start)..a.end.max(b.end))
+    }
+}
+
+/// A file that has been read.
+#[derive(Clone, Debug)]
+pub struct TraceFile {
+    /// What it is.
+    pub info: FileInfo,
+    /// One for each rank in it; at least one.
+    pub traces: Vec<Trace>,
+}

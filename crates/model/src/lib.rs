@@ -1,0 +1,31 @@
+//! The trace model: what every reader fills and every analysis reads.
+//!
+//! A [`Run`] is one job's files. A file holds a [`Trace`] for each rank in it, and a trace holds [`Track`]s of
+//! [`Spans`] in columns. The model knows no file format: a producer's quirks end in its reader.
+
+mod catalog;
+mod file;
+mod kind;
+mod program;
+mod run;
+mod series;
+mod spans;
+mod step;
+mod strings;
+mod time;
+mod trace;
+mod track;
+pub mod words;
+
+pub use catalog::{Catalog, HloOp, HloOpId, Label, LabelId};
+pub use file::{Diagnostics, FileInfo, Format, Framework, RankInfo, TraceFile};
+pub use kind::{Kind, KindSet};
+pub use program::{Instruction, Program};
+pub use run::{Contents, Run, RunFile};
+pub use series::{Counter, FlowPhase, FlowPoint};
+pub use spans::{Link, LinkSide, LinkSpace, Mark, Span, Spans};
+pub use step::{Step, StepId, StepIndex};
+pub use strings::{StrId, Strings};
+pub use time::{Interval, PS_PER_MS, PS_PER_NS, PS_PER_S, PS_PER_US, Ps, TIME_LIMIT, WidePs, clamp_time};
+pub use trace::{ArgumentSource, Arguments, SpanRef, Trace};
+pub use track::{Device, DeviceKind, Layout, Process, Track};

@@ -1,0 +1,79 @@
+//! Everything recorded of one rank.
+
+use std::fmt::Debug;
+use std::io;
+use std::sync::Arc;
+
+use crate::{Catalog, Counter, Device, FlowPoint, Interval, Process, Program, Step, Track, WidePs};
+
+/// The arguments of a span, by name.
+pub type Arguments = serde_json::Map<String, serde_json::Value>;
+
+/// Decodes a span's arguments from its file when they are asked for.
+pub trait ArgumentSource: Debug + Send + Sync {
+    /// The arguments of the record at [`Span::source`](crate::Span::source).
+    fn arguments(&self, source: u64) -> io::Result<Arguments>;
+}
+
+/// The address of a span within a [`Trace`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct SpanRef {
+    /// The position of its track.
+    pub track: u32,
+    /// Its position on that track.
+    pub span: u32,
+}
+
+/// What one rank did.
+#[derive(Clone, Debug, Default)]
+pub struct Trace {
+    /// The rank that the producer recorded.
+    pub rank: Option<u32>,
+    /// Time 0 of this trace on its file's clock: since 1970 if the file tells, else since some moment of its own.
+    pub origin: WidePs,
+    /// First start to last end of the sound spans, or of the counters if there is no span.
+    pub extent: Option<Interval>,
+    /// Shared by the ranks of one file.
+    pub catalog: Arc<Catalog>,
+    /// The groups of `tracks`.
+    pub processes: Vec<Process>,
+    /// The accelerators, unused ones included where the file lists them.
+    pub devices: Vec<Device>,
+    /// All spans.
+    pub tracks: Vec<Track>,
+    /// Values over time.
+    pub counters: Vec<Counter>,
+    /// Arrows between spans, other than launches.
+    pub flows: Vec<FlowPoint>,
+    /// Embedded XLA programs.
+    pub programs: Vec<Program>,
+    /// In time order.
+    pub steps: Vec<Step>,
+    /// Absent if the input cannot be read again and no copy of it was asked for.
+    pub arguments: Option<Arc<dyn ArgumentSource>>,
+}
+
+impl Trace {
+    /// The track of a span.
+    pub fn track_of(&self, span: SpanRef) -> &Track {
+        &self.tracks[span.track as usize]
+    }
+
+    /// The times of a span as recorded.
+    pub fn interval(&self, span: SpanRef) -> Interval {
+        self.track_of(span).spans.interval(span.span as usize)
+    }
+
+    /// The name of a span.
+    pub fn name(&self, span: SpanRef) -> &str {
+        self.catalog.name(self.track_of(span).spans.label[span.span as usize])
+    }
+
+    /// Roughly the memory in use.
+    pub fn heap_bytes(&self) -> usize {
+        let tracks: usize = self.tracks.iter().map(|t| t.spans.heap_bytes() + size_of_val(&t.steps[..])).sum();
+        let counters: usize = self.counters.iter().map(|counter| size_of_val(&counter.samples[..])).sum();
+        let programs: usize = self.programs.iter().map(|program| program.instructions.len() * 256).sum();
+        tracks + counters + programs + size_of_val(&self.flows[..]) + self.catalog.heap_bytes()
+    }
+}
