@@ -150,7 +150,15 @@ mod tests {
 
     #[test]
     fn other_names_stay_whole() {
-        for name in ["aten::mm", "Memcpy HtoD (Pinned -> Device)", "PjitFunction(step)", "a.py(3): f", "A::b (wait)", "in a::b(c)", ""] {
+        for name in [
+            "aten::mm",
+            "Memcpy HtoD (Pinned -> Device)",
+            "PjitFunction(step)",
+            "a.py(3): f",
+            "A::b (wait)",
+            "in a::b(c)",
+            "",
+        ] {
             assert_eq!(shorten(name).collect::<Vec<_>>(), [name]);
         }
     }
@@ -158,6 +166,6 @@ mod tests {
     #[test]
     fn mangled_names_are_demangled_and_broken_ones_kept() {
         assert_eq!(demangle("_ZN3lib3addIfEEvPT_.kd"), "void lib::add<float>(float*)");
-        assert_eq!(demangle("_Zoo"), "_Zoo");
+        assert_eq!(demangle("_Z9cut"), "_Z9cut");
     }
 }

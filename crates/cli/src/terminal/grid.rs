@@ -35,7 +35,10 @@ struct Laid<'a> {
 impl Grid {
     /// Columns without data are dropped, and so are all details unless `with_details`.
     pub fn new(columns: &[Column], rows: &[Vec<Value<'_>>], width: usize, with_details: bool) -> Self {
-        let has_data = |position: usize| rows.iter().any(|row| row[position] != Value::Null);
+        let is_blank = |value: &Value<'_>, column: &Column| {
+            *value == Value::Null || (column.is_detail && matches!(value, Value::Time(0) | Value::Flag(false)))
+        };
+        let has_data = |position: usize| !rows.iter().all(|row| is_blank(&row[position], &columns[position]));
         let shown = columns
             .iter()
             .enumerate()

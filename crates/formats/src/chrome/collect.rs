@@ -27,11 +27,16 @@ type PlainKey<'a> = (&'a [u8], &'a [u8], bool);
 /// The same with the descriptive stats and the traits.
 type DescribedKey<'a> = (PlainKey<'a>, Vec<(Stat, &'a [u8])>, StatSet);
 
+/// The process id and the thread id.
+type ThreadKey<'a> = (&'a [u8], &'a [u8]);
+
 pub struct Collector<'a, 'r> {
     records: &'r mut Records,
     plain_labels: HashMap<PlainKey<'a>, Known>,
     described_labels: HashMap<DescribedKey<'a>, Known>,
-    threads: HashMap<(&'a [u8], &'a [u8]), u32>,
+    threads: HashMap<ThreadKey<'a>, u32>,
+    /// Neighbours are mostly on one thread and lane.
+    last_thread: Option<(ThreadKey<'a>, u32)>,
     last_lane: Option<(Lane, usize)>,
 }
 
@@ -46,6 +51,7 @@ impl<'a, 'r> Collector<'a, 'r> {
             plain_labels: HashMap::default(),
             described_labels: HashMap::default(),
             threads: HashMap::default(),
+            last_thread: None,
             last_lane: None,
         }
     }
@@ -187,9 +193,17 @@ impl<'a, 'r> Collector<'a, 'r> {
 
     #[inline]
     fn thread(&mut self, fields: &Fields<'a>) -> u32 {
-        *self.threads.entry((fields.pid.bytes, fields.tid.bytes)).or_insert_with(|| {
+        let key = (fields.pid.bytes, fields.tid.bytes);
+        // Ids are a few bytes long, too short for a call of `memcmp` to pay.
+        let is_same = |a: &[u8], b: &[u8]| a.len() == b.len() && a.iter().zip(b).all(|(a, b)| a == b);
+        if let Some((_, thread)) = self.last_thread.filter(|(last, _)| is_same(last.1, key.1) && is_same(last.0, key.0))
+        {
+            return thread;
+        }
+        let thread = *self.threads.entry(key).or_insert_with(|| {
             self.records.threads.insert_full(Thread { pid: Id::new(fields.pid), tid: Id::new(fields.tid) }).0 as u32
-        })
+        });
+        self.last_thread.insert((key, thread)).1
     }
 
     #[inline]

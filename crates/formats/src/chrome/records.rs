@@ -24,13 +24,13 @@ impl Id {
             _ => Self::Text(token.text().into_owned()),
         }
     }
-}
 
-impl std::fmt::Display for Id {
-    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+    /// What to call the process or thread, a `noun`, if the file does not name it.
+    pub fn describe(&self, noun: &str) -> String {
         match self {
-            Self::Number(number) => number.fmt(formatter),
-            Self::Text(text) => text.fmt(formatter),
+            Self::Number(number) => format!("{noun} {number}"),
+            Self::Text(text) if text.is_empty() => format!("unnamed {noun}"),
+            Self::Text(text) => text.clone(),
         }
     }
 }

@@ -121,7 +121,7 @@ impl Builder {
             let named = context.directory.processes.get(pid).cloned().unwrap_or_default();
             let name = match (named.name, named.labels) {
                 (Some(name), Some(labels)) => format!("{name} ({labels})"),
-                (name, labels) => name.or(labels).unwrap_or_else(|| format!("process {pid}")),
+                (name, labels) => name.or(labels).unwrap_or_else(|| pid.describe("process")),
             };
             let by_id = if let Id::Number(number) = pid { *number } else { i64::MAX };
             self.trace.processes.push(Process { name, sort_index: named.sort_index.unwrap_or(by_id) });
@@ -157,12 +157,7 @@ impl Builder {
             return position;
         }
         let (tid, named) = (&key.0.tid, context.directory.threads.get(context.thread).cloned().unwrap_or_default());
-        let or_id = |noun| {
-            named
-                .name
-                .clone()
-                .unwrap_or_else(|| if let Id::Text(text) = tid { text.clone() } else { format!("{noun} {tid}") })
-        };
+        let or_id = |noun| named.name.clone().unwrap_or_else(|| tid.describe(noun));
         let (name, layout) = match (part, context.dialect) {
             (Part::Work(_, Some(stream)), _) => (format!("stream {stream}"), Layout::Stream),
             (Part::Work(..), _) | (Part::Main, Dialect::TensorFlowStream) => (or_id("stream"), Layout::Stream),
@@ -212,9 +207,6 @@ impl Builder {
 }
 
 fn kineto_device(header: &Header, ordinal: &Id) -> Device {
-    let (name, model) = match ordinal {
-        Id::Number(number) => (format!("GPU {number}"), kineto::device_model(header, *number)),
-        Id::Text(text) => (text.clone(), None),
-    };
-    Device { kind: DeviceKind::Gpu, name, model, recorded_until: None }
+    let model = if let Id::Number(number) = ordinal { kineto::device_model(header, *number) } else { None };
+    Device { kind: DeviceKind::Gpu, name: ordinal.describe("GPU"), model, recorded_until: None }
 }

@@ -2,10 +2,11 @@
 
 use std::collections::BTreeMap;
 
+use foldhash::HashMap;
 use rayon::prelude::*;
 use steplens_model::words::{counted, readable_time};
 use steplens_model::{
-    Catalog, Diagnostics, Interval, Kind, KindSet, LabelId, Layout, Mark, PS_PER_MS, PS_PER_S, PS_PER_US, Ps, SpanRef,
+    Catalog, Diagnostics, Interval, Kind, KindSet, Layout, Mark, PS_PER_MS, PS_PER_S, PS_PER_US, Ps, SpanRef,
     TIME_LIMIT, Trace, Track,
 };
 
@@ -104,25 +105,33 @@ fn mark_runaways(track: &mut Track, catalog: &Catalog) {
     }
 }
 
-/// A profiler that misses an end closes the span when it stops. Such a span outlives its caller and swallows what
-/// came after, which the outermost frames, though open to the end as well, never do.
+/// A profiler that misses an end closes the span when it stops. The outermost frames are open to the end as well,
+/// but they never outlive a caller, and they are there from the start.
 fn mark_left_open(track: &mut Track, catalog: &Catalog) {
     let Some(extent) = track.extent else { return };
     let spans = &mut track.spans;
-    // Python frames and the framework's own spans come from two tracers and overlap each other freely.
-    let layer = |label: LabelId| usize::from(catalog[label].kind == Kind::Frame);
     let last_start = spans.start.last().copied().unwrap_or(extent.start);
-    let mut caller_end = [extent.start; 2];
-    let mut left_open = Vec::new();
+    // Python frames and the framework's own spans come from two tracers and overlap each other freely.
+    let mut caller_end = [None; 2];
+    let (mut left_open, mut latecomers) = (Vec::new(), HashMap::<_, Vec<usize>>::default());
     for (index, label, interval) in spans.sound() {
-        let caller_end = &mut caller_end[layer(label)];
+        let kind = catalog[label].kind;
+        let layer = usize::from(kind == Kind::Frame);
         if interval.end < extent.end - ROUNDING {
-            *caller_end = interval.end.max(*caller_end);
-        } else if *caller_end > interval.start + ROUNDING
-            && *caller_end <= last_start
-            && catalog[label].kind != Kind::Step
-        {
-            left_open.push(index);
+            caller_end[layer] = caller_end[layer].max(Some(interval.end));
+            // A span that began mid-way and holds later calls of itself has missed its return. A lone inner call
+            // that takes most of its time is the ordinary kind.
+            if let Some(outer) = latecomers.get(&label)
+                && interval.duration() < (extent.end - spans.start[outer[0]]) / 2
+            {
+                left_open.extend(latecomers.remove(&label).into_iter().flatten());
+            }
+        } else if kind != Kind::Step && caller_end != [None; 2] {
+            if caller_end[layer].is_some_and(|end| end > interval.start + ROUNDING && end <= last_start) {
+                left_open.push(index);
+            } else if kind == Kind::Frame && interval.duration() > extent.duration() / 10 {
+                latecomers.entry(label).or_default().push(index);
+            }
         }
     }
     left_open.into_iter().for_each(|index| spans.mark[index] = Mark::LeftOpen);

@@ -81,6 +81,7 @@ impl<'a, const LENIENT: bool> Cursor<'a, LENIENT> {
             (at, b',') => {
                 matches!(self.next_solid(at + 1)?.1, b'"' | b'{' | b'[' | b'}' | b']' | b',' | b'-' | b'0'..=b'9')
             }
+            (at, b'"') => self.is_key(at)?,
             (_, byte) => matches!(byte, b'}' | b']' | b'{'),
         })
     }

@@ -11,9 +11,9 @@ use indexmap::IndexMap;
 use steplens_model::words::counted;
 use steplens_model::{DeviceKind, Diagnostics, Kind, SpanRef, StepId, Trace};
 
-use super::Hint;
 use super::labels::{DATA_FUNCTION, EXECUTOR, NAMED_ROOTS};
 use super::reach::Reach;
+use super::{Hint, cpu_runs};
 use crate::finish::Launch;
 use crate::finish::steps::{self, Seed, assign};
 
@@ -113,6 +113,7 @@ fn claimed_by_roots(trace: &mut Trace, launches: &[Launch]) -> Vec<Seed> {
     if !reach.crosses_threads() && seeds.is_sorted_by_key(|seed| seed.host.map(|host| host.start)) {
         steps::assign_by_launch_time(trace, &seeds, launches);
     }
+    cpu_runs::follow_dispatch_order(trace);
     seeds
 }
 

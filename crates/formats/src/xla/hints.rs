@@ -21,6 +21,8 @@ pub enum Hint {
     StepNumber,
     Iteration,
     Context,
+    /// The execution of a program on one CPU device that the span is part of.
+    Run,
     /// The span is asynchronous and belongs on a track of its own.
     Async,
     /// The span is a sample of a counter; the value is the bits of an `f64`.
@@ -78,8 +80,10 @@ impl Numbers {
     #[inline]
     pub fn traits(&self) -> StatSet {
         use Stat::*;
-        let traits = self.present.and(StatSet::of(&[Correlation, StepNumber, KernelDetails, CopyDetails, FillDetails]));
-        StatSet(traits.0 | if self.is_root() { StatSet::of(&[RootLevel]).0 } else { 0 })
+        let traits = self
+            .present
+            .and(const { StatSet::of(&[Correlation, StepNumber, KernelDetails, CopyDetails, FillDetails]) });
+        StatSet(traits.0 | u32::from(self.is_root()) << RootLevel as u32)
     }
 
     #[inline]
@@ -121,6 +125,9 @@ impl Numbers {
             link(side, LinkSpace::LAUNCH, device << 48 ^ queue << 28 ^ run & ((1 << 28) - 1));
         }
 
+        if let (Role::Thread, Some(run), Some(device)) = (role, self.get(RunId), self.get(DeviceOrdinal)) {
+            links.push(Hint::Run.link(span, run ^ device << 48));
+        }
         let mut hint = |hint: Hint, stat| links.extend(self.get(stat).map(|value| hint.link(span, value)));
         let is_marker = wants_context || self.is_root() || self.present.has(StepNumber);
         if carries_group || is_marker {

@@ -8,7 +8,7 @@ use steplens_model::{Catalog, LabelId, Link, Mark, Ps, TIME_LIMIT};
 use super::dictionary::{Dictionary, Entry};
 use super::metadata::{StatValue, decode_stat};
 use super::outline::Block;
-use super::wire::{Broken, Value, field, fields};
+use super::wire::{Broken, Value, field, fields, varint};
 use crate::Cause;
 use crate::input::Seekable;
 use crate::xla::{Hint, Labeller, Numbers, PlaneKind, Role, Stat, StatSet};
@@ -71,8 +71,10 @@ impl Decoder {
         for row in 0..job.block.events {
             let span = job.first + row as u32;
             job.source[row] = job.block.bytes.end - rest.len() as u64;
+            let before = rest;
             let Ok((4, Value::Payload(bytes))) = field(&mut rest) else { return Err(Cause::Changed) };
-            let Ok(event) = self.event(dictionary, bytes) else {
+            let Ok(event) = self.event(dictionary, &before[before.len() - rest.len() - bytes.len()..], bytes.len())
+            else {
                 links.push(Hint::Damaged.link(span, 0));
                 continue;
             };
@@ -106,42 +108,45 @@ impl Decoder {
         Ok(links)
     }
 
+    /// Decodes the event in the first `len` of `bytes`. The rest lets a varint be loaded as one word.
     #[inline(always)]
-    fn event(&mut self, dictionary: &Dictionary<'_>, mut bytes: &[u8]) -> Result<Event, Broken> {
-        let mut event = Event::default();
+    fn event(&mut self, dictionary: &Dictionary<'_>, mut bytes: &[u8], len: usize) -> Result<Event, Broken> {
+        let (mut event, after) = (Event::default(), bytes.len() - len);
         self.numbers.present = StatSet::default();
         self.key.clear();
+        // Serializers write fields in the order of their numbers, so these come first unless they are 0.
+        let mut leading = [0; 3];
+        for (value, tag) in leading.iter_mut().zip([1 << 3, 2 << 3, 3 << 3]) {
+            if bytes.len() > after && bytes[0] == tag {
+                bytes = &bytes[1..];
+                *value = varint(&mut bytes)?;
+            }
+        }
+        (event.metadata_id, event.offset, event.duration) = (leading[0], leading[1] as i64, leading[2] as i64);
+        bytes = &bytes[..bytes.len().checked_sub(after).ok_or(Broken)?];
+
         while !bytes.is_empty() {
+            // Most stats are of no use here, and their id, which comes first, shows it.
+            if let [STAT, len @ 2..0x80, ref rest @ ..] = *bytes
+                && let Some(([0x08, stat @ ..], next)) = rest.split_at_checked(len.into())
+            {
+                let mut value = stat;
+                match (dictionary.stats.get(varint(&mut value)?), value) {
+                    (None, _) => {}
+                    (Some(stat), [0x18 | 0x20, number @ ..]) if stat < Stat::CounterValue => {
+                        self.numbers.set(stat, varint(&mut { number })?)
+                    }
+                    _ => self.stat(dictionary, &rest[..len.into()], &bytes[..2 + usize::from(len)])?,
+                }
+                bytes = next;
+                continue;
+            }
             let before = bytes;
             match field(&mut bytes)? {
-                (4, Value::Payload(stat)) => {
-                    // Most stats are of no use here, and their id, which comes first, shows it.
-                    if let [0x08, id @ ..0x80, ..] = *stat
-                        && dictionary.stats.get(id.into()).is_none()
-                    {
-                        continue;
-                    }
-                    let (id, value) = decode_stat(stat)?;
-                    match dictionary.stats.get(id) {
-                        Some(stat) if stat.is_descriptive() => {
-                            self.key.extend_from_slice(&before[..before.len() - bytes.len()]);
-                            self.numbers.present.0 |= if stat == Stat::StepName { NAMES_STEP } else { 0 };
-                        }
-                        Some(stat @ (Stat::KernelDetails | Stat::CopyDetails | Stat::FillDetails)) => {
-                            self.numbers.set(stat, 0)
-                        }
-                        Some(Stat::CounterValue) => self.numbers.set(Stat::CounterValue, as_double(value).to_bits()),
-                        Some(stat) => {
-                            if let Some(number) = dictionary.metadata.integer(value) {
-                                self.numbers.set(stat, number);
-                            }
-                        }
-                        None => {}
-                    }
-                }
                 (1, Value::Number(id)) => event.metadata_id = id,
                 (2, Value::Number(offset)) => event.offset = offset as i64,
                 (3, Value::Number(duration)) => event.duration = duration as i64,
+                (4, Value::Payload(stat)) => self.stat(dictionary, stat, &before[..before.len() - bytes.len()])?,
                 (5, Value::Number(_)) => event.is_aggregate = true,
                 _ => {}
             }
@@ -149,6 +154,26 @@ impl Decoder {
         Ok(event)
     }
 
+    /// Takes in one stat, given both alone and as the field that holds it.
+    #[inline(never)]
+    fn stat(&mut self, dictionary: &Dictionary<'_>, stat: &[u8], as_field: &[u8]) -> Result<(), Broken> {
+        let (id, value) = decode_stat(stat)?;
+        match dictionary.stats.get(id) {
+            Some(stat) if stat.is_descriptive() => {
+                self.key.extend_from_slice(as_field);
+                self.numbers.present.0 |= if stat == Stat::StepName { NAMES_STEP } else { 0 };
+            }
+            Some(stat @ (Stat::KernelDetails | Stat::CopyDetails | Stat::FillDetails)) => self.numbers.set(stat, 0),
+            Some(Stat::CounterValue) => self.numbers.set(Stat::CounterValue, as_double(value).to_bits()),
+            Some(stat) => {
+                dictionary.metadata.integer(value).into_iter().for_each(|number| self.numbers.set(stat, number))
+            }
+            None => {}
+        }
+        Ok(())
+    }
+
+    #[inline(never)]
     fn variant(
         &mut self,
         shared: &Shared<'_>,
@@ -176,6 +201,9 @@ impl Decoder {
         label
     }
 }
+
+/// The tag of a stat within an event.
+const STAT: u8 = 4 << 3 | 2;
 
 const NAMES_STEP: u32 = StatSet::of(&[Stat::StepName]).0;
 

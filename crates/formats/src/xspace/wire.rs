@@ -21,8 +21,11 @@ pub enum Value<P> {
     Payload(P),
 }
 
+/// A field's number and its value.
+pub type Field<P> = (u64, Value<P>);
+
 #[inline(always)]
-fn varint(bytes: &mut &[u8]) -> Result<u64, Broken> {
+pub fn varint(bytes: &mut &[u8]) -> Result<u64, Broken> {
     match **bytes {
         [first @ ..0x80, ref rest @ ..] => {
             *bytes = rest;
@@ -36,8 +39,24 @@ fn varint(bytes: &mut &[u8]) -> Result<u64, Broken> {
     }
 }
 
+/// Times take five to eight bytes, and no branch could predict how many, so those are decoded without one.
 #[inline(always)]
 fn long_varint(bytes: &mut &[u8]) -> Result<u64, Broken> {
+    const CONTINUES: u64 = 0x8080_8080_8080_8080;
+    let word = bytes.first_chunk().map_or(CONTINUES, |&word| u64::from_le_bytes(word));
+    let last = !word & CONTINUES;
+    if last == 0 {
+        return any_varint(bytes);
+    }
+    *bytes = &bytes[last.trailing_zeros() as usize / 8 + 1..];
+    let sevens = word & (last ^ (last - 1)) & !CONTINUES;
+    let pairs = sevens & 0x007f_007f_007f_007f | (sevens & 0x7f00_7f00_7f00_7f00) >> 1;
+    let fours = pairs & 0x0000_3fff_0000_3fff | (pairs & 0x3fff_0000_3fff_0000) >> 2;
+    Ok(fours & 0x0fff_ffff | (fours >> 32) << 28)
+}
+
+#[inline(always)]
+fn any_varint(bytes: &mut &[u8]) -> Result<u64, Broken> {
     let mut value = 0;
     for (index, &byte) in bytes.iter().take(10).enumerate() {
         value |= u64::from(byte & 0x7f) << (7 * index);
@@ -58,7 +77,7 @@ fn fixed<const N: usize>(bytes: &mut &[u8]) -> Result<[u8; N], Broken> {
 
 /// Takes a field's number and its value off `bytes`, but of a payload only the length.
 #[inline(always)]
-pub fn header(bytes: &mut &[u8]) -> Result<(u64, Value<u64>), Broken> {
+pub fn header(bytes: &mut &[u8]) -> Result<Field<u64>, Broken> {
     let tag = varint(bytes)?;
     let value = match tag & 7 {
         _ if tag < 8 => return Err(Broken),
@@ -73,7 +92,7 @@ pub fn header(bytes: &mut &[u8]) -> Result<(u64, Value<u64>), Broken> {
 
 /// Takes a whole field off `bytes`.
 #[inline(always)]
-pub fn field<'a>(bytes: &mut &'a [u8]) -> Result<(u64, Value<&'a [u8]>), Broken> {
+pub fn field<'a>(bytes: &mut &'a [u8]) -> Result<Field<&'a [u8]>, Broken> {
     Ok(match header(bytes)? {
         (number, Value::Number(value)) => (number, Value::Number(value)),
         (number, Value::Payload(len)) => {
@@ -85,7 +104,7 @@ pub fn field<'a>(bytes: &mut &'a [u8]) -> Result<(u64, Value<&'a [u8]>), Broken>
 }
 
 /// The fields of a message, up to the first that is broken.
-pub fn fields(mut bytes: &[u8]) -> impl Iterator<Item = (u64, Value<&[u8]>)> {
+pub fn fields(mut bytes: &[u8]) -> impl Iterator<Item = Field<&[u8]>> {
     std::iter::from_fn(move || field(&mut bytes).ok()).fuse()
 }
 
@@ -120,7 +139,7 @@ impl<'a> Walker<'a> {
     }
 
     /// The next field. A payload that runs past the end is given as far as it goes, and sets `is_cut`.
-    pub fn next(&mut self) -> Result<Option<(u64, Value<Range<u64>>)>, Cause> {
+    pub fn next(&mut self) -> Result<Option<Field<Range<u64>>>, Cause> {
         if self.at >= self.end {
             return Ok(None);
         }
@@ -159,5 +178,23 @@ impl<'a> Walker<'a> {
         }
         let within = (range.start - self.buffer_start) as usize..(range.end - self.buffer_start) as usize;
         self.buffer.get(within).ok_or(Cause::Changed)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(crate::testing::seeded(2000))]
+
+        #[test]
+        fn the_fast_varint_agrees_with_the_plain_one(mut bytes in prop::collection::vec(any::<u8>(), 0..14), len in 0..12_usize) {
+            bytes.iter_mut().take(len).for_each(|byte| *byte |= 0x80);
+            let (mut fast, mut plain) = (&bytes[..], &bytes[..]);
+            prop_assert_eq!((varint(&mut fast), fast), (any_varint(&mut plain), plain));
+        }
     }
 }
