@@ -1,4 +1,11 @@
 import { render } from "preact";
-import "./app.css";
+import { liveSource } from "./data/live";
+import { type Snapshot, snapshotSource } from "./data/snapshot/source";
+import "./styles/theme.css";
+import "./styles/base.css";
+import { App } from "./shell/App";
 
-render(<h1>steplens</h1>, document.body);
+const embedded = document.getElementById("snapshot")?.textContent;
+const source = embedded ? snapshotSource(JSON.parse(embedded) as Snapshot) : liveSource;
+
+render(<App source={source} />, document.getElementById("app")!);

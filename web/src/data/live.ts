@@ -1,0 +1,47 @@
+// Data from `steplens view`. Every URL is relative, so that the app works behind a path prefix.
+import type { RunSource, Selection, Source } from "./source";
+import type { EventDetails, FlameNode, TableInfo } from "./types";
+
+function url(route: string, query: object): string {
+  const search = new URLSearchParams();
+  for (const [key, value] of Object.entries(query)) {
+    const text = String(value ?? "");
+    if (text) search.set(key, text);
+  }
+  return search.size ? `api/${route}?${search}` : `api/${route}`;
+}
+
+async function get<T>(route: string, query: object, signal?: AbortSignal): Promise<T> {
+  const reply = await fetch(url(route, query), { signal }).catch(() => {
+    throw new Error("The server does not answer. Is `steplens view` still running?");
+  });
+  if (reply.ok) return (await reply.json()) as T;
+  // A proxy in between may answer with something other than JSON.
+  const body = (await reply.json().catch(() => ({}))) as { error?: string };
+  throw new Error(body.error ?? `The server answered with status ${reply.status}.`);
+}
+
+/** A selection's times take a unit, as on the command line. */
+function withUnits(query: Selection): object {
+  const time = (us?: number) => (us === undefined ? undefined : `${Math.max(0, us).toFixed(6)}us`);
+  return { ...query, from: time(query.from), to: time(query.to) };
+}
+
+function open(run: string): RunSource {
+  const ask = <T>(route: string, query: object = {}, signal?: AbortSignal) => get<T>(route, { run, ...query }, signal);
+  const tableRoute = (name: string) => `tables/${encodeURIComponent(name)}`;
+  return {
+    live: true,
+    report: () => ask("report"),
+    tables: async () => (await ask<{ tables: TableInfo[] }>("tables")).tables,
+    table: (name, query, signal) => ask(tableRoute(name), withUnits(query), signal),
+    csvUrl: (name, query) => url(tableRoute(name), { run, ...withUnits(query), format: "csv" }),
+    flame: async (query, signal) => (await ask<{ nodes: FlameNode[] }>("flame", withUnits(query), signal)).nodes,
+    tracks: () => ask("tracks"),
+    timeline: (query) => ask("timeline", query),
+    event: async (query, signal) => (await ask<{ event: EventDetails | null }>("event", query, signal)).event,
+    search: (query) => ask("search", query),
+  };
+}
+
+export const liveSource: Source = { live: true, runs: () => get("runs", {}), open };

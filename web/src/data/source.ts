@@ -1,0 +1,78 @@
+// What the pages need of their data, whether it comes from a server or from within an exported page.
+import type {
+  EventDetails,
+  FlameNode,
+  Report,
+  RunList,
+  SearchReply,
+  TableInfo,
+  TablePage,
+  TimelineReply,
+  TrackList,
+} from "./types";
+
+export interface Selection {
+  ranks?: string;
+  steps?: string;
+  from?: number;
+  to?: number;
+}
+
+export interface TableQuery extends Selection {
+  filter?: string;
+  sort?: string;
+  order?: string;
+  set?: string;
+  offset?: number;
+  limit?: number;
+}
+
+export interface FlameQuery extends Selection {
+  by: string;
+  direction: string;
+}
+
+export interface TimelineQuery {
+  from: number;
+  to: number;
+  width: number;
+  tracks: number[];
+  collapsed: number[];
+}
+
+export type EventQuery = { id: string } | { track: number; row: number; at: number; within: number };
+
+export interface SearchQuery {
+  q: string;
+  direction: "next" | "previous";
+  after?: string;
+  at?: number;
+}
+
+export interface RunSource {
+  /** False in an exported page, which cannot narrow, set options or give arguments. */
+  readonly live: boolean;
+  report(): Promise<Report>;
+  tables(): Promise<TableInfo[]>;
+  table(name: string, query: TableQuery, signal?: AbortSignal): Promise<TablePage>;
+  /** A URL that downloads the rows. */
+  csvUrl(name: string, query: TableQuery): string;
+  flame(query: FlameQuery, signal?: AbortSignal): Promise<FlameNode[]>;
+  tracks(): Promise<TrackList>;
+  timeline(query: TimelineQuery): Promise<TimelineReply>;
+  event(query: EventQuery, signal?: AbortSignal): Promise<EventDetails | null>;
+  search(query: SearchQuery): Promise<SearchReply>;
+}
+
+export interface Source {
+  readonly live: boolean;
+  runs(): Promise<RunList>;
+  open(run: string): RunSource;
+}
+
+/** A loaded run, as every page receives it. */
+export interface Run {
+  source: RunSource;
+  report: Report;
+  tables: TableInfo[];
+}

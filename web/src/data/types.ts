@@ -1,0 +1,145 @@
+// The replies of the server's API. Times are microseconds after the start of the run.
+
+export interface RunInfo {
+  name: string;
+  files: number;
+  size_bytes: number;
+  state: "idle" | "loading" | "ready" | "failed";
+  progress: number | null;
+  error: string | null;
+}
+
+export interface RunList {
+  paths: string[];
+  searching: number | null;
+  problems: string[];
+  runs: RunInfo[];
+}
+
+export interface Breakdown {
+  measured_on: "device" | "host";
+  over: "steps" | "span";
+  wall_us: number;
+  compute_us: number;
+  comm_exposed_us: number;
+  copy_exposed_us: number;
+  idle_us: number;
+  comm_overlapped_us: number | null;
+}
+
+export interface Report {
+  run: string;
+  framework: string | null;
+  ranks: number[];
+  world_size: number | null;
+  devices: number;
+  device_models: string[];
+  start_epoch_ns: string | null;
+  duration_us: number | null;
+  records: number;
+  steps: { count: number; inferred: boolean; median_us: number | null; p95_us: number | null } | null;
+  breakdown: Breakdown | null;
+  top: Record<string, { total_rows: number }>;
+  warnings: string[];
+  notes: string[];
+}
+
+export type Unit = "text" | "symbol" | "id" | "number" | "count" | "us" | "bytes" | "flops" | "fraction" | "flag";
+export type Value = string | number | boolean | null;
+
+export interface Column {
+  name: string;
+  unit: Unit;
+  about: string;
+  detail: boolean;
+}
+
+export interface TableInfo {
+  name: string;
+  about: string;
+  when_empty: string;
+  columns: Column[];
+  options: { name: string; about: string }[];
+}
+
+export interface TablePage {
+  total: number;
+  available: number;
+  offset: number;
+  rows: Value[][];
+  short_names: Record<string, string>;
+  columns: { name: string; has_data: boolean; max: number | null }[];
+}
+
+export interface FlameNode {
+  name: string;
+  depth: number;
+  total_us: number;
+  self_us: number;
+  hue: number;
+}
+
+export interface Track {
+  id: number;
+  name: string;
+  kind: "steps" | "spans" | "derived" | "counter";
+  rows: number;
+  events: number;
+  min?: number;
+  max?: number;
+}
+
+export interface TrackGroup {
+  name: string;
+  rank: number;
+  tracks: Track[];
+}
+
+export interface TrackList {
+  start_us: number;
+  end_us: number;
+  groups: TrackGroup[];
+}
+
+export interface TrackPixels {
+  id: number;
+  /** Four numbers for each item: the gap before it, its length, `hue + 16 × density`, and its name from 1. */
+  rows?: number[][];
+  /** Four numbers for each pixel in which a counter changes: the pixel, and the least, greatest and last value. */
+  points?: number[];
+}
+
+export interface TimelineReply {
+  from_us: number;
+  to_us: number;
+  width: number;
+  names: string[];
+  tracks: TrackPixels[];
+}
+
+export interface EventPlace {
+  id: string;
+  name: string;
+  kind: string;
+  track: number;
+  row: number;
+  start_us: number;
+  duration_us: number | null;
+}
+
+export interface EventLink extends EventPlace {
+  relation: "launched by" | "launches" | "flows from" | "flows to";
+}
+
+export interface EventDetails extends EventPlace {
+  facts: Record<string, unknown>;
+  args: Record<string, unknown>;
+  links: EventLink[];
+  total_links: number;
+}
+
+export interface SearchReply {
+  total: number;
+  position: number | null;
+  event: EventPlace | null;
+}

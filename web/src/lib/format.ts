@@ -1,0 +1,80 @@
+// Numbers as people read them.
+import type { Unit, Value } from "../data/types";
+
+type Scale = [size: number, suffix: string][];
+
+const TIME: Scale = [
+  [1e6, "s"],
+  [1e3, "ms"],
+  [1, "µs"],
+  [1e-3, "ns"],
+];
+const decimalScale = (suffixes: string[]): Scale =>
+  suffixes.map<Scale[0]>((suffix, i) => [1000 ** i, suffix]).reverse();
+const BYTES = decimalScale(["B", "kB", "MB", "GB", "TB", "PB"]);
+const FLOPS = decimalScale(["FLOP", "kFLOP", "MFLOP", "GFLOP", "TFLOP", "PFLOP", "EFLOP"]);
+const PLAIN = decimalScale(["", "k", "M", "G", "T", "P"]);
+
+/** The unit in which `value`, once rounded to three digits, is at least 1. */
+const unitFor = (value: number, scale: Scale) =>
+  scale.find(([size]) => Math.abs(value) >= size * 0.9995) ?? scale.at(-1)!;
+
+function scaled(value: number, scale: Scale): string {
+  if (value === 0) return "0";
+  const [size, suffix] = unitFor(value, scale);
+  const number = value / size;
+  const whole = Math.abs(number) >= 99.95 || (size === scale.at(-1)![0] && Number.isInteger(number));
+  return `${whole ? number.toFixed(0) : number.toPrecision(3)} ${suffix}`.trim();
+}
+
+export const duration = (us: number) => scaled(us, TIME);
+export const bytes = (size: number) => scaled(size, BYTES);
+export const compact = (value: number) => scaled(value, PLAIN);
+export const count = (value: number) => value.toLocaleString("en-US");
+export const percent = (fraction: number) => `${(fraction * 100).toFixed(1)}%`;
+export const plural = (n: number, noun: string) => `${count(n)} ${noun}${n === 1 ? "" : "s"}`;
+export const sentence = (text: string) =>
+  text.charAt(0).toUpperCase() + text.slice(1) + (text.endsWith(".") ? "" : ".");
+
+/** A moment, with enough digits to tell it from one `resolution` microseconds away. */
+export function moment(us: number, resolution: number): string {
+  if (us === 0) return "0";
+  const [size, suffix] = unitFor(us, TIME);
+  const digits = Math.min(12, Math.max(0, Math.ceil(Math.log10(size / resolution) - 1e-9)));
+  return `${(us / size).toFixed(digits)} ${suffix}`;
+}
+
+/** Reads `1.5s`, `20 ms` or a bare number of microseconds. */
+export function parseTime(text: string): number | undefined {
+  const match = /^(\d+\.?\d*|\.\d+)\s*(s|ms|us|µs|ns)?$/.exec(text.trim());
+  if (!match) return undefined;
+  const suffix = (match[2] ?? "µs").replace("u", "µ");
+  return Number(match[1]) * TIME.find((unit) => unit[1] === suffix)![0];
+}
+
+export function formatValue(value: Value, unit: Unit): string {
+  if (value === null) return "";
+  if (typeof value === "boolean") return value ? "yes" : "no";
+  if (typeof value === "string") return value;
+  const formats: Partial<Record<Unit, (value: number) => string>> = {
+    us: duration,
+    bytes,
+    count,
+    fraction: percent,
+    flops: (flops) => scaled(flops, FLOPS),
+  };
+  return (formats[unit] ?? String)(value);
+}
+
+/** The least of 1, 2 or 5 times a power of ten that is at least `least`. */
+export function roundStep(least: number): number {
+  const power = 10 ** Math.floor(Math.log10(least));
+  return power * ([1, 2, 5].find((factor) => factor * power >= least) ?? 10);
+}
+
+/** A table's name as a heading. */
+export const title = (name: string) =>
+  name
+    .replaceAll("-", " ")
+    .replace(/\b(hlo|gpu|tpu|xla)\b/g, (acronym) => acronym.toUpperCase())
+    .replace(/^./, (first) => first.toUpperCase());

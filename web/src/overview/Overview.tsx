@@ -1,0 +1,96 @@
+// The first page: what ran, and where its time went.
+import type { Run } from "../data/source";
+import type { Report } from "../data/types";
+import { count, duration, plural, sentence } from "../lib/format";
+import { link } from "../state/location";
+import { Prose } from "../widgets/Status";
+import { BreakdownCard } from "./BreakdownCard";
+import { StepChart } from "./StepChart";
+import { TopRows } from "./TopRows";
+import "./overview.css";
+
+function Figure(props: { label: string; value: string; remark: string; href: string }) {
+  return (
+    <a class="card figure" href={props.href}>
+      <span class="muted">{props.label}</span>
+      <strong>{props.value}</strong>
+      <span class="muted" title={props.remark}>
+        {props.remark}
+      </span>
+    </a>
+  );
+}
+
+function Figures({ report }: { report: Report }) {
+  const { steps, ranks, world_size: world } = report;
+  const stepRemark = steps?.count
+    ? `${plural(steps.count, steps.inferred ? "inferred step" : "step")}, p95 ${duration(steps.p95_us ?? 0)}`
+    : "No steps are marked";
+  return (
+    <div class="figures">
+      <Figure
+        label="Median step"
+        value={steps?.median_us == null ? "–" : duration(steps.median_us)}
+        remark={stepRemark}
+        href={link({ page: "steps" })}
+      />
+      <Figure
+        label="Recorded"
+        value={report.duration_us === null ? "–" : duration(report.duration_us)}
+        remark={plural(report.records, "event")}
+        href={link({ page: "timeline" })}
+      />
+      <Figure
+        label="Devices"
+        value={count(report.devices)}
+        remark={report.device_models.join(", ") || (report.devices ? "Model not recorded" : "Host only")}
+        href={link({ page: "devices" })}
+      />
+      <Figure
+        label="Ranks"
+        value={world && world > ranks.length ? `${ranks.length} of ${world}` : count(ranks.length)}
+        remark={report.framework ?? "Unknown framework"}
+        href={link({ page: "inputs" })}
+      />
+    </div>
+  );
+}
+
+function Messages({ kind, texts }: { kind: "Warning" | "Note"; texts: string[] }) {
+  if (texts.length === 0) return null;
+  return (
+    <ul class={`card messages ${kind.toLowerCase()}`} aria-label={`${kind}s`}>
+      {texts.map((text) => (
+        <li key={text}>
+          <b>{kind}:</b> <Prose text={kind === "Note" ? sentence(text) : text} />
+        </li>
+      ))}
+    </ul>
+  );
+}
+
+export function Overview({ run }: { run: Run }) {
+  const { report } = run;
+  const started = report.start_epoch_ns && new Date(Number(report.start_epoch_ns) / 1e6);
+  const tops = run.tables.filter(({ name }) => report.top[name]?.total_rows);
+  // Kernels and ops say more than the list of devices.
+  tops.sort((a, b) => Number(a.name === "devices") - Number(b.name === "devices"));
+  return (
+    <div class="overview">
+      <header>
+        <h1>{report.run}</h1>
+        {started && <span class="muted">{started.toISOString().slice(0, 19).replace("T", " ")} UTC</span>}
+      </header>
+      <Messages kind="Warning" texts={report.warnings} />
+      <Figures report={report} />
+      <div class="charts">
+        {!!report.breakdown?.wall_us && <BreakdownCard breakdown={report.breakdown} />}
+        <StepChart run={run} />
+      </div>
+      <Messages kind="Note" texts={report.notes} />
+      {tops.map((table) => (
+        <TopRows key={table.name} source={run.source} table={table} />
+      ))}
+    </div>
+  );
+}

@@ -1,0 +1,81 @@
+// Chooses a run, loads it, and puts the header around its page.
+import { useEffect } from "preact/hooks";
+import type { Run, Source } from "../data/source";
+import type { RunInfo, RunList } from "../data/types";
+import { bytes } from "../lib/format";
+import { useLoad } from "../lib/useLoad";
+import { param, replace } from "../state/location";
+import { Empty, Failure, Loading, Prose } from "../widgets/Status";
+import { Header } from "./Header";
+import { Navigation } from "./Navigation";
+import { Page } from "./Page";
+import { useRuns } from "./useRuns";
+import "./shell.css";
+
+export function App({ source }: { source: Source }) {
+  const name = param("run");
+  const { list, error } = useRuns(source, name);
+  const info = name && source.live ? list?.runs.find((run) => run.name === name) : list?.runs[0];
+
+  // The URL names the run, so that a newer capture does not replace the one being read.
+  useEffect(() => {
+    if (info && !name && source.live) replace({ run: info.name });
+    document.title = info ? `${info.name} · steplens` : "steplens";
+  }, [info?.name, name]);
+
+  return (
+    <>
+      <Header list={list} current={info} live={source.live} />
+      {error && (
+        <p class="banner" role="alert">
+          <Prose text={error} />
+        </p>
+      )}
+      {info ? (
+        // A run whose files changed, as when another rank finishes writing, starts afresh.
+        <OpenRun key={`${info.name} ${info.files} ${info.size_bytes}`} source={source} info={info} />
+      ) : (
+        <main>{list ? <NoRun list={list} name={name} /> : !error && <Loading />}</main>
+      )}
+    </>
+  );
+}
+
+function NoRun({ list, name }: { list: RunList; name: string }) {
+  if (list.searching !== null) return <Loading label="Looking for traces…" progress={list.searching} />;
+  if (name && list.runs.length) return <Empty title={`There is no run ${name}`} advice="Choose another above" />;
+  const advice = `Record one with torch.profiler, jax.profiler or tf.profiler under ${list.paths.join(", ")}, and it will appear here`;
+  return <Empty title="No traces yet" advice={advice} />;
+}
+
+async function load(source: Source, name: string): Promise<Run> {
+  const run = source.open(name);
+  // The first request loads the run. Others would only take up the browser's few connections meanwhile.
+  const report = await run.report();
+  return { source: run, report, tables: await run.tables() };
+}
+
+function OpenRun({ source, info }: { source: Source; info: RunInfo }) {
+  const { data: run, error } = useLoad(() => load(source, info.name));
+  if (run) {
+    return (
+      <>
+        <Navigation run={run} />
+        <main>
+          <Page run={run} />
+        </main>
+      </>
+    );
+  }
+  return (
+    <main>
+      {error ? (
+        <Failure title="This run cannot be loaded" error={error}>
+          <button onClick={() => location.reload()}>Try again</button>
+        </Failure>
+      ) : (
+        <Loading label={`Loading ${info.name} (${bytes(info.size_bytes)})…`} progress={info.progress} />
+      )}
+    </main>
+  );
+}

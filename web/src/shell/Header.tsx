@@ -1,0 +1,74 @@
+import { useRef } from "preact/hooks";
+import type { RunInfo, RunList } from "../data/types";
+import { percent, plural } from "../lib/format";
+import { useKeys } from "../lib/useKeys";
+import { link, param, toHash } from "../state/location";
+import { theme, toggleTheme } from "../state/theme";
+import { Help } from "./Help";
+
+function caption({ name, state, progress }: RunInfo): string {
+  if (state === "loading") return `${name} (loading, ${percent(progress ?? 0)})`;
+  return state === "failed" ? `${name} (failed)` : name;
+}
+
+function RunPicker({ runs, current }: { runs: RunInfo[]; current?: RunInfo }) {
+  return (
+    <select
+      aria-label="Run"
+      value={current?.name ?? ""}
+      onChange={(event) => location.assign(toHash({ run: event.currentTarget.value, page: param("page") }))}
+    >
+      {!current && (
+        <option value="" disabled>
+          Choose a run
+        </option>
+      )}
+      {runs.map((run) => (
+        <option key={run.name} value={run.name}>
+          {caption(run)}
+        </option>
+      ))}
+    </select>
+  );
+}
+
+function Problems({ problems }: { problems: string[] }) {
+  return (
+    <details class="problems">
+      <summary>{plural(problems.length, "file")} skipped</summary>
+      <ul>
+        {problems.map((problem) => (
+          <li key={problem}>{problem}</li>
+        ))}
+      </ul>
+    </details>
+  );
+}
+
+export function Header({ list, current, live }: { list?: RunList; current?: RunInfo; live: boolean }) {
+  const help = useRef<HTMLDialogElement>(null);
+  const showHelp = () => help.current?.showModal();
+  useKeys({ "?": showHelp, t: toggleTheme, "/": () => document.getElementById("main-search")?.focus() });
+  return (
+    <header class="top">
+      <a class="brand" href={link({})}>
+        <svg viewBox="0 0 16 16" aria-hidden="true">
+          <path fill="var(--compute)" d="M1 2h14v3H1z" />
+          <path fill="var(--communication)" d="M4 6.5h9v3H4z" />
+          <path fill="var(--copy)" d="M7 11h4v3H7z" />
+        </svg>
+        steplens
+      </a>
+      {live && !!list?.runs.length && <RunPicker runs={list.runs} current={current} />}
+      {!live && <span class="badge">Exported page</span>}
+      {!!list?.problems.length && <Problems problems={list.problems} />}
+      <button class="quiet" onClick={toggleTheme}>
+        {theme.value === "dark" ? "Light" : "Dark"} theme
+      </button>
+      <button class="quiet" aria-label="Help" title="Keys (?)" onClick={showHelp}>
+        ?
+      </button>
+      <Help dialog={help} />
+    </header>
+  );
+}

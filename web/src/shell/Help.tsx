@@ -1,0 +1,58 @@
+import type { RefObject } from "preact";
+
+const SHEET: Record<string, [keys: string[], effect: string][]> = {
+  Everywhere: [
+    [["1 to 9"], "Go to a page"],
+    [["/"], "Search or filter"],
+    [["T"], "Switch the theme"],
+    [["?"], "Show this sheet"],
+  ],
+  "Flame graph": [
+    [["Click", "Enter"], "Focus on a frame"],
+    [["←", "↑", "↓", "→"], "Move between frames"],
+    [["Esc"], "Show all"],
+  ],
+  "Moving on the timeline": [
+    [["W", "S", "Ctrl + wheel"], "Zoom"],
+    [["A", "D", "Drag", "Shift + wheel"], "Pan"],
+    [["↑", "↓", "Wheel"], "Scroll the tracks"],
+    [["F", "Double click"], "Zoom to the selection"],
+    [["0"], "Show the whole run"],
+  ],
+  "Selecting on the timeline": [
+    [["Click"], "An event"],
+    [["Enter on a track"], "Its event nearest the middle"],
+    [[",", "."], "The event before or after"],
+    [["N", "Shift + N"], "The next or previous match"],
+    [["L"], "Its launch or its kernel"],
+    [["Shift + drag", "Drag on the ruler"], "A range"],
+    [["M"], "The range of the event or view"],
+    [["Esc"], "Nothing"],
+  ],
+};
+
+export function Help({ dialog }: { dialog: RefObject<HTMLDialogElement> }) {
+  return (
+    <dialog ref={dialog} class="help" aria-label="Keys">
+      <header>
+        <h2>Keys</h2>
+        <button onClick={() => dialog.current?.close()}>Close</button>
+      </header>
+      <div class="sheet">
+        {Object.entries(SHEET).map(([heading, entries]) => (
+          <section key={heading}>
+            <h3>{heading}</h3>
+            {entries.map(([keys, effect]) => (
+              <p key={effect}>
+                <span>{effect}</span>
+                {keys.map((key) => (
+                  <kbd key={key}>{key}</kbd>
+                ))}
+              </p>
+            ))}
+          </section>
+        ))}
+      </div>
+    </dialog>
+  );
+}

@@ -1,0 +1,29 @@
+// Light or dark: the system's choice until the reader makes their own.
+import { computed, effect, signal } from "@preact/signals";
+
+const STORAGE_KEY = "steplens-theme";
+const system = matchMedia("(prefers-color-scheme: dark)");
+const systemIsDark = signal(system.matches);
+system.addEventListener("change", () => (systemIsDark.value = system.matches));
+
+/** Storage throws in sandboxed frames, as in some notebooks. The choice then lasts until the page closes. */
+function withStorage<T>(use: (storage: Storage) => T): T | null {
+  try {
+    return use(localStorage);
+  } catch {
+    return null;
+  }
+}
+
+const chosen = signal(withStorage((storage) => storage.getItem(STORAGE_KEY)));
+export const theme = computed(() => chosen.value ?? (systemIsDark.value ? "dark" : "light"));
+
+effect(() => {
+  document.documentElement.dataset.theme = theme.value;
+});
+
+export function toggleTheme() {
+  const next = theme.value === "dark" ? "light" : "dark";
+  chosen.value = next;
+  withStorage((storage) => storage.setItem(STORAGE_KEY, next));
+}

@@ -1,0 +1,51 @@
+import type { Run } from "../../data/source";
+import { FlameView } from "../../flame/FlameView";
+import { duration, moment, title } from "../../lib/format";
+import { link, param, push } from "../../state/location";
+import { DataTable } from "../../table/DataTable";
+import { Choice } from "../../widgets/Choice";
+import type { Timeline } from "../model";
+import { lengthOf, type Span } from "../span";
+import { Panel } from "./Panel";
+
+const TABLES = ["kernels", "hlo-ops", "ops"];
+
+export function RangePanel({ run, timeline, range }: { run: Run; timeline: Timeline; range: Span }) {
+  const { ranks, top } = run.report;
+  const tables = run.tables.filter(({ name }) => TABLES.includes(name) && top[name]?.total_rows);
+  const tabs = { ...Object.fromEntries(tables.map(({ name }) => [name, title(name)])), flame: "Flame graph" };
+  const tab = Object.hasOwn(tabs, param("tab")) ? param("tab") : Object.keys(tabs)[0]!;
+  const table = tables.find(({ name }) => name === tab);
+  const selection = { from: Math.max(0, range.from), to: Math.max(0, range.to), ranks: param("rank") };
+  const resolution = lengthOf(range) / 1000;
+
+  const heading = (
+    <>
+      <h2>{duration(lengthOf(range))}</h2>
+      <span class="muted">
+        {moment(range.from, resolution)} to {moment(range.to, resolution)}
+      </span>
+      <Choice label="Summary" options={tabs} value={tab} onChange={(tab) => push({ tab, sort: "", order: "" })} />
+      {ranks.length > 1 && (
+        <select aria-label="Rank" value={param("rank")} onChange={(event) => push({ rank: event.currentTarget.value })}>
+          <option value="">All ranks</option>
+          {ranks.map((rank) => (
+            <option key={rank} value={rank}>
+              Rank {rank}
+            </option>
+          ))}
+        </select>
+      )}
+      {run.source.live && <a href={link({ page: tab, ...selection })}>Open as a page</a>}
+    </>
+  );
+  return (
+    <Panel timeline={timeline} label="Selected range" heading={heading}>
+      {table ? (
+        <DataTable source={run.source} table={table} query={selection} />
+      ) : (
+        <FlameView run={run} selection={selection} />
+      )}
+    </Panel>
+  );
+}
