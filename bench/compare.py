@@ -13,6 +13,8 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -55,13 +57,20 @@ def command(tool: str, trace: Path, steplens: Path) -> list[str | Path]:
     return commands[tool]
 
 
+@contextmanager
+def linked_afresh(trace: Path, below: str) -> Iterator[tuple[Path, Path, dict[str, str]]]:
+    """A new folder, the trace in its subfolder `below`, and an environment in which no cache is warm."""
+    with tempfile.TemporaryDirectory(dir=trace.parent) as fresh:
+        linked = Path(fresh, "logs", below, trace.name)
+        linked.parent.mkdir(parents=True)
+        linked.hardlink_to(trace)
+        cold = {"TMPDIR": fresh, "XDG_CACHE_HOME": fresh, "NO_GCE_CHECK": "true"}
+        yield Path(fresh, "logs"), linked, os.environ | cold
+
+
 def measure(tool: str, trace: Path, steplens: Path) -> Sample | None:
     """None if the tool fails."""
-    with tempfile.TemporaryDirectory(dir=trace.parent) as fresh, tempfile.TemporaryFile() as errors:
-        linked = Path(fresh, "run", trace.name)
-        linked.parent.mkdir()
-        linked.hardlink_to(trace)
-        environment = os.environ | {"TMPDIR": fresh, "XDG_CACHE_HOME": fresh, "NO_GCE_CHECK": "true"}
+    with linked_afresh(trace, "run") as (_, linked, environment), tempfile.TemporaryFile() as errors:
         start = time.perf_counter()
         process = subprocess.Popen(
             command(tool, linked, steplens), stdout=subprocess.DEVNULL, stderr=errors, env=environment

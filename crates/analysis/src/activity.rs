@@ -106,7 +106,11 @@ impl Activity {
                 trace.tracks.par_iter().filter(|track| track.device == device && track.layout != Layout::Async);
             let tracks = tracks.filter(|track| device.is_none() || track.is_device_work());
             let all = tracks.map(|track| Self::of_track(track, &classes)).reduce(Self::default, Self::union);
-            Self { device, known_until: device.and_then(|device| trace.devices[device].recorded_until), ..all }
+            Self {
+                device,
+                known_until: device.and_then(|device| trace.devices[device].cutoff).map(|cutoff| cutoff.last_work),
+                ..all
+            }
         };
         places.into_par_iter().map(of_place).filter(|activity| activity.extent().is_some()).collect()
     }

@@ -5,7 +5,10 @@
 //! never needs all ranks in memory at once.
 
 mod activity;
+mod flame;
+mod hue;
 mod intervals;
+mod listing;
 mod messages;
 mod names;
 mod nesting;
@@ -15,11 +18,14 @@ mod rules;
 mod selection;
 mod table;
 mod tables;
+pub mod timeline;
 mod totals;
 
 pub use activity::{Breakdown, Place};
+pub use flame::{FlameNode, flame};
+pub use listing::{Filter, Listing, Sort};
 pub use messages::Messages;
-pub use names::{demangle, shorten};
+pub use names::{demangle, display_name, shorten};
 pub use query::{Error, Query};
 pub use report::{Report, Section, StepTimes, WallTime};
 pub use rules::{Rules, RulesError};

@@ -27,6 +27,24 @@ pub fn demangle(name: &str) -> Cow<'_, str> {
     name.starts_with("_Z").then(demangled).flatten().map_or(Cow::Borrowed(name), Cow::Owned)
 }
 
+/// The fullest form of a name that has at most `chars` characters, if need be with its end cut off.
+pub fn display_name(name: &str, chars: usize) -> String {
+    let mut shortest = String::new();
+    for form in shorten(&demangle(name)) {
+        if form.chars().count() <= chars {
+            return form;
+        }
+        shortest = form;
+    }
+    // The end of a path says more than its start.
+    let excess = shortest.chars().count() + 1 - chars;
+    if shortest.contains('/') {
+        "…".chars().chain(shortest.chars().skip(excess)).collect()
+    } else {
+        shortest.chars().take(chars - 1).chain(['…']).collect()
+    }
+}
+
 /// Ever shorter forms of a name, for a display to take the first that fits. What goes first is what says least:
 /// the return type and parameters, then namespaces, then all template arguments but those that tell what a generic
 /// kernel does.
@@ -38,7 +56,7 @@ pub fn shorten(name: &str) -> impl Iterator<Item = String> {
         let unqualified = without_namespaces(&bare);
         let (function, arguments) = unqualified.split_once('<').unwrap_or((&unqualified, ""));
         let gist = telling_words(arguments);
-        let gists = (0..=gist.len()).rev().map(|count| match count {
+        let gists = (gist.len().min(1)..=gist.len()).rev().map(|count| match count {
             _ if arguments.is_empty() => function.to_owned(),
             0 => format!("{function}<…>"),
             _ => format!("{function}<{}…>", gist[..count].join(", ")),
@@ -145,7 +163,7 @@ mod tests {
         assert_eq!(fitted(name, 99).unwrap(), "lib::each<4, lib::inner::AddFunctor<float>, std::array<char*, 3ul>>");
         assert_eq!(fitted(name, 50).unwrap(), "each<4, AddFunctor<float>, array<char*, 3ul>>");
         assert_eq!(fitted(name, 30).unwrap(), "each<AddFunctor…>");
-        assert_eq!(fitted(name, 10).unwrap(), "each<…>");
+        assert_eq!(display_name(name, 12), "each<AddFun…");
     }
 
     #[test]

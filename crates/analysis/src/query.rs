@@ -32,7 +32,7 @@ pub struct Query<'a> {
     pub run: &'a Run,
     /// The part that is asked about.
     pub selection: &'a Selection,
-    rules: &'a Rules,
+    pub(crate) rules: &'a Rules,
     start: WidePs,
 }
 
@@ -189,9 +189,10 @@ impl View<'_> {
             .filter(move |(position, step)| is_chosen(*position) && self.clip(step.window).is_some())
     }
 
-    /// The time of the selected steps.
+    /// The time of the selected steps whose work was recorded.
     pub fn step_time(&self) -> IntervalSet {
-        let mut windows: Vec<_> = self.steps().filter_map(|(_, step)| self.clip(step.window)).collect();
+        let mut windows: Vec<_> =
+            self.steps().filter_map(|(_, step)| self.clip(step.window).filter(|_| step.is_whole)).collect();
         windows.sort_unstable();
         windows.into_iter().collect()
     }

@@ -83,6 +83,9 @@ struct RankTimes {
 }
 
 impl Report {
+    /// The rows of each table that fit on a first screen.
+    pub const USUAL_TOP: usize = 8;
+
     /// The report on `query`, with `top` rows of each table.
     pub fn new(query: &Query<'_>, top: usize) -> Result<Self, Error> {
         let summaries = query.summarize(|view| {

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 use clap::{Args, Parser, Subcommand, ValueEnum, ValueHint};
 use clap_complete::Shell;
-use steplens_analysis::{NumberSet, Selection, TABLES, Table};
+use steplens_analysis::{NumberSet, Report, Selection, TABLES, Table};
 use steplens_model::WidePs;
 
 /// Where does my step go? Reads traces of JAX, PyTorch and TensorFlow, in seconds at any size.
@@ -17,6 +17,7 @@ use steplens_model::WidePs;
     after_help = "\
 Examples:
   steplens report logs/                 Summarise the newest run under logs/
+  steplens view logs/                   Open the timeline and the tables in a browser
   steplens show kernels trace.json.gz   List one table
   steplens tables logs/                 See which tables have data
 
@@ -38,6 +39,14 @@ Examples:
   zstdcat trace.json.zst | steplens report - --format json")]
     Report(ReportArguments),
 
+    /// Open runs in the browser: overview, timeline, flame graph and tables
+    #[command(after_help = "\
+Examples:
+  steplens view logs/
+  steplens view logs/ --no-open --port 7837   Then, on your laptop: ssh -L 7837:localhost:7837 HOST
+  steplens view logs/ --host 0.0.0.0          For others on the network; the URL has a token")]
+    View(ViewArguments),
+
     /// Print one table of a run
     #[command(after_help = "\
 Examples:
@@ -55,6 +64,13 @@ Examples:
   steplens tables --format json      With every column and its definition")]
     Tables(TablesArguments),
 
+    /// Write a run as one page to send to someone
+    #[command(after_help = "\
+Examples:
+  steplens convert logs/ --to html -o run.html
+  steplens convert logs/ --to html -o run.html --max-mb 5")]
+    Convert(ConvertArguments),
+
     /// Print a script that completes steplens's commands in a shell
     #[command(after_help = "\
 Examples:
@@ -68,6 +84,7 @@ Examples:
 }
 
 const PATHS: &str = "Trace files, folders to search, or - for standard input";
+const RULES: &str = "A TOML file of further rules on which kernels and ops are communication";
 
 #[derive(Debug, Args)]
 pub struct ReportArguments {
@@ -77,7 +94,7 @@ pub struct ReportArguments {
     #[arg(long, value_enum, default_value_t)]
     pub format: SummaryFormat,
     /// Rows to give of each table
-    #[arg(long, value_name = "N", default_value_t = 8)]
+    #[arg(long, value_name = "N", default_value_t = Report::USUAL_TOP)]
     pub limit: usize,
     #[command(flatten)]
     pub scope: Scope,
@@ -117,13 +134,69 @@ pub struct TablesArguments {
     pub scope: Scope,
 }
 
+#[derive(Debug, Args)]
+pub struct ViewArguments {
+    #[arg(help = PATHS, value_name = "PATH", required = true, value_hint = ValueHint::AnyPath)]
+    pub paths: Vec<PathBuf>,
+    /// The port to listen on; 0 is any free one [default: 7837, or the next that is free]
+    #[arg(long, value_name = "N")]
+    pub port: Option<u16>,
+    /// The address to listen on. Any but loopback needs the token in the printed URL
+    #[arg(long, value_name = "H", default_value = "127.0.0.1")]
+    pub host: String,
+    /// Do not open a browser
+    #[arg(long)]
+    pub no_open: bool,
+    /// Host names under which a proxy offers the viewer, with commas between
+    #[arg(long, value_name = "NAMES", value_delimiter = ',')]
+    pub allowed_hosts: Vec<String>,
+    /// Evict the least recently used runs when the loaded ones take more than this
+    #[arg(long, value_name = "MB", default_value_t = 4000.0, value_parser = megabytes)]
+    pub memory_mb: f64,
+    #[arg(help = RULES, long, value_name = "FILE", env = "STEPLENS_RULES", value_hint = ValueHint::FilePath)]
+    pub rules: Option<PathBuf>,
+}
+
+#[derive(Debug, Args)]
+pub struct ConvertArguments {
+    #[arg(help = PATHS, value_name = "PATH", required = true, value_hint = ValueHint::AnyPath)]
+    pub paths: Vec<PathBuf>,
+    /// The form to write
+    #[arg(long, value_enum, value_name = "FORMAT")]
+    pub to: Target,
+    /// The file to write
+    #[arg(short, long, value_name = "OUT", value_hint = ValueHint::FilePath)]
+    pub output: PathBuf,
+    /// The most that the page may take. Short events merge, and long tables are cut, until it fits
+    #[arg(long, value_name = "MB", default_value_t = 20.0, value_parser = megabytes)]
+    pub max_mb: f64,
+    #[command(flatten)]
+    pub which: Which,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
+pub enum Target {
+    /// The viewer and the run in one file, which needs no server
+    Html,
+}
+
+/// Which run a command is about, and by which rules.
+#[derive(Debug, Args)]
+#[command(next_help_heading = "What to look at")]
+pub struct Which {
+    /// Take this run rather than the newest: its name, or any part that only its name has
+    #[arg(long, value_name = "NAME")]
+    pub run: Option<String>,
+    #[arg(help = RULES, long, value_name = "FILE", env = "STEPLENS_RULES", value_hint = ValueHint::FilePath)]
+    pub rules: Option<PathBuf>,
+}
+
 /// Which part of which run a command is about.
 #[derive(Debug, Args)]
 #[command(next_help_heading = "What to look at")]
 pub struct Scope {
-    /// Take this run rather than the newest: its name, or any part that only its name has
-    #[arg(long, value_name = "NAME")]
-    pub run: Option<String>,
+    #[command(flatten)]
+    pub which: Which,
     /// Only these ranks, such as 0,2 or 4-7
     #[arg(long, alias = "rank", value_name = "LIST")]
     ranks: Option<NumberSet>,
@@ -136,9 +209,6 @@ pub struct Scope {
     /// Only up to this time after the run's start
     #[arg(long, value_name = "TIME", value_parser = time)]
     to: Option<WidePs>,
-    /// A TOML file of further rules on which kernels and ops are communication
-    #[arg(long, value_name = "FILE", env = "STEPLENS_RULES", value_hint = ValueHint::FilePath)]
-    pub rules: Option<PathBuf>,
 }
 
 impl Scope {
@@ -169,6 +239,10 @@ fn table_parser() -> impl TypedValueParser<Value = &'static Table> {
 
 fn setting(text: &str) -> Result<(String, String), &'static str> {
     text.split_once('=').map(|(key, value)| (key.to_owned(), value.to_owned())).ok_or("expected KEY=VALUE")
+}
+
+fn megabytes(text: &str) -> Result<f64, &'static str> {
+    text.parse().ok().filter(|&megabytes: &f64| megabytes > 0.0 && megabytes < 1e9).ok_or("expected a number above 0")
 }
 
 /// Exact, so that a time copied from a table selects what it should.

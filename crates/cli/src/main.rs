@@ -14,8 +14,12 @@ use clap::Parser;
 use crate::args::{Arguments, Command};
 
 fn main() -> ExitCode {
+    // A trace whose arguments may be asked for keeps its file open, and a job can have more ranks than the usual limit.
+    let _ = rlimit::increase_nofile_limit(u64::MAX);
     let outcome = match Arguments::parse().command {
         Command::Report(arguments) => commands::report(&arguments),
+        Command::View(arguments) => commands::view(&arguments),
+        Command::Convert(arguments) => commands::convert(&arguments),
         Command::Show(arguments) => commands::show(&arguments),
         Command::Tables(arguments) => commands::tables(&arguments),
         Command::Completions { shell } => commands::completions(shell),

@@ -7,7 +7,7 @@ use steplens_formats::{ReadOptions, open_runs};
 use steplens_model::Run;
 use steplens_model::words::counted;
 
-use crate::args::Scope;
+use crate::args::Which;
 use crate::failure::Failure;
 use crate::terminal::{self, Meter};
 
@@ -26,14 +26,19 @@ pub struct Session {
 
 impl Session {
     /// The session lasts until the process ends: freeing gigabytes just before that would only take time.
-    pub fn open(paths: &[PathBuf], scope: &Scope, arguments: bool) -> Result<&'static Self, Failure> {
-        let rules = load_rules(scope.rules.as_deref())?;
+    pub fn open(
+        paths: &[PathBuf],
+        which: &Which,
+        selection: Selection,
+        arguments: bool,
+    ) -> Result<&'static Self, Failure> {
+        let rules = load_rules(which.rules.as_deref())?;
         let options = ReadOptions { arguments, ..ReadOptions::default() };
         let meter = Meter::start(options.progress.clone());
         let mut runs = open_runs(paths, &options)?;
         let inputs = runs.iter().flat_map(|run| &run.files).map(|file| file.info.path.clone()).collect();
-        let run = runs.remove(scope.run.as_deref().map_or(Ok(0), |name| position_of(name, &runs))?);
-        if scope.run.is_none() && !runs.is_empty() {
+        let run = runs.remove(which.run.as_deref().map_or(Ok(0), |name| position_of(name, &runs))?);
+        if which.run.is_none() && !runs.is_empty() {
             let others = counted(runs.len() as u64, "other");
             meter.aside(|| {
                 terminal::note(&format!(
@@ -43,7 +48,7 @@ impl Session {
                 ))
             });
         }
-        Ok(Box::leak(Box::new(Self { run, selection: scope.selection(), rules, inputs, meter })))
+        Ok(Box::leak(Box::new(Self { run, selection, rules, inputs, meter })))
     }
 
     pub fn query(&self) -> Result<Query<'_>, Failure> {
@@ -51,7 +56,7 @@ impl Session {
     }
 }
 
-fn load_rules(path: Option<&Path>) -> Result<Rules, Failure> {
+pub fn load_rules(path: Option<&Path>) -> Result<Rules, Failure> {
     let failed = |error: &dyn std::fmt::Display| {
         let (path, error) = (path.unwrap_or(Path::new("rules")).display(), error.to_string());
         Failure::Input(vec![format!("{path}: {}", error.split_whitespace().collect::<Vec<_>>().join(" "))])

@@ -2,6 +2,7 @@
 
 use std::io;
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use thiserror::Error;
 
@@ -52,8 +53,14 @@ pub struct ReadError {
 pub enum OpenError {
     /// Every candidate failed; there is at least one.
     #[error("{}", .0.iter().map(ToString::to_string).collect::<Vec<_>>().join("; "))]
-    Unreadable(Vec<ReadError>),
+    Unreadable(Vec<Arc<ReadError>>),
     /// There was no candidate.
     #[error("{0}: no trace found; looked for XSpace (*.xplane.pb) and Chrome JSON, plain or compressed")]
     NoTrace(String),
+}
+
+impl From<ReadError> for OpenError {
+    fn from(error: ReadError) -> Self {
+        Self::Unreadable(vec![Arc::new(error)])
+    }
 }

@@ -15,7 +15,7 @@ mod read;
 mod xla;
 mod xspace;
 
-pub use discover::open_runs;
+pub use discover::{FoundRun, Sighting, Watcher, open_runs};
 pub use error::{Cause, OpenError, ReadError};
 pub use options::{Progress, ReadOptions};
 pub use read::read_file;

@@ -72,6 +72,26 @@ fn read(path: &Path, options: &ReadOptions) -> Result<TraceFile, Cause> {
     Ok(TraceFile { info, traces: decoded.traces })
 }
 
+/// Enough of a file's facts to place it in a run, if they can be had without reading its events.
+pub fn glance(path: &Path) -> Option<FileInfo> {
+    let Input { format: Format::XSpace, source: Source::Seekable(file) } =
+        Input::open(path, &Default::default()).ok()?
+    else {
+        return None;
+    };
+    Some(FileInfo {
+        path: path.to_owned(),
+        format: Format::XSpace,
+        bytes: file.len(),
+        framework: None,
+        host: Some(host_in_name(path, Format::XSpace)?),
+        world_size: None,
+        ranks: vec![RankInfo { rank: None, time: Some(xspace::recorded_time(&file)?), steps: 0 }],
+        records: 0,
+        diagnostics: Diagnostics::default(),
+    })
+}
+
 /// XLA's profiler names its files `<host>.xplane.pb` and `<host>.trace.json.gz`. Unlike the host inside, which may
 /// be missing, that name is unique within a capture.
 fn host_in_name(path: &Path, format: Format) -> Option<String> {

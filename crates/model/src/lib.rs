@@ -28,4 +28,4 @@ pub use step::{Step, StepId, StepIndex};
 pub use strings::{StrId, Strings};
 pub use time::{Interval, PS_PER_MS, PS_PER_NS, PS_PER_S, PS_PER_US, Ps, TIME_LIMIT, WidePs, clamp_time};
 pub use trace::{ArgumentSource, Arguments, SpanRef, Trace};
-pub use track::{Device, DeviceKind, Layout, Process, Track};
+pub use track::{Cutoff, Device, DeviceKind, Layout, Process, Track};

@@ -33,6 +33,8 @@ pub struct Step {
     pub host: Option<Interval>,
     /// First start to last end of the work that it launched, on the device where that is longest.
     pub device_duration: Option<Ps>,
+    /// Whether its work was recorded. If not, `window` is just its marker, and what ran then says nothing of it.
+    pub is_whole: bool,
     /// Whether it was guessed rather than marked.
     pub inferred: bool,
 }

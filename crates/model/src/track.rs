@@ -42,8 +42,17 @@ pub struct Device {
     pub name: String,
     /// The product, such as `NVIDIA H100 80GB HBM3`.
     pub model: Option<String>,
-    /// Set if its data stops while the job goes on: what it did after this time is unknown.
-    pub recorded_until: Option<Ps>,
+    /// Set if its data stops while the job goes on.
+    pub cutoff: Option<Cutoff>,
+}
+
+/// Where a device's data stops.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Cutoff {
+    /// What the device did after this is unknown.
+    pub last_work: Ps,
+    /// The start of the first launch of which nothing was recorded. That is earlier if the host ran ahead.
+    pub first_lost_launch: Ps,
 }
 
 /// How the spans of a track relate to each other.

@@ -1,5 +1,7 @@
 //! Wording that messages share.
 
+use std::borrow::Cow;
+
 /// A number with a comma between each three digits.
 pub fn grouped(number: impl Into<u128>) -> String {
     let digits = number.into().to_string();
@@ -24,4 +26,13 @@ pub fn readable_time(ps: impl Into<i128>) -> String {
 pub fn three_digits(value: f64) -> String {
     let decimals = usize::from(value.abs() < 99.95) + usize::from(value.abs() < 9.995);
     format!("{value:.decimals$}")
+}
+
+/// `text` with its control characters, and those that reorder or break a line, spelled out.
+pub fn printable(text: &str) -> Cow<'_, str> {
+    let acts = |c: char| c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+    if !text.contains(acts) {
+        return text.into();
+    }
+    text.chars().map(|c| if acts(c) { c.escape_default().to_string() } else { c.to_string() }).collect()
 }

@@ -30,7 +30,7 @@ const COLUMNS: [Column; 13] = [
     ),
     Column::new("self_us", Unit::Time, "The time in it and in no instruction inside it, as in the body of a `while`"),
     Column::new("self_fraction", Unit::Fraction, "Its share of all self time"),
-    Column::detail("module", Unit::Text, "The name of its program"),
+    Column::new("module", Unit::Text, "The name of its program"),
     Column::detail("total_us", Unit::Time, "The sum of its durations; on a GPU, of its kernels' and copies'"),
     Column::detail("source", Unit::Text, "`file:line` of the code that it came from"),
     Column::detail("flops", Unit::Flops, "Floating-point operations over all executions, where recorded, as on a TPU"),

@@ -60,7 +60,7 @@ fn rows(view: &View<'_>) -> Vec<Row> {
     let activities = if view.trace.steps.is_empty() { Vec::new() } else { Activity::of_rank(view) };
     let activities = Activity::principal(&activities);
     let row = |(position, step): (usize, &Step)| {
-        let known = activities.iter().filter(|activity| activity.is_known(step.window));
+        let known = activities.iter().filter(|activity| step.is_whole && activity.is_known(step.window));
         let parts: Vec<_> = known.map(|activity| activity.breakdown([step.window])).collect();
         let spent = activities.first().map(|activity| activity.place()).zip(Breakdown::mean(&parts));
         Row { rank: view.rank, position, step: step.clone(), start: view.since_start(step.window.start), spent }

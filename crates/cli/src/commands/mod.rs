@@ -1,7 +1,9 @@
 //! The commands: each opens a run, asks the analyses, and picks a presentation.
 
+mod convert;
 mod show;
 mod tables;
+mod view;
 
 use std::io::Write;
 
@@ -9,15 +11,17 @@ use clap::CommandFactory;
 use clap_complete::Shell;
 use steplens_analysis::Report;
 
+pub use self::convert::convert;
 pub use self::show::show;
 pub use self::tables::tables;
+pub use self::view::view;
 use crate::args::{Arguments, ReportArguments, SummaryFormat};
 use crate::failure::Failure;
 use crate::session::Session;
 use crate::{output, terminal};
 
 pub fn report(arguments: &ReportArguments) -> Result<(), Failure> {
-    let session = Session::open(&arguments.paths, &arguments.scope, false)?;
+    let session = Session::open(&arguments.paths, &arguments.scope.which, arguments.scope.selection(), false)?;
     let query = session.query()?;
     let report = Report::new(&query, arguments.limit);
     session.meter.stop();
@@ -25,7 +29,7 @@ pub fn report(arguments: &ReportArguments) -> Result<(), Failure> {
     report.messages.warnings.iter().for_each(|warning| terminal::warning(warning));
     match arguments.format {
         SummaryFormat::Text => terminal::print(&terminal::report(&report, query.selection, terminal::width()))?,
-        SummaryFormat::Json => output::print_json(&output::report_json(&report))?,
+        SummaryFormat::Json => output::print_json(&steplens_output::report_json(&report))?,
     }
     Ok(())
 }

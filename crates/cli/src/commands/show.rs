@@ -5,10 +5,11 @@ use std::ops::ControlFlow;
 
 use clap::ValueEnum;
 use steplens_analysis::{Messages, Selection, Value};
+use steplens_output::{CsvWriter, JsonWriter, ParquetWriter, TableWriter};
 
 use crate::args::{ShowArguments, TableFormat};
 use crate::failure::Failure;
-use crate::output::{CsvWriter, Destination, JsonWriter, ParquetWriter, TableWriter, TextWriter};
+use crate::output::{Destination, TextWriter};
 use crate::session::Session;
 use crate::terminal;
 
@@ -24,7 +25,12 @@ pub fn show(arguments: &ShowArguments) -> Result<(), Failure> {
     }
     let options = table.options(&arguments.settings)?;
     let mut destination = Destination::open(path)?;
-    let session = Session::open(&arguments.paths, &arguments.scope, options.needs_arguments())?;
+    let session = Session::open(
+        &arguments.paths,
+        &arguments.scope.which,
+        arguments.scope.selection(),
+        options.needs_arguments(),
+    )?;
     let query = session.query()?;
     destination.refuse_inputs(session.inputs.iter().chain(&arguments.paths)).inspect_err(|_| session.meter.stop())?;
     let mut messages = Messages::of(&query);

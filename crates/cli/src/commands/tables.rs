@@ -2,17 +2,18 @@
 
 use serde_json::json;
 use steplens_analysis::{Messages, TABLES, Table};
+use steplens_output::{SCHEMA, table_json};
 
 use crate::args::{SummaryFormat, TablesArguments};
 use crate::failure::Failure;
-use crate::output::{self, SCHEMA};
+use crate::output;
 use crate::session::Session;
 use crate::terminal::{self, BOLD, DIM};
 
 pub fn tables(arguments: &TablesArguments) -> Result<(), Failure> {
     let (mut tables, mut messages) = (TABLES.to_vec(), Messages::default());
     if !arguments.paths.is_empty() {
-        let session = Session::open(&arguments.paths, &arguments.scope, false)?;
+        let session = Session::open(&arguments.paths, &arguments.scope.which, arguments.scope.selection(), false)?;
         let query = session.query()?;
         let has_rows: Result<Vec<bool>, _> = tables.iter().map(|table| table.has_rows(&query)).collect();
         session.meter.stop();
@@ -23,7 +24,7 @@ pub fn tables(arguments: &TablesArguments) -> Result<(), Failure> {
     match arguments.format {
         SummaryFormat::Text => terminal::print(&tables.iter().map(|table| as_text(table)).collect::<String>())?,
         SummaryFormat::Json => {
-            let tables: Vec<_> = tables.iter().map(|table| as_json(table)).collect();
+            let tables: Vec<_> = tables.iter().map(|table| table_json(table)).collect();
             output::print_json(
                 &json!({"schema": SCHEMA, "tables": tables, "warnings": messages.warnings, "notes": messages.notes}),
             )?;
@@ -40,13 +41,4 @@ fn as_text(table: &Table) -> String {
         table.switches.iter().map(|switch| wrapped(&format!("--set {}=true: {}", switch.name, switch.about)));
     let switches: String = switches.map(|switch| format!("{:indent$}{DIM}{switch}{DIM:#}\n", "")).collect();
     format!("{BOLD}{:indent$}{BOLD:#}{}\n{switches}", table.name, wrapped(table.about))
-}
-
-fn as_json(table: &Table) -> serde_json::Value {
-    let columns = table
-        .columns
-        .iter()
-        .map(|column| json!({"name": column.name, "unit": column.unit.name(), "about": column.about}));
-    let options = table.switches.iter().map(|switch| json!({"name": switch.name, "about": switch.about}));
-    json!({"name": table.name, "about": table.about, "columns": columns.collect::<Vec<_>>(), "options": options.collect::<Vec<_>>()})
 }

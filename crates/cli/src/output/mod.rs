@@ -1,58 +1,13 @@
-//! Writers of a table, one for each format. All but the text writer hold a bounded number of rows.
+//! Where output goes, and the one table format that is for people.
 
-mod csv;
 mod destination;
-mod json;
-mod parquet;
 mod text;
 
-use std::io;
+use std::io::{self, Write};
 
-use steplens_analysis::{Messages, Value};
-use steplens_model::{PS_PER_US, WidePs};
-
-pub use self::csv::CsvWriter;
 pub use self::destination::Destination;
-pub use self::json::{JsonWriter, SCHEMA, print_json, report_json};
-pub use self::parquet::ParquetWriter;
 pub use self::text::TextWriter;
 
-pub trait TableWriter {
-    fn row(&mut self, row: &[Value<'_>]) -> io::Result<()>;
-
-    /// Ends the table, with `messages` if the format has a place for them.
-    fn finish(self: Box<Self>, messages: &Messages) -> io::Result<()>;
-}
-
-/// The double that is nearest to a time in microseconds.
-fn microseconds(ps: WidePs) -> f64 {
-    let per_us = WidePs::from(PS_PER_US);
-    if ps.unsigned_abs() < 1 << 53 {
-        ps as i64 as f64 / per_us as f64
-    } else {
-        (ps / per_us) as f64 + (ps % per_us) as f64 / per_us as f64
-    }
-}
-
-/// Appends a value that is not text as JSON and CSV both spell it. Times are exact decimals.
-fn push_plain(value: &Value<'_>, out: &mut Vec<u8>) {
-    let mut digits = itoa::Buffer::new();
-    match *value {
-        Value::Null | Value::Text(_) => {}
-        Value::Flag(flag) => out.extend_from_slice(if flag { b"true" } else { b"false" }),
-        Value::Integer(integer) => out.extend_from_slice(digits.format(integer).as_bytes()),
-        Value::Fraction(fraction) => out.extend_from_slice(fraction.to_string().as_bytes()),
-        Value::Time(ps) => {
-            if ps < 0 {
-                out.push(b'-');
-            }
-            let all = digits.format(ps.unsigned_abs()).as_bytes();
-            let (whole, decimals) = all.split_at(all.len().saturating_sub(6));
-            out.extend_from_slice(if whole.is_empty() { b"0" } else { whole });
-            if let Some(last) = decimals.iter().rposition(|&digit| digit != b'0') {
-                out.extend_from_slice(&b".00000"[..7 - decimals.len()]);
-                out.extend_from_slice(&decimals[..=last]);
-            }
-        }
-    }
+pub fn print_json(document: &serde_json::Value) -> io::Result<()> {
+    writeln!(io::stdout().lock(), "{}", steplens_output::inert(&format!("{document:#}")))
 }

@@ -5,7 +5,9 @@ use std::io::{self, Write};
 use steplens_analysis::{Messages, Table, Value};
 use steplens_model::words::{counted, grouped};
 
-use super::{Destination, TableWriter};
+use steplens_output::TableWriter;
+
+use super::Destination;
 use crate::terminal::{self, DIM, Grid};
 
 pub struct TextWriter<'a> {

@@ -3,11 +3,11 @@
 use std::fmt::Write;
 
 use steplens_analysis::{Column, Unit, Value, shorten};
-use steplens_model::words::{grouped, readable_time, three_digits};
+use steplens_model::words::{grouped, printable, readable_time, three_digits};
 use unicode_width::UnicodeWidthStr;
 
 use super::DIM;
-use super::text::{elide, printable};
+use super::text::elide;
 
 const GAP: usize = 2;
 

@@ -11,11 +11,12 @@ mod text;
 use std::io::{self, Write};
 
 use anstyle::{AnsiColor, Style};
+use steplens_model::words::printable;
 
 pub use self::grid::Grid;
 pub use self::meter::Meter;
 pub use self::report::report;
-pub use self::text::{printable, wrap};
+pub use self::text::wrap;
 
 pub const BOLD: Style = Style::new().bold();
 pub const DIM: Style = Style::new().dimmed();

@@ -3,9 +3,9 @@
 use anstyle::{AnsiColor, Style};
 use steplens_analysis::{Place, Report, Section, Selection, WallTime};
 use steplens_model::WidePs;
-use steplens_model::words::{counted, grouped, readable_time};
+use steplens_model::words::{counted, grouped, printable, readable_time};
 
-use super::text::{printable, wrap};
+use super::text::wrap;
 use super::{BOLD, DIM, Grid, WARNING};
 
 const INDENT: &str = "  ";

@@ -1,17 +1,6 @@
-//! Makes text safe to print and fits it into a width.
-
-use std::borrow::Cow;
+//! Fits text into a width.
 
 use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
-
-/// `text` with its control characters, and those that reorder or break a line, spelled out.
-pub fn printable(text: &str) -> Cow<'_, str> {
-    let acts = |c: char| c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
-    if !text.contains(acts) {
-        return text.into();
-    }
-    text.chars().map(|c| if acts(c) { c.escape_default().to_string() } else { c.to_string() }).collect()
-}
 
 /// `text` within `width` cells. The middle goes, since names differ at either end.
 pub fn elide(text: &str, width: usize) -> String {

@@ -86,7 +86,7 @@ fn usage_errors_exit_with_2_and_say_what_would_do() {
 #[test]
 fn help_has_examples_and_completions_know_the_tables() {
     let folder = Folder::new();
-    for command in ["", "report", "show", "tables", "completions"] {
+    for command in ["", "report", "view", "convert", "show", "tables", "completions"] {
         assert!(folder.run(&format!("{command} --help")).stdout.contains("Examples:"), "{command}");
     }
     for shell in ["bash", "zsh"] {

@@ -123,3 +123,11 @@ fn a_trace_without_events_is_no_error() {
     assert_eq!((&report["breakdown"], &report["warnings"]), (&json!(null), &json!([])));
     assert!(report["notes"][0].as_str().unwrap().contains("no events"));
 }
+
+#[test]
+fn a_header_beyond_repair_does_not_hide_the_events() {
+    for member in [r#""config": "{"model": "bert", "lr": 0.1}""#, r#""config": {'lr': 0.1}"#, r#""name": "a", "b""#] {
+        let folder = Folder::of(rank_trace(3, 4, [kernel("k", 0, 1)]).replacen('{', &format!("{{{member},"), 1));
+        assert_eq!(folder.show("inputs", "rank records dropped"), json!([[3, 1, 1]]), "{member}");
+    }
+}

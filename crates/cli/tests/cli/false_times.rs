@@ -70,18 +70,18 @@ fn a_kernel_that_lasts_across_its_successors_is_not_ranked() {
 }
 
 #[test]
-fn long_kernels_are_sound_on_their_own_stream_or_in_one_graph() {
+fn long_kernels_are_sound_on_their_own_stream_or_in_a_graph_that_ends_in_time() {
     Folder::of(trace([
         kernel("long", 100, 3 * SECOND),
         kernel("other", 200, 50).stream(8),
         kernel("next", 3 * SECOND + 90, 50),
     ]))
     .is_quiet();
-    Folder::of(trace([
-        kernel("nccl", 100, 3 * SECOND).arg("correlation", 4),
-        kernel("branch", 200, 50).arg("correlation", 4),
-    ]))
-    .is_quiet();
+    let graph =
+        [kernel("nccl", 100, 3 * SECOND).arg("correlation", 4), kernel("branch", 200, 50).arg("correlation", 4)];
+    let waits = |dur| Folder::of(trace(graph.clone().into_iter().chain([op("synchronize", 90, dur)])));
+    waits(3 * SECOND + 20).is_quiet();
+    waits(200).warns("lasting across");
 }
 
 #[test]
@@ -136,4 +136,44 @@ fn time_after_a_devices_data_stops_is_unknown_rather_than_idle() {
 fn a_device_with_nothing_left_to_do_is_sound() {
     Folder::of(trace([launch(1, 0), kernel("k", 5, 5).arg("correlation", 1), op("save checkpoint", 20, 5000)]))
         .is_quiet();
+}
+
+#[test]
+fn data_that_stops_while_the_host_is_far_ahead_is_noticed() {
+    let steps = (0..4).flat_map(|number| [step(number, number * 10, 10), launch(number + 1, number * 10 + 1)]);
+    let folder =
+        Folder::of(trace(steps.chain([kernel("k", 5, 100).arg("correlation", 1), op("synchronize", 40, 365)])));
+    folder.warns("3 launch calls still to come");
+    assert_eq!(folder.show("steps", "duration_us compute_us"), json!([[105, 100], [10, null], [10, null], [10, null]]));
+}
+
+#[test]
+fn launches_with_no_device_work_at_all_are_a_loss_unless_they_fill_a_graph() {
+    let launches = [launch(1, 10), launch(2, 20)];
+    Folder::of(trace(launches.clone())).warns("no work on any device");
+    let capture =
+        [host("cuda_runtime", "cudaStreamBeginCapture", 0, 1), host("cuda_runtime", "cudaStreamEndCapture", 30, 1)];
+    Folder::of(trace(launches.into_iter().chain(capture))).is_quiet();
+}
+
+#[test]
+fn a_blank_kernel_is_caught_on_a_clock_that_began_recently() {
+    let folder = Folder::of(trace([kernel("k", 0, 0), kernel("k", SECOND, 10), kernel("k", 9 * SECOND, 10)]));
+    assert_eq!(folder.show("devices", "span_us"), json!([[8_000_010]]));
+}
+
+#[test]
+fn a_step_marker_left_open_ends_at_the_next() {
+    let folder = Folder::of(trace([step(0, 0, 300), step(1, 100, 100), step(2, 200, 100)]));
+    folder.warns("left open");
+    assert_eq!(folder.show("steps", "duration_us"), json!([[100], [100], [100]]));
+}
+
+#[test]
+fn overlap_and_recursion_are_sound() {
+    Folder::of(trace([op("a", 0, 100), op("b", 50, 100), op("c", 120, 10)])).is_quiet();
+    let call =
+        |ts: i64| [(0, 100), (10, 20), (40, 20)].map(|(after, dur)| host("python_function", "call", ts + after, dur));
+    Folder::of(trace([call(0), call(200)].concat())).is_quiet();
+    Folder::of(trace([op("load", 0, 70 * SECOND), op("run", 70 * SECOND, SECOND)])).is_quiet();
 }

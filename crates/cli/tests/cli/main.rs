@@ -13,5 +13,7 @@ mod recorded;
 mod rules;
 mod runs;
 mod selection;
+mod server;
 mod support;
+mod timeline;
 mod xspace;

@@ -50,6 +50,7 @@ fn look_alikes_are_compute() {
         "void flash::flash_fwd_splitkv_combine_kernel<4>(Params)",
         "void deep_ep::layout::get_dispatch_layout<256>(long const*)",
         "input_reduce_scatter_fusion",
+        "SyncClusterKernel",
     ];
     assert_eq!(others_than("compute", &names), [Value::Null; 0]);
 }

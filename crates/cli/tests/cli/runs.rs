@@ -152,3 +152,29 @@ fn files_beyond_the_memory_budget_are_read_again_and_must_not_change() {
     let _folder = (0..3).fold(folder, |folder, number| folder.with(&format!("{number}.json"), rank(number, 3, 7)));
     assert!(report().unwrap_err().to_string().contains("changed while it was being read"));
 }
+
+#[test]
+fn a_rank_that_recorded_nothing_fills_the_gap_in_its_run() {
+    let folder = Folder::new()
+        .with("a0.json", rank_trace(0, 2, []))
+        .with("a1.json", rank(1, 2, 9000))
+        .with("b0.json", rank(0, 2, 0))
+        .with("b1.json", rank(1, 2, 1));
+    assert_eq!(folder.show("inputs", "path"), json!([["./a0.json"], ["./a1.json"]]));
+}
+
+#[test]
+fn a_bad_rank_is_known_by_its_siblings_in_other_folders_or_on_other_hosts() {
+    Folder::new().with("n0/prof.json", rank(0, 2, 0)).with("n1/prof.json", "").warns("n1/prof.json");
+    Folder::new().with("gpu-aa_1.json", rank(0, 2, 0)).with("gpu-ab_1.json", "").warns("gpu-ab_1.json");
+}
+
+#[test]
+fn json_without_events_never_displaces_a_trace() {
+    let folder = Folder::new()
+        .with("t.json", rank(0, 1, 0))
+        .with("water.json", r#"[{"ph":"7.1","ts":3}]"#)
+        .with("blank.json", trace([]));
+    assert_eq!(folder.show("inputs", "path"), json!([["./t.json"]]));
+    folder.run("report water.json").fails(1, "not a trace");
+}

@@ -275,3 +275,35 @@ fn events_past_4_gib_are_read() {
         json!(["MemcpyH2D", r#"{"memcpy_details":"size:4"}"#])
     );
 }
+
+#[test]
+fn events_zeroed_to_the_start_of_their_line_are_caught() {
+    let calls = [1, 2, 3].map(|id| event("cuLaunchKernel", 900_000 + id * 100, 1).int("correlation_id", id));
+    let mut gpu = plane("/device:GPU:0");
+    gpu.timestamp_ns = 5_000;
+    let work = [(1, 0), (2, 900_300), (3, 900_400)].map(|(id, start)| kernel("k", start, 10).int("correlation_id", id));
+    let folder = Folder::of(space([plane("/host:CPU").line(1, "main", calls), gpu.line(7, STREAM, work)]));
+    folder.warns("1 span at time 0");
+    assert_eq!(folder.show("devices", "span_us"), json!([[110]]));
+}
+
+#[test]
+fn a_tpus_ops_can_lie_as_well() {
+    let op =
+        |name: &str, category, start, duration| event(name, start, duration).shared("hlo_category", Text(category));
+    let with = |first: Event| {
+        let ops = [first, op("fusion.2", "loop fusion", 1_000_010, 10), op("fusion.2", "loop fusion", 1_000_030, 10)];
+        Folder::of(space([plane("/device:TPU:0")
+            .line(2, "XLA Modules", [event("jit_f", 1_000_000, 50)])
+            .line(3, "XLA Ops", ops)]))
+    };
+    with(op("while.1", "while", 1_000_000, 9_000_000)).is_quiet();
+    for (first, words) in [
+        (op("fusion.1", "loop fusion", 1_000_000, 9_000_000), "lasting across"),
+        (op("fusion.1", "loop fusion", 7, 5), "at time 0"),
+    ] {
+        let folder = with(first);
+        folder.warns(words);
+        assert_eq!(folder.show("devices", "span_us"), json!([[30]]));
+    }
+}

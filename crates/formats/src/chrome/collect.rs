@@ -71,7 +71,7 @@ impl<'a, 'r> Collector<'a, 'r> {
             tally.incomplete += u64::from(fields.name.is_present() || !fields.ts.is_empty());
             return;
         };
-        tally.events += 1;
+        tally.events += u64::from(phase.is_ascii_alphabetic() && (phase == b'M' || !fields.ts.is_empty()));
         if matches!(phase, b's' | b'f') && kineto::repeats_launch(fields.category.bytes, fields.name.bytes) {
             return;
         }

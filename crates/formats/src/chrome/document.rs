@@ -86,6 +86,13 @@ struct Progress {
     offset: u64,
 }
 
+impl Progress {
+    /// Damage before the list is read past, but not for the whole length of a file that is something else.
+    fn is_hopeless(self) -> bool {
+        !self.has_list && self.state == State::Lost && (self.shape != Shape::Object || self.offset > 16 << 20)
+    }
+}
+
 impl Document {
     /// Reads the next bytes of the file.
     pub fn feed(&mut self, bytes: &[u8]) -> Result<(), Cause> {
@@ -119,17 +126,17 @@ impl Document {
     }
 
     fn check_is_trace(&self, is_last: bool) -> Result<(), Cause> {
-        let (tally, Progress { state, shape, has_list, .. }) = (&self.records.tally, self.progress);
+        let (tally, Progress { shape, has_list, .. }) = (&self.records.tally, self.progress);
         let is_named_list = shape == Shape::Object && has_list;
         if tally.events > 0 || (is_named_list && tally.entries < MAX_LEADING_NON_EVENTS) {
             Ok(())
         } else if !has_list && is_last && self.damage.is_cut {
             Err(Cause::NotATrace("it is JSON that ends before any `traceEvents`"))
-        } else if !has_list && (is_last || matches!(state, State::End | State::Lost)) {
+        } else if !has_list && (is_last || self.progress.is_hopeless()) {
             Err(Cause::NotATrace("it is JSON without a `traceEvents` list"))
-        } else if self.damage.is_too_deep {
+        } else if has_list && self.damage.is_too_deep {
             Err(Cause::NotATrace("it is JSON that nests without end"))
-        } else if is_last || tally.entries >= MAX_LEADING_NON_EVENTS || self.damage.gaps > 0 {
+        } else if is_last || tally.entries >= MAX_LEADING_NON_EVENTS || (has_list && self.damage.gaps > 0) {
             Err(Cause::NotATrace("it is a list, but of no trace events"))
         } else {
             Ok(())
@@ -189,7 +196,7 @@ impl Reader<'_, '_> {
                     self.progress.state = State::Lost;
                 }
             }
-            if !self.progress.has_list && self.progress.state == State::Lost {
+            if self.progress.is_hopeless() {
                 break;
             }
         }
@@ -245,6 +252,10 @@ impl Reader<'_, '_> {
                 Ok(State::AfterEvent)
             }
             (State::Lost, _) => self.find_event(byte),
+            (State::End, b'{') if !self.progress.has_list => {
+                self.progress.shape = Shape::Lines;
+                Err(Stop::Malformed)
+            }
             (State::AfterEvent | State::End, _) => Err(Stop::Malformed),
         }
     }
@@ -302,12 +313,12 @@ impl Reader<'_, '_> {
         Ok(State::Members)
     }
 
-    /// Skips to the next object that is an event, or to the next useful member after the list.
+    /// Skips to the next object that is an event, or to the next useful member.
     fn find_event(&mut self, byte: u8) -> Scan<State> {
         let start = self.cursor.at;
         let rest = &self.cursor.bytes()[start..];
         match byte {
-            b'{' => {
+            b'{' if self.progress.has_list => {
                 self.event.scan(&mut self.cursor)?;
                 if self.event.fields.phase.is_none() {
                     return Ok(State::Lost);
@@ -318,7 +329,12 @@ impl Reader<'_, '_> {
             b'"' if self.progress.shape == Shape::Object => {
                 let key = self.cursor.key();
                 self.cursor.at = start;
-                if HEADER_KEYS.contains(&&*key?.text()) { Ok(State::Members) } else { self.skip(1, State::Lost) }
+                let key = key?.text();
+                if key == "traceEvents" || HEADER_KEYS.contains(&&*key) {
+                    Ok(State::Members)
+                } else {
+                    self.skip(1, State::Lost)
+                }
             }
             _ => self.skip(memchr::memchr2(b'{', b'"', &rest[1..]).map_or(rest.len(), |at| at + 1), State::Lost),
         }

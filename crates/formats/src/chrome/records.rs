@@ -121,7 +121,7 @@ pub enum Point {
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Tally {
     pub entries: u64,
-    /// Entries with a phase.
+    /// Entries with a phase and, if they need one, a time.
     pub events: u64,
     pub repaired: u64,
     /// For each of [`Repair::ALL`], the records that needed it.

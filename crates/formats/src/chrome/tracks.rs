@@ -208,5 +208,5 @@ impl Builder {
 
 fn kineto_device(header: &Header, ordinal: &Id) -> Device {
     let model = if let Id::Number(number) = ordinal { kineto::device_model(header, *number) } else { None };
-    Device { kind: DeviceKind::Gpu, name: ordinal.describe("GPU"), model, recorded_until: None }
+    Device { kind: DeviceKind::Gpu, name: ordinal.describe("GPU"), model, cutoff: None }
 }

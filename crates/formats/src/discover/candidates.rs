@@ -9,7 +9,7 @@ use walkdir::WalkDir;
 use crate::input::STDIN;
 use crate::{Cause, ReadError};
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Candidate {
     pub path: PathBuf,
     /// Whether the user named it, rather than a folder above it.
@@ -78,11 +78,19 @@ pub fn plain_name(path: &Path) -> String {
 
 pub fn is_named_like_trace(path: &Path) -> bool {
     let name = plain_name(path).to_lowercase();
-    let is_json_trace = name.ends_with(".json") && ["trace", "timeline"].iter().any(|word| name.contains(word));
-    name.ends_with(".xplane.pb") || is_json_trace || (name.ends_with(".json") && name.starts_with("rank"))
+    let is_of_rank = name.strip_prefix("rank").is_some_and(|rest| !rest.starts_with(char::is_alphabetic));
+    name.ends_with(".xplane.pb")
+        || (name.ends_with(".json") && (is_of_rank || name.contains("trace") || name.contains("timeline")))
 }
 
-/// What the names of sibling ranks have in common: all but their digits.
-pub fn name_pattern(path: &Path) -> (&Path, String) {
-    (folder(path), plain_name(path).replace(|c: char| c.is_ascii_digit(), ""))
+/// What the paths of sibling ranks have in common: all but their digits, and for numbered names, all but their shape.
+pub fn name_pattern(path: &Path) -> (String, String) {
+    let (name, is_digit) = (plain_name(path), |c: char| c.is_ascii_digit());
+    let (stem, suffix) = name.rsplit_once('.').unwrap_or((&name, ""));
+    let shape = if stem.contains(is_digit) {
+        stem.replace(is_digit, "").replace(char::is_alphabetic, "?")
+    } else {
+        stem.to_owned()
+    };
+    (folder(path).to_string_lossy().replace(is_digit, ""), format!("{shape}.{suffix}"))
 }

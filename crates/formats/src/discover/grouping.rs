@@ -43,9 +43,8 @@ pub fn group(files: &[&FileInfo]) -> Vec<Vec<usize>> {
     }
     let within_folder = |a: &Group, b: &Group| a.format == Format::XSpace || a.overlaps(b);
     // Clocks that count from each recording's own start always overlap, which says nothing across folders.
-    let across_folders = |a: &Group, b: &Group| {
-        a.overlaps(b) && (a.is_ranked() || a.time.as_ref().is_some_and(|time| Run::is_since_epoch(time.start)))
-    };
+    let is_dated = |group: &Group| group.time.as_ref().is_some_and(|time| Run::is_since_epoch(time.start));
+    let across_folders = |a: &Group, b: &Group| a.overlaps(b) && (a.is_ranked() || (is_dated(a) && is_dated(b)));
     let groups = folders.into_values().flat_map(|groups| merge(groups, within_folder)).collect();
     merge(groups, across_folders).into_iter().map(|group| group.files).collect()
 }
@@ -72,7 +71,8 @@ fn members(info: &FileInfo) -> HashSet<Member> {
 }
 
 fn merge(mut groups: Vec<Group>, is_same_time: impl Fn(&Group, &Group) -> bool) -> Vec<Group> {
-    groups.sort_by_key(|group| group.time.as_ref().map(|time| time.start));
+    // Files without a time come last, to fill the gaps in the runs that the others make.
+    groups.sort_by_key(|group| group.time.as_ref().map_or(WidePs::MAX, |time| time.start));
     let mut merged: Vec<Group> = Vec::new();
     for group in groups {
         match merged.iter_mut().rev().find(|run| run.is_same_job(&group) && is_same_time(run, &group)) {

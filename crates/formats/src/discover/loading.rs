@@ -1,21 +1,31 @@
 //! Reads candidates, and keeps as many of their traces in memory as the budget allows.
 
-use std::io;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use rayon::prelude::*;
-use steplens_model::{Contents, FileInfo, Trace, TraceFile};
+use steplens_model::{FileInfo, Trace, TraceFile};
 
 use super::candidates::Candidate;
-use crate::{Cause, ReadError, ReadOptions, read_file};
+use crate::{ReadError, ReadOptions, read_file};
 
 /// A candidate that turned out to be a trace.
+#[derive(Clone, Debug)]
 pub struct Loaded {
     pub candidate: Candidate,
     pub info: FileInfo,
-    pub contents: Arc<dyn Contents>,
+    /// Absent if they are not in memory.
+    pub traces: Option<Arc<Vec<Trace>>>,
 }
+
+/// One that did not.
+#[derive(Clone, Debug)]
+pub struct Failed {
+    pub candidate: Candidate,
+    pub error: Arc<ReadError>,
+}
+
+pub type Outcome = Result<Loaded, Failed>;
 
 pub struct Loader<'a> {
     options: &'a ReadOptions,
@@ -28,53 +38,26 @@ impl<'a> Loader<'a> {
     }
 
     /// Reads the newest first, since those are the likeliest to be wanted.
-    pub fn load(&self, mut candidates: Vec<Candidate>) -> (Vec<Loaded>, Vec<(Candidate, ReadError)>) {
+    pub fn load(&self, mut candidates: Vec<Candidate>) -> Vec<Outcome> {
         candidates.sort_by_key(|candidate| std::cmp::Reverse(candidate.modified));
         self.options.progress.expect(candidates.iter().map(|candidate| candidate.bytes).sum());
         // In batches, or a thread that waits within one file would start the next, and all would be open at once.
         let batches = candidates.chunks(2 * rayon::current_num_threads());
-        let (mut loaded, mut failed) = (Vec::new(), Vec::new());
-        for batch in batches {
-            let results: Vec<_> = batch.par_iter().with_max_len(1).map(|candidate| self.load_one(candidate)).collect();
-            for (candidate, result) in batch.iter().cloned().zip(results) {
-                match result {
-                    Ok((info, contents)) => loaded.push(Loaded { candidate, info, contents }),
-                    Err(error) => failed.push((candidate, error)),
-                }
-            }
-        }
-        (loaded, failed)
+        batches
+            .flat_map(|batch| {
+                batch.par_iter().with_max_len(1).map(|one| self.load_one(one.clone())).collect::<Vec<_>>()
+            })
+            .collect()
     }
 
-    fn load_one(&self, candidate: &Candidate) -> Result<(FileInfo, Arc<dyn Contents>), ReadError> {
-        let TraceFile { info, traces } = read_file(&candidate.path, self.options).inspect_err(|_| {
+    fn load_one(&self, candidate: Candidate) -> Outcome {
+        let TraceFile { info, traces } = read_file(&candidate.path, self.options).map_err(|error| {
             self.options.progress.advance(candidate.bytes);
+            Failed { candidate: candidate.clone(), error: Arc::new(error) }
         })?;
-        // An open file per trace would run into the limit on descriptors long before the one on memory.
-        let descriptor = if self.options.arguments { self.options.resident_bytes / 128 } else { 0 };
-        let bytes = traces.iter().map(Trace::heap_bytes).sum::<usize>() + descriptor;
+        let bytes = traces.iter().map(Trace::heap_bytes).sum::<usize>();
         let before = self.resident_bytes.fetch_add(bytes, Relaxed);
-        if before == 0 || !candidate.is_file || before + bytes <= self.options.resident_bytes {
-            return Ok((info, Arc::new(Arc::new(traces))));
-        }
-        Ok((info.clone(), Arc::new(OnDisk { info, options: self.options.clone() })))
-    }
-}
-
-/// A file that is read again whenever its traces are needed.
-#[derive(Debug)]
-struct OnDisk {
-    info: FileInfo,
-    options: ReadOptions,
-}
-
-impl Contents for OnDisk {
-    fn traces(&self) -> io::Result<Arc<Vec<Trace>>> {
-        self.options.progress.expect(self.info.bytes);
-        let file = read_file(&self.info.path, &self.options).map_err(io::Error::other)?;
-        if file.info.records != self.info.records || file.info.ranks != self.info.ranks {
-            return Err(io::Error::other(ReadError { path: file.info.path, cause: Cause::Changed }));
-        }
-        Ok(Arc::new(file.traces))
+        let stays = before == 0 || !candidate.is_file || before + bytes <= self.options.resident_bytes;
+        Ok(Loaded { candidate, info, traces: stays.then(|| Arc::new(traces)) })
     }
 }

@@ -1,7 +1,6 @@
 //! What every reader does once it has its spans: order them, join launches, mark false times and lay out steps.
 
 mod audit;
-mod early_stop;
 mod launches;
 pub mod steps;
 
@@ -29,7 +28,7 @@ pub fn settle(trace: &mut Trace, clock_zero: Ps, diagnostics: &mut Diagnostics) 
         let times = trace.counters.iter().flat_map(|counter| &counter.samples);
         trace.extent = times.map(|&(time, _)| Interval { start: time, end: time }).reduce(Interval::hull);
     }
-    early_stop::mark_devices(trace, &launches, diagnostics);
+    audit::mark_devices(trace, &launches, diagnostics);
     launches
 }
 

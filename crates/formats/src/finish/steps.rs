@@ -2,7 +2,7 @@
 
 use foldhash::HashMap;
 use rayon::prelude::*;
-use steplens_model::{Interval, Kind, KindSet, Mark, SpanRef, Step, StepId, Trace, Track};
+use steplens_model::{Interval, Kind, KindSet, Mark, Ps, SpanRef, Step, StepId, Trace, Track};
 
 use super::Launch;
 
@@ -22,13 +22,18 @@ pub struct Work {
     pub computes: bool,
 }
 
-/// The host's step markers, in time order. A last marker that the profiler cut off is no whole step.
+/// The host's step markers, in time order. One that was left open counts if it has any length.
 pub fn markers(trace: &Trace) -> Vec<SpanRef> {
     let mut markers = Vec::new();
     for (track, position) in trace.tracks.iter().zip(0..) {
         if track.device.is_none() && track.kinds.contains(Kind::Step) {
-            let found = track.spans.sound().filter(|&(_, label, _)| trace.catalog[label].kind == Kind::Step);
-            markers.extend(found.map(|(span, ..)| SpanRef { track: position, span: span as u32 }));
+            let spans = &track.spans;
+            let is_placed = |span: usize| {
+                spans.mark[span] == Mark::Sound || (spans.mark[span] == Mark::LeftOpen && spans.duration[span] > 0)
+            };
+            let found =
+                (0..spans.len()).filter(|&span| trace.catalog[spans.label[span]].kind == Kind::Step && is_placed(span));
+            markers.extend(found.map(|span| SpanRef { track: position, span: span as u32 }));
         }
     }
     markers.sort_by_key(|&marker| trace.interval(marker).start);
@@ -97,18 +102,28 @@ pub fn assemble(trace: &mut Trace, seeds: Vec<Option<Seed>>, work: &[Work]) {
         let all = extents.iter().map(|&(_, extent)| extent).chain(host).reduce(Interval::hull)?;
         let window = Interval { start: host.map_or(all.start, |host| host.start), end: all.end };
         let device_duration = extents.iter().filter(|(device, _)| device.is_some()).map(|(_, e)| e.duration()).max();
-        Some((position, Step { name, window, host, device_duration, inferred: false }))
+        Some((position, Step { name, window, host, device_duration, is_whole: true, inferred: false }))
     };
     let mut steps: Vec<(usize, Step)> = seeds.into_iter().enumerate().filter_map(step_of).collect();
     steps.sort_by_key(|(_, step)| step.window.start);
 
+    let first_lost_launch = trace.devices.iter().filter_map(|device| Some(device.cutoff?.first_lost_launch)).min();
+    // The end of the last whole step's marker, and of its work.
+    let mut before: Option<(Ps, Ps)> = None;
     for (position, mut step) in steps {
-        // Markers that overlap, as requests to a server do, are not waiting for each other.
-        if let Some(before) = trace.steps.last()
-            && before.host.zip(step.host).is_some_and(|(before, this)| before.end <= this.start)
-            && step.window.contains(before.window.end)
-        {
-            step.window.start = before.window.end;
+        if let Some(host) = step.host {
+            // Markers that overlap, as requests to a server do, are not waiting for each other.
+            let waits_until = before
+                .filter(|&(marker_end, _)| marker_end <= host.start)
+                .map_or(host.start, |(_, end)| end.max(host.start));
+            let is_overshadowed = waits_until > step.window.end && step.device_duration.is_none();
+            step.is_whole = !is_overshadowed && first_lost_launch.is_none_or(|lost| host.end <= lost);
+            if !step.is_whole {
+                step.window = host;
+            } else {
+                step.window.start = if step.window.contains(waits_until) { waits_until } else { host.start };
+                before = Some((host.end, step.window.end));
+            }
         }
         renumbered[position] = Some(StepId::new(trace.steps.len()));
         trace.steps.push(step);

@@ -30,7 +30,7 @@ pub fn find_steps(trace: &mut Trace, launches: &[Launch], diagnostics: &mut Diag
     }
 
     // Where steps run on a device, one that computes nothing there is a call on the side, or was recorded in part.
-    let on_device = work.iter().any(|work| work.computes) && trace.devices.iter().all(|d| d.recorded_until.is_none());
+    let on_device = work.iter().any(|work| work.computes) && trace.devices.iter().all(|d| d.cutoff.is_none());
     let is_step = |seed: &Seed, work: &steps::Work| work.computes || (seed.host.is_some() && !on_device);
     let passed_over =
         seeds.iter().zip(&work).filter(|(seed, work)| seed.host.is_some() && !is_step(seed, work)).count();

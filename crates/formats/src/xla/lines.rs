@@ -34,7 +34,7 @@ impl PlaneKind {
             (DeviceKind::SparseCore, Some((_, core))) => format!("TPU {ordinal} SparseCore{core}"),
             _ => format!("{} {ordinal}", kind.name()),
         };
-        Some(Device { kind, name, model, recorded_until: None })
+        Some(Device { kind, name, model, cutoff: None })
     }
 }
 

@@ -13,6 +13,7 @@ mod tpu_clock;
 mod tracks;
 mod wire;
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use steplens_model::words::counted;
@@ -47,7 +48,7 @@ pub fn recognises(mut head: &[u8]) -> bool {
 }
 
 pub fn read(file: Seekable, options: &ReadOptions) -> Result<Decoded, Cause> {
-    let space = outline::outline(&file, options.block_bytes)?;
+    let space = outline::outline(&file, options.block_bytes, u64::MAX)?;
     let lines = || space.planes.iter().flat_map(|plane| &plane.lines);
     let records = lines().map(|line| line.events() as u64).sum();
     let is_known = |plane: &Plane| PlaneKind::of(&plane.name) != PlaneKind::Other || plane.name == ENVIRONMENT;
@@ -72,7 +73,7 @@ pub fn read(file: Seekable, options: &ReadOptions) -> Result<Decoded, Cause> {
 
     let mut trace = Trace { catalog: Arc::new(catalog), programs, origin, ..Trace::default() };
     if !Run::is_since_epoch(origin) {
-        trace.origin += profile_start(&space).unwrap_or(0);
+        trace.origin += profile_time(&space, "profile_start_time").unwrap_or(0);
     }
     let places: Vec<_> = space.planes.iter().map(|plane| add_plane(&mut trace, plane)).collect();
     let mut damaged = 0;
@@ -101,10 +102,17 @@ pub fn read(file: Seekable, options: &ReadOptions) -> Result<Decoded, Cause> {
 
 const ENVIRONMENT: &str = "Task Environment";
 
-/// Where this is recorded, the lines' timestamps count from it.
-fn profile_start(space: &Space) -> Option<WidePs> {
+/// When the profiler ran, from the small planes alone.
+pub fn recorded_time(file: &Seekable) -> Option<Range<WidePs>> {
+    const SMALL_PLANE: u64 = 64 << 10;
+    let space = outline::outline(file, SMALL_PLANE as usize, SMALL_PLANE).ok()?;
+    Some(profile_time(&space, "profile_start_time")?..profile_time(&space, "profile_stop_time")?)
+}
+
+/// Where the start is recorded, the lines' timestamps count from it.
+fn profile_time(space: &Space, stat: &str) -> Option<WidePs> {
     let metadata = &space.planes.iter().find(|plane| plane.name == ENVIRONMENT)?.metadata;
-    Some(WidePs::from(metadata.integer(metadata.plane_stat("profile_start_time")?)?) * 1000)
+    Some(WidePs::from(metadata.integer(metadata.plane_stat(stat)?)?) * 1000)
 }
 
 /// Gives the positions of the plane's process and of its device.

@@ -59,12 +59,15 @@ impl Line {
     }
 }
 
-pub fn outline(file: &Seekable, block_bytes: usize) -> Result<Space, Cause> {
+/// Planes of more than `largest_plane` bytes are passed over.
+pub fn outline(file: &Seekable, block_bytes: usize, largest_plane: u64) -> Result<Space, Cause> {
     let (mut space, mut planes) = (Space::default(), Vec::new());
     let mut walker = Walker::new(file, 0..file.len(), SPARSE);
     while let Some(field) = walker.next()? {
         match field {
-            (1, Value::Payload(plane)) if !plane.is_empty() => planes.push(plane),
+            (1, Value::Payload(plane)) if (1..=largest_plane).contains(&(plane.end - plane.start)) => {
+                planes.push(plane)
+            }
             (number @ 2..=4, Value::Payload(text)) if !walker.is_cut && !text.is_empty() => {
                 let lists = [&mut space.errors, &mut space.warnings, &mut space.hostnames];
                 lists[number as usize - 2].push(wire::text(walker.bytes(text)?));

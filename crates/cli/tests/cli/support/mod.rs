@@ -2,6 +2,7 @@
 
 pub mod events;
 pub mod space;
+pub mod viewer;
 
 use std::io::Write;
 use std::path::{Path, PathBuf};

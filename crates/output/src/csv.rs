@@ -3,10 +3,11 @@
 use std::io::{self, Write};
 
 use steplens_analysis::{Messages, Table, Value};
+use steplens_model::words::printable;
 
 use super::{TableWriter, push_plain};
-use crate::terminal;
 
+/// Writes a header and then each row.
 pub struct CsvWriter<W: Write> {
     out: csv::Writer<W>,
     is_on_screen: bool,
@@ -14,6 +15,7 @@ pub struct CsvWriter<W: Write> {
 }
 
 impl<W: Write> CsvWriter<W> {
+    /// If `is_on_screen`, control characters are spelled out rather than kept.
     pub fn new(table: &Table, is_on_screen: bool, out: W) -> io::Result<Self> {
         let mut out = csv::Writer::from_writer(out);
         out.write_record(table.columns.iter().map(|column| column.name)).map_err(io_error)?;
@@ -30,7 +32,7 @@ impl<W: Write> TableWriter for CsvWriter<W> {
                 if text.starts_with(['\t', '\r']) || text.trim_start().starts_with(['=', '+', '-', '@']) {
                     self.cell.push(b'\'');
                 }
-                let text = if self.is_on_screen { terminal::printable(text) } else { text.as_ref().into() };
+                let text = if self.is_on_screen { printable(text) } else { text.as_ref().into() };
                 self.cell.extend_from_slice(text.as_bytes());
             }
             self.out.write_field(&self.cell).map_err(io_error)?;

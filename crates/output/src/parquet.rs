@@ -32,6 +32,7 @@ struct Buffer {
     levels: Vec<i16>,
 }
 
+/// Buffers one row group.
 pub struct ParquetWriter<W: Write + Send> {
     file: SerializedFileWriter<W>,
     buffers: Vec<Buffer>,
@@ -40,6 +41,7 @@ pub struct ParquetWriter<W: Write + Send> {
 }
 
 impl<W: Write + Send> ParquetWriter<W> {
+    /// Begins the file.
     pub fn new(table: &Table, out: W) -> io::Result<Self> {
         let buffers: Vec<_> = table.columns.iter().map(|column| Buffer::new(column.unit)).collect();
         let open = || {

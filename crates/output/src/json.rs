@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 
 use serde_json::{Map, Value as Json, json};
-use steplens_analysis::{Messages, Report, Section, Table, Value, WallTime};
+use steplens_analysis::{Column, Messages, Report, Section, Table, Value, WallTime};
 
 use super::{TableWriter, microseconds, push_plain};
 
@@ -20,6 +20,7 @@ pub struct JsonWriter<W> {
 }
 
 impl<W: Write> JsonWriter<W> {
+    /// Begins the document.
     pub fn new(table: &Table, mut out: W) -> io::Result<Self> {
         let names: Vec<_> = table.columns.iter().map(|column| column.name).collect();
         write!(out, r#"{{"schema":{SCHEMA},"table":{},"columns":{},"rows":["#, json!(table.name), json!(names))?;
@@ -59,16 +60,25 @@ fn push_string(text: &str, out: &mut Vec<u8>) -> io::Result<()> {
 }
 
 /// JSON need not escape the control characters past ASCII, but a terminal obeys them.
-fn inert(json: &str) -> String {
+pub fn inert(json: &str) -> String {
     json.chars()
         .map(|c| if matches!(c, '\u{80}'..='\u{9f}') { format!("\\u{:04x}", c as u32) } else { c.to_string() })
         .collect()
 }
 
-pub fn print_json(document: &Json) -> io::Result<()> {
-    writeln!(io::stdout().lock(), "{}", inert(&format!("{document:#}")))
+/// What a table is, without its rows.
+pub fn table_json(table: &Table) -> Json {
+    let column = |column: &Column| json!({"name": column.name, "unit": column.unit.name(), "about": column.about, "detail": column.is_detail});
+    json!({
+        "name": table.name,
+        "about": table.about,
+        "when_empty": table.when_empty,
+        "columns": table.columns.iter().map(column).collect::<Json>(),
+        "options": table.switches.iter().map(|switch| json!({"name": switch.name, "about": switch.about})).collect::<Json>(),
+    })
 }
 
+/// The whole report.
 pub fn report_json(report: &Report) -> Json {
     let steps = report.steps.map(|steps| {
         json!({
@@ -115,17 +125,21 @@ pub fn report_json(report: &Report) -> Json {
     })
 }
 
-fn section_json(section: &Section) -> Json {
-    let cell = |value: &Value<'_>| match *value {
+/// One cell.
+pub fn value_json(value: &Value<'_>) -> Json {
+    match *value {
         Value::Null => Json::Null,
         Value::Flag(flag) => flag.into(),
         Value::Integer(integer) => i64::try_from(integer).map_or_else(|_| (integer as f64).into(), Json::from),
         Value::Time(ps) => microseconds(ps).into(),
         Value::Fraction(fraction) => fraction.into(),
         Value::Text(ref text) => text.as_ref().into(),
-    };
+    }
+}
+
+fn section_json(section: &Section) -> Json {
     let row = |row: &Vec<Value<'_>>| {
-        section.table.columns.iter().zip(row).map(|(column, value)| (column.name, cell(value))).collect::<Json>()
+        section.table.columns.iter().zip(row).map(|(column, value)| (column.name, value_json(value))).collect::<Json>()
     };
     json!({"total_rows": section.total_rows, "rows": section.rows.iter().map(row).collect::<Json>()})
 }

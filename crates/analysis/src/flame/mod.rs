@@ -1,0 +1,139 @@
+//! Flame graphs: time by stack, on the host or on the devices.
+
+mod tree;
+
+use foldhash::HashMap;
+use rayon::prelude::*;
+use steplens_model::{Interval, Kind, KindSet, LabelId, Layout, LinkSide, Ps, Track, WidePs};
+
+use self::tree::{ROOT, Tree};
+use crate::nesting::share_out;
+use crate::query::View;
+use crate::timeline::derived::op_path;
+use crate::{Error, Place, Query, hue};
+
+/// A frame of a flame graph.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct FlameNode {
+    /// Its name, shortened if it is very long.
+    pub name: String,
+    /// 0 for the root.
+    pub depth: usize,
+    /// The time in it and in all under it.
+    pub total: WidePs,
+    /// The time in it alone.
+    pub own: WidePs,
+    /// Its colour, as on the timeline.
+    pub hue: u8,
+}
+
+/// The flame graph of the time on `place`, in depth-first order; empty if there is no such time.
+pub fn flame(query: &Query<'_>, place: Place, is_bottom_up: bool) -> Result<Vec<FlameNode>, Error> {
+    let trees = query.summarize(|view| if place == Place::Host { on_host(view) } else { on_devices(view) })?;
+    let tree = trees.into_iter().reduce(Tree::merge).unwrap_or_default();
+    Ok(if is_bottom_up { tree.bottom_up() } else { tree.top_down() })
+}
+
+/// Grows a tree by label, which spares it the hashing of a name for each span.
+struct Grower<'a> {
+    view: &'a View<'a>,
+    tree: Tree,
+    by_label: HashMap<(usize, LabelId), usize>,
+}
+
+impl<'a> Grower<'a> {
+    fn new(view: &'a View<'a>) -> Self {
+        Self { view, tree: Tree::default(), by_label: HashMap::default() }
+    }
+
+    #[inline]
+    fn child(&mut self, parent: usize, label: LabelId) -> usize {
+        let catalog = &*self.view.trace.catalog;
+        let hue = || hue::of_label(&catalog[label], catalog, self.view.rules);
+        *self.by_label.entry((parent, label)).or_insert_with(|| self.tree.child(parent, catalog.name(label), hue))
+    }
+
+    /// The node of each of a thread's spans that is a call, with its position and times.
+    fn calls(
+        &mut self,
+        spans: impl Iterator<Item = (usize, LabelId, Interval)>,
+    ) -> impl Iterator<Item = (usize, usize, Interval)> {
+        const NO_CALLS: KindSet =
+            KindSet::of(&[Kind::Step, Kind::Memory, Kind::Instant, Kind::Profiler, Kind::Derived]);
+        let (catalog, mut open) = (&*self.view.trace.catalog, Vec::<(Ps, usize)>::new());
+        spans.filter(|&(_, label, _)| !NO_CALLS.contains(catalog[label].kind)).map(move |(index, label, time)| {
+            // An annotation begins inside the call that opens it, but belongs to whatever holds all of it.
+            while open.pop_if(|&mut (end, _)| end <= time.start || end < time.end).is_some() {}
+            let node = self.child(open.last().map_or(ROOT, |&(_, node)| node), label);
+            open.push((time.end, node));
+            (node, index, time)
+        })
+    }
+
+    /// The node of device work that names its program or its scopes itself.
+    fn under_origin(&mut self, id: LabelId) -> Option<usize> {
+        let catalog = &*self.view.trace.catalog;
+        let (label, hlo) = (catalog[id], catalog[id].hlo.map(|hlo| catalog[hlo]));
+        let scopes = catalog.optional(label.op).into_iter().flat_map(|op| op_path(op).split('/'));
+        let instruction = hlo.filter(|_| label.kind != Kind::HloOp).map(|hlo| &catalog[hlo.name]);
+        let path = catalog.optional(hlo.and_then(|hlo| hlo.module)).into_iter().chain(scopes).chain(instruction);
+        let parent = path
+            .filter(|name| !name.is_empty())
+            .fold(ROOT, |parent, name| self.tree.child(parent, name, || hue::of_name(name)));
+        (parent != ROOT).then(|| self.child(parent, id))
+    }
+}
+
+fn is_thread(track: &Track) -> bool {
+    track.device.is_none() && track.layout == Layout::Nested
+}
+
+fn on_host(view: &View<'_>) -> Tree {
+    let of_thread = |track: &Track| {
+        let (mut grower, mut own) = (Grower::new(view), Vec::<WidePs>::new());
+        share_out(grower.calls(view.spans(track)).map(|(node, _, time)| (node, time)), |node, part| {
+            own.resize(own.len().max(node + 1), 0);
+            own[node] += WidePs::from(part.duration());
+        });
+        own.into_iter().enumerate().for_each(|(node, time)| grower.tree.charge(node, time));
+        grower.tree
+    };
+    view.trace
+        .tracks
+        .par_iter()
+        .filter(|track| is_thread(track))
+        .map(of_thread)
+        .reduce_with(Tree::merge)
+        .unwrap_or_default()
+}
+
+fn on_devices(view: &View<'_>) -> Tree {
+    let (trace, mut grower) = (view.trace, Grower::new(view));
+    let mut launches: HashMap<u64, usize> = HashMap::default();
+    if trace.tracks.iter().any(|track| track.layout == Layout::Stream) {
+        for track in trace.tracks.iter().filter(|track| is_thread(track) && !track.spans.links.is_empty()) {
+            let mut causes = track.spans.launch_links(LinkSide::Cause).peekable();
+            for (node, index, _) in grower.calls(track.spans.sound()) {
+                while let Some(link) = causes.next_if(|link| link.span as usize <= index) {
+                    launches.extend((link.span as usize == index).then_some((link.id, node)));
+                }
+            }
+        }
+    }
+    let (mut origins, mut own): (HashMap<LabelId, Option<usize>>, HashMap<usize, WidePs>) = Default::default();
+    for track in trace.tracks.iter().filter(|track| track.is_device_work()) {
+        let work = view.spans(track).filter(|&(_, label, _)| KindSet::DEVICE_WORK.contains(trace.catalog[label].kind));
+        let placed = work.map(|(index, label, time)| {
+            let origin = *origins.entry(label).or_insert_with(|| grower.under_origin(label));
+            let launch = || track.spans.launch_id(index).and_then(|id| launches.get(&id).copied());
+            (origin.unwrap_or_else(|| grower.child(launch().unwrap_or(ROOT), label)), time)
+        });
+        let mut charge = |node, time: Interval| *own.entry(node).or_default() += WidePs::from(time.duration());
+        match track.layout {
+            Layout::Nested => share_out(placed, charge),
+            _ => placed.for_each(|(node, time)| charge(node, time)),
+        }
+    }
+    own.into_iter().for_each(|(node, time)| grower.tree.charge(node, time));
+    grower.tree
+}

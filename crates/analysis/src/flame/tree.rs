@@ -1,0 +1,132 @@
+//! A tree of stacks with time on its nodes, and its two flattenings.
+
+use foldhash::HashMap;
+use steplens_model::{StrId, Strings, WidePs};
+
+use super::FlameNode;
+use crate::{display_name, hue};
+
+pub const ROOT: usize = 0;
+
+/// Nodes under one part in this many are too narrow to draw.
+const SMALLEST_PART: WidePs = 5000;
+
+const NAME_CHARS: usize = 160;
+
+#[derive(Clone, Copy, Debug)]
+struct Node {
+    name: StrId,
+    hue: u8,
+    parent: usize,
+    own: WidePs,
+}
+
+/// A parent always comes before its children.
+#[derive(Debug)]
+pub struct Tree {
+    names: Strings,
+    nodes: Vec<Node>,
+    children: HashMap<(usize, StrId), usize>,
+}
+
+impl Default for Tree {
+    fn default() -> Self {
+        let mut names = Strings::default();
+        let root = Node { name: names.intern("all"), hue: hue::STEP, parent: ROOT, own: 0 };
+        Self { names, nodes: vec![root], children: HashMap::default() }
+    }
+}
+
+impl Tree {
+    /// The child of `parent` called `name`. `hue` is asked only if it is new.
+    pub fn child(&mut self, parent: usize, name: &str, hue: impl FnOnce() -> u8) -> usize {
+        let name = self.names.intern(name);
+        *self.children.entry((parent, name)).or_insert_with(|| {
+            self.nodes.push(Node { name, hue: hue(), parent, own: 0 });
+            self.nodes.len() - 1
+        })
+    }
+
+    pub fn charge(&mut self, node: usize, time: impl Into<WidePs>) {
+        self.nodes[node].own += time.into();
+    }
+
+    pub fn merge(mut self, other: Self) -> Self {
+        let mut places = vec![ROOT];
+        for node in &other.nodes[1..] {
+            places.push(self.child(places[node.parent], &other.names[node.name], || node.hue));
+            self.charge(places[places.len() - 1], node.own);
+        }
+        self
+    }
+
+    /// Callers first.
+    pub fn top_down(&self) -> Vec<FlameNode> {
+        let mut totals: Vec<WidePs> = self.nodes.iter().map(|node| node.own).collect();
+        let mut children = vec![Vec::new(); self.nodes.len()];
+        for (position, node) in self.nodes.iter().enumerate().skip(1).rev() {
+            totals[node.parent] += totals[position];
+            children[node.parent].push(position);
+        }
+        self.flatten(
+            (ROOT, totals[ROOT], ()),
+            |position, ()| children[position].iter().map(|&child| (child, totals[child], ())).collect(),
+            |position, _, _| self.nodes[position].own,
+        )
+    }
+
+    /// Where the time is spent first, then its callers.
+    pub fn bottom_up(&self) -> Vec<FlameNode> {
+        // Each stack that is still being climbed: the node that it has reached, and its time.
+        type Climbers = Vec<(usize, WidePs)>;
+        let all: Climbers = self
+            .nodes
+            .iter()
+            .enumerate()
+            .filter(|(_, node)| node.own > 0)
+            .map(|(position, node)| (position, node.own))
+            .collect();
+        let callers = |_, climbers: Climbers| {
+            let mut by_name: HashMap<StrId, (usize, WidePs, Climbers)> = HashMap::default();
+            for (position, time) in climbers.into_iter().filter(|&(position, _)| position != ROOT) {
+                let group = by_name.entry(self.nodes[position].name).or_insert((position, 0, Vec::new()));
+                group.1 += time;
+                group.2.push((self.nodes[position].parent, time));
+            }
+            by_name.into_values().collect()
+        };
+        self.flatten(
+            (ROOT, all.iter().map(|&(_, time)| time).sum(), all),
+            callers,
+            |_, depth, total| if depth == 1 { total } else { 0 },
+        )
+    }
+
+    /// Walks depth first, the largest child first. An entry is a node, its total, and what `expand` needs.
+    fn flatten<T>(
+        &self,
+        root: (usize, WidePs, T),
+        expand: impl Fn(usize, T) -> Vec<(usize, WidePs, T)>,
+        own: impl Fn(usize, usize, WidePs) -> WidePs,
+    ) -> Vec<FlameNode> {
+        let smallest = (root.1 / SMALLEST_PART).max(1);
+        let (mut flat, mut waiting) = (Vec::new(), vec![(0, root)]);
+        while let Some((depth, (position, total, state))) =
+            waiting.pop().filter(|(_, (_, total, _))| *total >= smallest)
+        {
+            let Node { name, hue, .. } = self.nodes[position];
+            flat.push(FlameNode {
+                name: display_name(&self.names[name], NAME_CHARS),
+                depth,
+                total,
+                own: own(position, depth, total),
+                hue,
+            });
+            let mut children = expand(position, state);
+            children.retain(|&(_, total, _)| total >= smallest);
+            children.sort_by_key(|&(child, total, _)| (total, std::cmp::Reverse(&self.names[self.nodes[child].name])));
+            waiting.extend(children.into_iter().map(|child| (depth + 1, child)));
+        }
+        flat
+    }
+}

@@ -1,0 +1,36 @@
+//! `steplens view`: serves the viewer.
+
+use steplens_server::{Server, Settings};
+
+use crate::args::ViewArguments;
+use crate::failure::Failure;
+use crate::session::load_rules;
+use crate::terminal;
+
+/// A port that stays the same from one start to the next keeps links and tunnels working.
+const USUAL_PORTS: std::ops::Range<u16> = 7837..7857;
+
+pub fn view(arguments: &ViewArguments) -> Result<(), Failure> {
+    let settings = Settings {
+        paths: arguments.paths.clone(),
+        host: arguments.host.clone(),
+        ports: arguments.port.map_or_else(|| USUAL_PORTS.chain([0]).collect(), |port| vec![port]),
+        allowed_hosts: arguments.allowed_hosts.clone(),
+        memory_bytes: (arguments.memory_mb * 1e6) as usize,
+        rules: load_rules(arguments.rules.as_deref())?,
+    };
+    let server = Server::bind(settings).map_err(|reason| Failure::Input(vec![reason]))?;
+    let url = server.url();
+    terminal::print(&format!("{url}\n"))?;
+    terminal::note("the viewer runs until Ctrl-C");
+    // Without a display, the system would start a text browser in this terminal.
+    let has_display = cfg!(not(target_os = "linux"))
+        || ["DISPLAY", "WAYLAND_DISPLAY", "BROWSER"].iter().any(|name| std::env::var_os(name).is_some());
+    if !arguments.no_open
+        && has_display
+        && let Err(error) = open::that_detached(&url)
+    {
+        terminal::note(&format!("no browser could be opened ({error}); open the URL yourself"));
+    }
+    server.run().map_err(|error| Failure::Input(vec![format!("the server stopped: {error}")]))
+}

@@ -1,0 +1,110 @@
+//! The viewer as one page that needs no server: the app, and the replies that it would have asked for.
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use serde_json::{Map, Value as Json, json};
+use sha2::{Digest, Sha256};
+use steplens_analysis::timeline::{Budget, Timeline, Viewport};
+use steplens_analysis::{Error, Filter, Listing, Options, Place, Query, Report, TABLES, Table, flame};
+
+use crate::app::App;
+use crate::replies;
+
+const SCRIPT_TAG: &str = r#"<script type="module" crossorigin src="./app.js"></script>"#;
+const STYLES_TAG: &str = r#"<link rel="stylesheet" crossorigin href="./app.css">"#;
+
+const MAX_ROWS: usize = 10_000;
+const WIDTH: u32 = 1 << 30;
+
+/// An item at that width takes at least this many bytes.
+const ITEM_BYTES: usize = 12;
+
+/// Why there is no page.
+#[derive(Debug, thiserror::Error)]
+pub enum ExportError {
+    /// The run could not be analysed.
+    #[error(transparent)]
+    Analysis(#[from] Error),
+    /// The app is missing.
+    #[error(transparent)]
+    App(#[from] std::io::Error),
+    /// The least that the page takes, in bytes, is more than it may.
+    #[error("the page takes at least {:.1} MB", (*.0 as f64 / 1e5).ceil() / 10.0)]
+    TooLarge(usize),
+}
+
+/// The page for the run of `query`, in at most `max_bytes`. Tables may take a third, and the timeline gets the rest.
+pub fn export_html(query: &Query<'_>, max_bytes: usize) -> Result<String, ExportError> {
+    let (app, timeline) = (App::load()?, Timeline::new(query)?);
+    let mut flames = Map::new();
+    for place in [Place::Host, Place::Device] {
+        for (direction, is_bottom_up) in [("top-down", false), ("bottom-up", true)] {
+            let mut nodes = flame(query, place, is_bottom_up)?;
+            // Dropping the narrowest first never orphans a node, since no child is wider than its parent.
+            let mut narrowest = nodes.first().map_or(0, |root| root.total / 4096).max(1);
+            while nodes.len() > 1 + max_bytes / 2000 {
+                narrowest *= 2;
+                nodes.retain(|node| node.total >= narrowest || node.depth == 0);
+            }
+            flames.insert(format!("{} {direction}", place.name()), replies::flame(&nodes));
+        }
+    }
+    let snapshot = json!({
+        "report": steplens_output::report_json(&Report::new(query, Report::USUAL_TOP)?),
+        "tables": replies::tables(),
+        "tracks": replies::tracks(&timeline),
+        "pages": pages(query, max_bytes / 3 / TABLES.len())?,
+        "flames": flames,
+    });
+    let members = snapshot.to_string();
+
+    let tracks: Vec<_> = (0..timeline.track_count()).map(|id| (id, false)).collect();
+    let viewport = Viewport { from: 0, to: timeline.end.max(1), width: WIDTH };
+    let mut items = max_bytes / ITEM_BYTES;
+    loop {
+        let slice =
+            timeline.slice(&tracks, viewport, Budget { items, name_bytes: items * ITEM_BYTES / 2, named_width: 0 })?;
+        let slice = replies::slice(&slice, 0..tracks.len(), viewport);
+        let page = assemble(&app, &format!(r#"{{"timeline":{slice},{}"#, &members[1..]))?;
+        match items {
+            _ if page.len() <= max_bytes => return Ok(page),
+            0 => return Err(ExportError::TooLarge(page.len())),
+            _ => items = items * 2 / 3,
+        }
+    }
+}
+
+/// The first rows of each table, in at most `bytes` each.
+fn pages(query: &Query<'_>, bytes: usize) -> Result<Json, Error> {
+    let page = |table: &'static Table| {
+        let mut listing = Listing::new(table, query, &Options::default(), &Filter::default(), None, MAX_ROWS)?;
+        loop {
+            let page = replies::page(table, &listing, 0, MAX_ROWS);
+            if listing.rows.len() <= Report::USUAL_TOP || page.to_string().len() <= bytes {
+                return Ok((table.name, page));
+            }
+            listing.rows.truncate(listing.rows.len() * 3 / 4);
+        }
+    };
+    TABLES.into_iter().map(page).collect()
+}
+
+fn assemble(app: &App, snapshot: &str) -> std::io::Result<String> {
+    // Nothing inside a script may look like its end. In JSON, `<` occurs only in strings, where it can be escaped.
+    let (snapshot, script) = (snapshot.replace('<', "\\u003c"), app.script.replace("</script", "<\\/script"));
+    let hash = |text: &str| format!("'sha256-{}'", BASE64_STANDARD.encode(Sha256::digest(text)));
+    let policy = format!(
+        "default-src 'none'; script-src {}; style-src {}; img-src data:; base-uri 'none'",
+        hash(&script),
+        hash(&app.styles)
+    );
+    let page = app.page.replace(STYLES_TAG, "");
+    let (before, after) =
+        page.split_once(SCRIPT_TAG).ok_or_else(|| std::io::Error::other("the app's page has no script to inline"))?;
+    Ok(format!(
+        r#"{before}<meta http-equiv="Content-Security-Policy" content="{policy}">
+<style>{}</style>
+<script type="application/json" id="snapshot">{snapshot}</script>
+<script type="module">{script}</script>{after}"#,
+        app.styles
+    ))
+}

@@ -1,0 +1,216 @@
+//! The runs on offer: found again and again, loaded when asked for, and evicted when memory is short.
+
+use std::path::PathBuf;
+use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, Instant};
+
+use serde_json::{Value, json};
+use steplens_analysis::Rules;
+use steplens_formats::{FoundRun, Progress, ReadOptions, Sighting, Watcher};
+use steplens_output::SCHEMA;
+
+use crate::open_run::OpenRun;
+use crate::refusal::Refusal;
+
+/// How long a listing waits for the search that it began. Most take a few milliseconds.
+const PATIENCE: Duration = Duration::from_millis(250);
+
+pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+#[derive(Debug)]
+enum Status {
+    Idle,
+    Loading(Arc<Progress>),
+    Ready(Arc<OpenRun>),
+    Failed(String),
+}
+
+#[derive(Debug)]
+struct Slot {
+    fingerprint: u64,
+    found: FoundRun,
+    status: Status,
+    used: Instant,
+}
+
+#[derive(Debug, Default)]
+struct Shelf {
+    /// Newest first.
+    slots: Vec<Slot>,
+    problems: Vec<String>,
+    search: Option<Arc<Progress>>,
+    has_searched: bool,
+}
+
+#[derive(Debug)]
+pub struct Library {
+    paths: Vec<PathBuf>,
+    memory_bytes: usize,
+    rules: Arc<Rules>,
+    watcher: Mutex<Watcher>,
+    shelf: Mutex<Shelf>,
+    /// Signals the end of a search or of a load.
+    changed: Condvar,
+}
+
+impl Library {
+    /// Fails if a path is missing, or if it soon turns out that no run can ever appear. A folder may fill later.
+    pub fn open(paths: Vec<PathBuf>, memory_bytes: usize, rules: Rules) -> Result<Arc<Self>, String> {
+        for path in paths.iter().filter(|path| path.as_os_str() != "-") {
+            path.metadata().map_err(|error| format!("{}: {error}", path.display()))?;
+        }
+        let watcher = Mutex::new(Watcher::new(paths.clone()));
+        let library = Arc::new(Self {
+            paths,
+            memory_bytes,
+            rules: Arc::new(rules),
+            watcher,
+            shelf: Mutex::default(),
+            changed: Condvar::new(),
+        });
+        let shelf = library.search(PATIENCE);
+        if shelf.has_searched && shelf.slots.is_empty() && !library.paths.iter().any(|path| path.is_dir()) {
+            return Err(shelf.problems.join("; "));
+        }
+        drop(shelf);
+        // The newest run is about to be asked for.
+        let eager = Arc::clone(&library);
+        std::thread::spawn(move || eager.run(None).map(|run| run.timeline().is_ok()));
+        Ok(library)
+    }
+
+    /// The reply of `api/runs`.
+    pub fn list(self: &Arc<Self>) -> Value {
+        let shelf = self.search(PATIENCE);
+        let fraction = |progress: &Progress| (progress.done() as f64 / progress.total().max(1) as f64).min(1.0);
+        let run = |Slot { found, status, .. }: &Slot| {
+            let (state, progress, error) = match status {
+                Status::Idle => ("idle", None, None),
+                Status::Loading(progress) => ("loading", Some(fraction(progress)), None),
+                Status::Ready(_) => ("ready", None, None),
+                Status::Failed(error) => ("failed", None, Some(error)),
+            };
+            let start = found.start_since_epoch().map(|ps| (ps / 1000).to_string());
+            json!({"name": found.name, "files": found.file_count(), "size_bytes": found.bytes(), "start_epoch_ns": start,
+                   "state": state, "progress": progress, "error": error})
+        };
+        json!({
+            "schema": SCHEMA,
+            "paths": self.paths.iter().map(|path| path.display().to_string()).collect::<Value>(),
+            "searching": shelf.search.as_deref().map(fraction),
+            "problems": shelf.problems,
+            "runs": shelf.slots.iter().map(run).collect::<Value>(),
+        })
+    }
+
+    /// The run called `name`, or the newest, loaded.
+    pub fn run(self: &Arc<Self>, name: Option<&str>) -> Result<Arc<OpenRun>, Refusal> {
+        let position =
+            |shelf: &Shelf| shelf.slots.iter().position(|slot| name.is_none_or(|name| slot.found.name == name));
+        let mut shelf = lock(&self.shelf);
+        if position(&shelf).is_none() {
+            drop(shelf);
+            shelf = self.search(Duration::MAX);
+        }
+        loop {
+            let missing = || {
+                Refusal::not_found(
+                    name.map_or("no trace has been found yet".to_owned(), |name| format!("no run is called `{name}`")),
+                )
+            };
+            let position = position(&shelf).ok_or_else(missing)?;
+            let slot = &mut shelf.slots[position];
+            slot.used = Instant::now();
+            match &slot.status {
+                Status::Ready(run) => return Ok(Arc::clone(run)),
+                Status::Failed(error) => return Err(Refusal::unreadable(error)),
+                Status::Loading(_) => shelf = self.changed.wait(shelf).unwrap_or_else(PoisonError::into_inner),
+                Status::Idle => return self.load(shelf, position),
+            }
+        }
+    }
+
+    fn options(&self) -> ReadOptions {
+        ReadOptions { arguments: true, resident_bytes: self.memory_bytes / 4, ..ReadOptions::default() }
+    }
+
+    fn load(&self, mut shelf: MutexGuard<'_, Shelf>, position: usize) -> Result<Arc<OpenRun>, Refusal> {
+        let (options, slot) = (self.options(), &mut shelf.slots[position]);
+        let (found, fingerprint) = (slot.found.clone(), slot.fingerprint);
+        slot.found.release();
+        slot.status = Status::Loading(Arc::clone(&options.progress));
+        // Room is made before the load too, taking a run to be about as large as its files.
+        self.evict(&mut shelf, fingerprint, found.bytes() as usize);
+        drop(shelf);
+
+        let loaded = found
+            .load(&options)
+            .map(|run| Arc::new(OpenRun::new(run, Arc::clone(&self.rules))))
+            .map_err(|error| error.to_string());
+        let mut shelf = lock(&self.shelf);
+        if let Some(slot) = shelf.slots.iter_mut().find(|slot| slot.fingerprint == fingerprint) {
+            slot.status = loaded.clone().map_or_else(Status::Failed, Status::Ready);
+        }
+        self.evict(&mut shelf, fingerprint, 0);
+        self.changed.notify_all();
+        loaded.map_err(Refusal::unreadable)
+    }
+
+    /// Lets go of the least recently used runs, but for `kept`, until `incoming` more bytes fit.
+    fn evict(&self, shelf: &mut Shelf, kept: u64, incoming: usize) {
+        let bytes = |slot: &Slot| if let Status::Ready(run) = &slot.status { run.heap_bytes() } else { 0 };
+        let mut total = incoming + shelf.slots.iter().map(bytes).sum::<usize>();
+        let mut loaded: Vec<_> = shelf
+            .slots
+            .iter_mut()
+            .filter(|slot| slot.fingerprint != kept && matches!(slot.status, Status::Ready(_)))
+            .collect();
+        loaded.sort_by_key(|slot| slot.used);
+        for slot in loaded {
+            if total > self.memory_bytes {
+                total = total.saturating_sub(bytes(slot));
+                slot.status = Status::Idle;
+            }
+        }
+    }
+
+    /// Begins a search unless one is under way, and waits for its end for at most `patience`.
+    fn search(self: &Arc<Self>, patience: Duration) -> MutexGuard<'_, Shelf> {
+        let mut shelf = lock(&self.shelf);
+        if shelf.search.is_none() {
+            let (library, options) = (Arc::clone(self), self.options());
+            shelf.search = Some(Arc::clone(&options.progress));
+            std::thread::spawn(move || {
+                let sighting = lock(&library.watcher).look(&options);
+                lock(&library.shelf).update(
+                    sighting.unwrap_or_else(|error| Sighting { runs: Vec::new(), problems: vec![error.to_string()] }),
+                );
+                library.changed.notify_all();
+            });
+        }
+        self.changed
+            .wait_timeout_while(shelf, patience, |shelf| shelf.search.is_some())
+            .unwrap_or_else(PoisonError::into_inner)
+            .0
+    }
+}
+
+impl Shelf {
+    /// A run whose files are unchanged keeps its slot, and so its name, which links may hold.
+    fn update(&mut self, sighting: Sighting) {
+        let mut before = std::mem::take(&mut self.slots);
+        for found in sighting.runs {
+            let fingerprint = found.fingerprint();
+            let known = before
+                .iter()
+                .position(|slot| slot.fingerprint == fingerprint)
+                .map(|position| before.swap_remove(position));
+            self.slots.push(known.unwrap_or(Slot { fingerprint, found, status: Status::Idle, used: Instant::now() }));
+        }
+        // What the search had to read is worth keeping only for the run that is likely to be opened next.
+        self.slots.iter_mut().skip(1).for_each(|slot| slot.found.release());
+        (self.problems, self.search, self.has_searched) = (sighting.problems, None, true);
+    }
+}

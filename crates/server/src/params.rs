@@ -1,0 +1,73 @@
+//! The parameters of a request, checked. An empty one counts as absent.
+
+use std::collections::BTreeMap;
+use std::str::FromStr;
+
+use steplens_analysis::Selection;
+use steplens_model::{PS_PER_US, WidePs};
+
+use crate::refusal::Refusal;
+
+#[derive(Clone, Debug, Default)]
+pub struct Params(pub BTreeMap<String, String>);
+
+impl Params {
+    pub fn text(&self, key: &str) -> Option<&str> {
+        self.0.get(key).map(String::as_str).filter(|text| !text.is_empty())
+    }
+
+    /// `what` completes "must be".
+    pub fn get<T: FromStr>(&self, key: &str, what: &str) -> Result<Option<T>, Refusal> {
+        self.text(key).map(|text| text.parse().map_err(|_| wrong(key, what, text))).transpose()
+    }
+
+    pub fn number(&self, key: &str, range: std::ops::RangeInclusive<usize>) -> Result<Option<usize>, Refusal> {
+        let what = format!("a whole number from {} to {}", range.start(), range.end());
+        match self.get(key, &what)? {
+            Some(number) if !range.contains(&number) => Err(wrong(key, &what, &number.to_string())),
+            number => Ok(number),
+        }
+    }
+
+    pub fn time(&self, key: &str) -> Result<Option<WidePs>, Refusal> {
+        const WHAT: &str = "a time in microseconds";
+        match self.get::<f64>(key, WHAT)? {
+            Some(us) if us.abs() < 1e18 => Ok(Some((us * PS_PER_US as f64).round() as WidePs)),
+            Some(us) => Err(wrong(key, WHAT, &format!("{us:e}"))),
+            None => Ok(None),
+        }
+    }
+
+    /// The value that goes with the word given for `key`; by default the first.
+    pub fn choice<T: Copy, const N: usize>(&self, key: &str, choices: [(&str, T); N]) -> Result<T, Refusal> {
+        let word = self.text(key).unwrap_or(choices[0].0);
+        let chosen = choices.iter().find(|(name, _)| *name == word).map(|&(_, value)| value);
+        chosen.ok_or_else(|| wrong(key, &choices.map(|(name, _)| name).join(" or "), word))
+    }
+
+    pub fn list(&self, key: &str) -> impl Iterator<Item = &str> {
+        self.text(key).into_iter().flat_map(|text| text.split(','))
+    }
+
+    pub fn ids(&self, key: &str) -> Result<Vec<usize>, Refusal> {
+        self.list(key).map(|id| id.parse().map_err(|_| wrong(key, "track ids", id))).collect()
+    }
+
+    pub fn selection(&self) -> Result<Selection, Refusal> {
+        const WHAT: &str = "numbers such as 3, 0,2 or 4-7";
+        Ok(Selection {
+            ranks: self.get("ranks", WHAT)?,
+            steps: self.get("steps", WHAT)?,
+            from: self.time("from")?,
+            to: self.time("to")?,
+        })
+    }
+}
+
+pub fn required<T>(key: &str, value: Option<T>) -> Result<T, Refusal> {
+    value.ok_or_else(|| Refusal::bad_request(format!("`{key}` is missing")))
+}
+
+fn wrong(key: &str, what: &str, found: &str) -> Refusal {
+    Refusal::bad_request(format!("`{key}` must be {what}, not `{found}`"))
+}

@@ -1,0 +1,87 @@
+//! The routes. Each is a plain function from parameters to a reply, run off the thread that moves bytes.
+
+mod tables;
+mod timeline;
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use axum::Router;
+use axum::extract::{Path, Query};
+use axum::http::{StatusCode, Uri, header};
+use axum::response::{IntoResponse, Response};
+use axum::routing::{MethodRouter, get};
+use steplens_analysis::{Place, Report};
+
+use crate::app::App;
+use crate::library::Library;
+use crate::open_run::OpenRun;
+use crate::params::Params;
+use crate::refusal::Refusal;
+use crate::replies;
+
+type Reply = Result<Response, Refusal>;
+
+pub fn router(library: Arc<Library>, app: App) -> Router {
+    let file = |kind: &'static str, text: &str| {
+        let bytes = axum::body::Bytes::copy_from_slice(text.as_bytes());
+        get(move || async move { ([(header::CONTENT_TYPE, kind)], bytes) })
+    };
+    let of_run = |answer: fn(&OpenRun, &Params) -> Reply| {
+        route(&library, move |library, params| answer(&*library.run(params.text("run"))?, params))
+    };
+    let for_tables = Arc::clone(&library);
+    let table = get(move |name: Result<Path<String>, _>, uri: Uri| {
+        blocking(uri, move |params| {
+            let name = name.map_or_else(|_| String::new(), |Path(name)| name);
+            tables::table(&name, || for_tables.run(params.text("run")), params)
+        })
+    });
+    Router::new()
+        .route("/", file("text/html; charset=utf-8", &app.page))
+        .route("/app.js", file("text/javascript; charset=utf-8", &app.script))
+        .route("/app.css", file("text/css; charset=utf-8", &app.styles))
+        .route("/api/runs", route(&library, |library, _| json(library.list())))
+        .route("/api/report", of_run(report))
+        .route("/api/tables", route(&library, |_, _| json(replies::tables())))
+        .route("/api/tables/{name}", table)
+        .route("/api/flame", of_run(flame))
+        .route("/api/tracks", of_run(|run, _| json(replies::tracks(run.timeline()?))))
+        .route("/api/timeline", of_run(timeline::slice))
+        .route("/api/event", of_run(timeline::event))
+        .route("/api/search", of_run(timeline::search))
+        .method_not_allowed_fallback(|| async {
+            Refusal(StatusCode::METHOD_NOT_ALLOWED, "only GET is answered".to_owned())
+        })
+        .fallback(|| async { Refusal::not_found("there is no such page") })
+}
+
+fn route(
+    library: &Arc<Library>,
+    answer: impl Fn(&Arc<Library>, &Params) -> Reply + Clone + Send + Sync + 'static,
+) -> MethodRouter {
+    let library = Arc::clone(library);
+    get(move |uri: Uri| blocking(uri, move |params| answer(&library, params)))
+}
+
+async fn blocking(uri: Uri, answer: impl FnOnce(&Params) -> Reply + Send + 'static) -> Reply {
+    let Query(params) =
+        Query::<BTreeMap<_, _>>::try_from_uri(&uri).map_err(|error| Refusal::bad_request(error.body_text()))?;
+    let answered = tokio::task::spawn_blocking(move || answer(&Params(params))).await;
+    answered.map_err(|error| Refusal(StatusCode::INTERNAL_SERVER_ERROR, error.to_string()))?
+}
+
+fn json(text: impl ToString) -> Reply {
+    Ok(([(header::CONTENT_TYPE, "application/json")], text.to_string()).into_response())
+}
+
+fn report(run: &OpenRun, params: &Params) -> Reply {
+    let top = params.number("limit", 0..=tables::MAX_PAGE)?.unwrap_or(Report::USUAL_TOP);
+    json(steplens_output::report_json(&Report::new(&run.query(&params.selection()?)?, top)?))
+}
+
+fn flame(run: &OpenRun, params: &Params) -> Reply {
+    let place = params.choice("by", [("host", Place::Host), ("device", Place::Device)])?;
+    let is_bottom_up = params.choice("direction", [("top-down", false), ("bottom-up", true)])?;
+    json(replies::flame(&steplens_analysis::flame(&run.query(&params.selection()?)?, place, is_bottom_up)?))
+}
