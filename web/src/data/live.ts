@@ -1,5 +1,5 @@
 // Data from `steplens view`. Every URL is relative, so that the app works behind a path prefix.
-import type { RunSource, Selection, Source } from "./source";
+import type { RunSource, Source } from "./source";
 import type { EventDetails, FlameNode, TableInfo } from "./types";
 
 function url(route: string, query: object): string {
@@ -21,12 +21,6 @@ async function get<T>(route: string, query: object, signal?: AbortSignal): Promi
   throw new Error(body.error ?? `The server answered with status ${reply.status}.`);
 }
 
-/** A selection's times take a unit, as on the command line. */
-function withUnits(query: Selection): object {
-  const time = (us?: number) => (us === undefined ? undefined : `${Math.max(0, us).toFixed(6)}us`);
-  return { ...query, from: time(query.from), to: time(query.to) };
-}
-
 function open(run: string): RunSource {
   const ask = <T>(route: string, query: object = {}, signal?: AbortSignal) => get<T>(route, { run, ...query }, signal);
   const tableRoute = (name: string) => `tables/${encodeURIComponent(name)}`;
@@ -34,9 +28,9 @@ function open(run: string): RunSource {
     live: true,
     report: () => ask("report"),
     tables: async () => (await ask<{ tables: TableInfo[] }>("tables")).tables,
-    table: (name, query, signal) => ask(tableRoute(name), withUnits(query), signal),
-    csvUrl: (name, query) => url(tableRoute(name), { run, ...withUnits(query), format: "csv" }),
-    flame: async (query, signal) => (await ask<{ nodes: FlameNode[] }>("flame", withUnits(query), signal)).nodes,
+    table: (name, query, signal) => ask(tableRoute(name), query, signal),
+    csvUrl: (name, query) => url(tableRoute(name), { run, ...query, format: "csv" }),
+    flame: async (query, signal) => (await ask<{ nodes: FlameNode[] }>("flame", query, signal)).nodes,
     tracks: () => ask("tracks"),
     timeline: (query) => ask("timeline", query),
     event: async (query, signal) => (await ask<{ event: EventDetails | null }>("event", query, signal)).event,

@@ -85,7 +85,7 @@ export function Overview({ run }: { run: Run }) {
       <Figures report={report} />
       <div class="charts">
         {!!report.breakdown?.wall_us && <BreakdownCard breakdown={report.breakdown} />}
-        <StepChart run={run} />
+        {!!report.steps?.count && <StepChart run={run} />}
       </div>
       <Messages kind="Note" texts={report.notes} />
       {tops.map((table) => (

@@ -87,7 +87,7 @@ export function StepChart({ run }: { run: Run }) {
       </header>
       {error && <Failure error={error} />}
       {!error && !page && <Loading />}
-      {page?.total === 0 && <Empty title="No steps" advice={table.when_empty} />}
+      {page?.total === 0 && <Empty title="This rank has no steps" advice={table.when_empty} />}
       {!!page?.rows.length && <Bars steps={stepsOf(table, page)} total={page.total} run={run} />}
     </section>
   );

@@ -1,5 +1,5 @@
 // Light or dark: the system's choice until the reader makes their own.
-import { computed, effect, signal } from "@preact/signals";
+import { effect, signal } from "@preact/signals";
 
 const STORAGE_KEY = "steplens-theme";
 const system = matchMedia("(prefers-color-scheme: dark)");
@@ -16,10 +16,13 @@ function withStorage<T>(use: (storage: Storage) => T): T | null {
 }
 
 const chosen = signal(withStorage((storage) => storage.getItem(STORAGE_KEY)));
-export const theme = computed(() => chosen.value ?? (systemIsDark.value ? "dark" : "light"));
+/** The theme in force. It changes only after the document has, so that a canvas reads the new colours. */
+export const theme = signal("light");
 
 effect(() => {
-  document.documentElement.dataset.theme = theme.value;
+  const wanted = chosen.value ?? (systemIsDark.value ? "dark" : "light");
+  document.documentElement.dataset.theme = wanted;
+  theme.value = wanted;
 });
 
 export function toggleTheme() {

@@ -1,5 +1,6 @@
 // The scrolling area of the timeline. One canvas stays in place, and a tall blank gives the scroll bar its length.
 import { useComputed, useSignalEffect } from "@preact/signals";
+import type { RefObject } from "preact";
 import { useRef } from "preact/hooks";
 import { useResize } from "../lib/useResize";
 import { Empty } from "../widgets/Status";
@@ -61,6 +62,24 @@ function Canvas({ timeline }: { timeline: Timeline }) {
   );
 }
 
+/** Keeps the scroll bar and the timeline in step, whichever of them moves. Returns the handler for its scroll events. */
+function useScrollBar(timeline: Timeline, scroller: RefObject<HTMLElement>) {
+  const agreed = useRef(0);
+  useSignalEffect(() => {
+    const top = timeline.scrollTop.value;
+    // After the next render, when the blank has grown to any lanes that were just uncovered.
+    const frame = requestAnimationFrame(() => {
+      if (top !== agreed.current) scroller.current!.scrollTop = agreed.current = top;
+    });
+    return () => cancelAnimationFrame(frame);
+  });
+  return () => {
+    const top = Math.round(scroller.current!.scrollTop);
+    // The echo of a move made above comes a frame late, and would drag a gesture back.
+    if (top !== agreed.current) timeline.scrollTop.value = agreed.current = top;
+  };
+}
+
 export function Tracks({ timeline }: { timeline: Timeline }) {
   const scroller = useRef<HTMLDivElement>(null);
   useResize(scroller, (width, height) => {
@@ -68,21 +87,10 @@ export function Tracks({ timeline }: { timeline: Timeline }) {
     timeline.height.value = height;
   });
   useSignalEffect(() => fetchWhatIsInSight(timeline));
-  useSignalEffect(() => {
-    const top = timeline.scrollTop.value;
-    // After the next render, when the blank has grown to any lanes that were just uncovered.
-    const frame = requestAnimationFrame(() => {
-      if (Math.round(scroller.current!.scrollTop) !== top) scroller.current!.scrollTop = top;
-    });
-    return () => cancelAnimationFrame(frame);
-  });
+  const onScroll = useScrollBar(timeline, scroller);
   const blank = useComputed(() => Math.max(timeline.layout.value.height, timeline.height.value));
   return (
-    <div
-      ref={scroller}
-      class="tracks"
-      onScroll={(event) => (timeline.scrollTop.value = Math.round(event.currentTarget.scrollTop))}
-    >
+    <div ref={scroller} class="tracks" onScroll={onScroll}>
       <div style={{ height: blank.value }}>
         <div class="screen" style={{ height: timeline.height.value }}>
           <div class="drawing">

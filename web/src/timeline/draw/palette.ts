@@ -6,7 +6,7 @@ import { theme } from "../../state/theme";
 export const FONT = "11px Inter, system-ui, sans-serif";
 
 /** Even the sparsest merged events must be plain to see. */
-const LEAST_OPACITY = 0.5;
+const LEAST_OPACITY = 0.62;
 
 function mix(colour: string, background: string, opacity: number): string {
   const channel = (hex: string, at: number) => parseInt(hex.slice(at, at + 2), 16);
@@ -31,6 +31,7 @@ export const palette = computed(() => {
     return mix(read(`hue-${code % HUES}`) || read("hue-0"), surface, opacity);
   });
   return {
+    /** Reading it makes the palette follow the theme. */
     theme: theme.value,
     /** By `hue + HUES × density`. */
     fills,

@@ -40,9 +40,9 @@ function drawRow(context: Context, items: Item[], names: string[], y: number, he
     const length = Math.max(1, Math.min(width + 1, Math.round(offset + item.end * scale)) - left);
     const wanted = item.hue + HUES * item.density;
     if (wanted !== style) context.fillStyle = fills[(style = wanted)]!;
-    if (item.hue === INSTANT_HUE && item.density === 0) {
+    if (item.hue === INSTANT_HUE && item.density === 0 && height >= LEAST_LABEL_HEIGHT) {
       context.fillRect(left, y, 1, height);
-      context.fill(new Path2D(`M${left - 3.5} ${y}h8l-4 ${Math.min(7, height)}z`));
+      context.fill(new Path2D(`M${left - 3.5} ${y}h8l-4 7z`));
       continue;
     }
     // A hairline parts neighbours of one colour.

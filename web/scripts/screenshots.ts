@@ -1,0 +1,28 @@
+// Makes the pictures in docs/images from examples/ddp: npm run screenshots
+import { chromium } from "@playwright/test";
+import { launchOptions } from "../tests/support/chromium";
+import { ROOT, serve } from "../tests/support/steplens";
+
+const server = await serve("examples/ddp");
+const browser = await chromium.launch(launchOptions);
+try {
+  const page = await browser.newPage({ viewport: { width: 1360, height: 850 } });
+  const save = async (name: string) => {
+    await page.mouse.move(0, 0);
+    await page.waitForLoadState("networkidle");
+    await page.locator("[aria-busy=true]").first().waitFor({ state: "detached" });
+    await page.screenshot({ path: `${ROOT}/docs/images/${name}.png` });
+  };
+  await page.goto(server.url);
+  const step = page.getByRole("link", { name: /^Step 1:/ });
+  await step.waitFor();
+  await save("overview");
+
+  await step.click();
+  await page.getByLabel("Rank", { exact: true }).selectOption("");
+  await page.getByRole("table").waitFor();
+  await save("timeline");
+} finally {
+  await browser.close();
+  server.stop();
+}

@@ -1,0 +1,54 @@
+import { join } from "node:path";
+import { pathToFileURL } from "node:url";
+import { test as base, button, downloadCsv, expect, firstCells, goToPage } from "./support/fixtures";
+import { exportPage } from "./support/steplens";
+import { clickAt, eventPanel, rangePanel, selectedName } from "./support/timeline";
+import { MARKUP } from "./support/traces";
+
+// The file itself is the only request allowed.
+const test = base.extend<{ exported: (run: string, hash?: string) => Promise<void> }>({
+  exported: async ({ page, shared, folder, watch }, use) => {
+    await use(async (run, hash = "") => {
+      const file = join(folder, "run.html");
+      exportPage(join(shared.folder, run), file);
+      watch.allowed.push(pathToFileURL(file).href);
+      await page.goto(`${pathToFileURL(file).href}#${hash}`);
+    });
+  },
+});
+
+test("holds the overview, the tables and the flame graph", async ({ page, exported }) => {
+  await exported("training");
+  await expect(page.getByText("Exported page")).toBeVisible();
+  await expect(page.getByRole("link", { name: /^Step \d/ })).toHaveCount(4);
+  await goToPage(page, "Kernels");
+  await button(page, "mean").click();
+  await page.locator("[aria-sort] button").click();
+  await page.getByLabel("Filter rows").fill("compute");
+  await expect(firstCells(page)).toHaveText(["relu", "gemm"]);
+  await goToPage(page, "Flame graph");
+  await expect(button(page, "gemm")).toBeVisible();
+  await page.goBack();
+  await expect(firstCells(page)).toHaveText(["relu", "gemm"]);
+});
+
+test("holds a timeline with search, and says what it lacks", async ({ page, exported }) => {
+  await exported("training", "page=timeline&zoom=0,1000");
+  await clickAt(page, "stream 7", 200);
+  await expect(selectedName(page)).toHaveText("gemm");
+  await expect(eventPanel(page)).toContainText("300 µs");
+  await expect(eventPanel(page)).toContainText("holds no arguments");
+  await page.getByLabel("Search events").fill("AllReduce_");
+  await button(page, "Next match").click();
+  await expect(page.getByLabel("Matches")).toHaveText("1 of 8");
+  await expect(selectedName(page)).toHaveText("c10d::allreduce_");
+  await page.keyboard.press("m");
+  await expect(rangePanel(page)).toContainText("whole run only");
+});
+
+test("keeps markup as text, and formulas out of its CSV", async ({ page, exported }) => {
+  await exported("markup", "page=kernels&sort=name&order=asc");
+  await expect(firstCells(page)).toHaveText(MARKUP.toSorted());
+  await expect(page.locator("img")).toHaveCount(0);
+  expect(await downloadCsv(page)).toContainEqual(expect.stringMatching(/^'=1\+1,/));
+});

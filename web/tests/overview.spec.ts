@@ -1,0 +1,46 @@
+import { expect, firstCells, test, urlParam } from "./support/fixtures";
+import { rangePanel, selectedName, spanInUrl } from "./support/timeline";
+import { training, writeTrace } from "./support/traces";
+
+test("gives what ran, the step time and its split", async ({ page, open }) => {
+  await open("training");
+  await expect(page.getByRole("link", { name: /Median step/ })).toContainText("1.00 ms");
+  await expect(page.getByRole("link", { name: /^Ranks/ })).toContainText("2PyTorch");
+  await expect(page.getByRole("link", { name: /^Compute/ })).toContainText("35.0%");
+  await expect(page.getByRole("link", { name: /^Communication/ })).toContainText("20.0%");
+  await expect(page.getByRole("table", { name: "kernels" }).getByRole("row").nth(1)).toContainText("gemm");
+  await expect(page.getByRole("table", { name: "ops" })).toContainText("aten::mm");
+});
+
+test("a step's bar leads to that step of that rank", async ({ page, open }) => {
+  await open("training");
+  await page.getByLabel("Rank", { exact: true }).selectOption("1");
+  const bar = page.getByRole("link", { name: "Step 2: 1.00 ms" });
+  await expect(bar).toHaveAttribute("href", /rank=1/);
+  await bar.click();
+  await expect(rangePanel(page).getByRole("heading")).toHaveText("1.00 ms");
+  expect(spanInUrl(page, "range")).toMatchObject({ from: 2000, to: 3000 });
+  await expect(rangePanel(page).getByLabel("Rank")).toHaveValue("1");
+});
+
+test("figures lead to their rows, and names to their events", async ({ page, open }) => {
+  await open("training");
+  await page.getByRole("link", { name: /^Idle/ }).click();
+  await expect(firstCells(page)).toHaveCount(8);
+  expect(urlParam(page, "sort")).toBe("idle_us");
+  await page.goBack();
+  await page.getByRole("link", { name: "relu", exact: true }).click();
+  await expect(selectedName(page)).toContainText("relu");
+  await page.goBack();
+  await page.getByRole("link", { name: "All 3 →" }).click();
+  await expect(page.getByRole("heading", { level: 1 })).toHaveText("Kernels");
+});
+
+test("shows warnings and notes, and says how to get steps", async ({ page, view, folder }) => {
+  const unmarked = training().filter((event) => !JSON.stringify(event).includes("ProfilerStep"));
+  writeTrace(folder, [...unmarked, { ph: "X", name: "timeless", pid: 100, tid: 100 }], 0, 8);
+  await view(folder);
+  await expect(page.getByRole("list", { name: "Warnings" })).toBeVisible();
+  await expect(page.getByRole("list", { name: "Notes" })).toContainText("8 ranks");
+  await expect(page.getByRole("list", { name: "Notes" })).toContainText("no step markers");
+});

@@ -1,0 +1,98 @@
+// Every test fails on a console error, a page error or a request to anything but its own server.
+import { mkdtempSync, readFileSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { test as base, expect, type Page } from "@playwright/test";
+import { serve, type Server } from "./steplens";
+import { crowded, markup, training, writeTrace } from "./traces";
+
+interface Watch {
+  /** What the page may request: URLs that begin with one of these. */
+  allowed: string[];
+  /** Console errors that the test brings about on purpose. */
+  expected: RegExp[];
+}
+
+interface Fixtures {
+  watch: Watch;
+  folder: string;
+  /** Serves a path until the test ends. */
+  view: (path: string) => Promise<Server>;
+  /** Opens one of the shared runs, with more of the URL's hash. */
+  open: (run: "training" | "crowded" | "markup", hash?: string) => Promise<void>;
+}
+
+const newFolder = () => mkdtempSync(join(tmpdir(), "steplens-"));
+
+export const test = base.extend<Fixtures, { shared: Server & { folder: string } }>({
+  shared: [
+    async ({}, use) => {
+      const folder = newFolder();
+      for (const rank of [0, 1]) writeTrace(join(folder, "training"), training(rank), rank, 2);
+      writeTrace(join(folder, "crowded"), crowded());
+      writeTrace(join(folder, "markup"), markup());
+      const server = await serve(folder);
+      await use({ ...server, folder });
+      server.stop();
+      rmSync(folder, { recursive: true });
+    },
+    { scope: "worker" },
+  ],
+  watch: [
+    async ({ page }, use) => {
+      const watch: Watch = { allowed: ["blob:", "data:"], expected: [] };
+      const faults: string[] = [];
+      page.on("console", (message) => message.type() === "error" && faults.push(message.text()));
+      page.on("pageerror", (error) => faults.push(String(error)));
+      page.on("request", (request) => {
+        if (!watch.allowed.some((start) => request.url().startsWith(start))) faults.push(`requested ${request.url()}`);
+      });
+      await use(watch);
+      expect(faults.filter((fault) => !watch.expected.some((pattern) => pattern.test(fault)))).toEqual([]);
+    },
+    { auto: true },
+  ],
+  folder: async ({}, use) => {
+    const folder = newFolder();
+    await use(folder);
+    rmSync(folder, { recursive: true });
+  },
+  view: async ({ page, watch }, use) => {
+    const servers: Server[] = [];
+    await use(async (path) => {
+      const server = await serve(path);
+      servers.push(server);
+      watch.allowed.push(server.url);
+      await page.goto(server.url);
+      return server;
+    });
+    // First, or the page would poll a server that is gone.
+    await page.close();
+    for (const server of servers) server.stop();
+  },
+  open: async ({ page, watch, shared }, use) => {
+    watch.allowed.push(shared.url);
+    await use(async (run, hash = "") => {
+      await page.goto(`${shared.url}#run=${encodeURIComponent(join(shared.folder, run))}&${hash}`);
+    });
+  },
+});
+
+export { expect };
+
+export const urlParam = (page: Page, key: string) => new URLSearchParams(new URL(page.url()).hash.slice(1)).get(key);
+
+export const goToPage = (page: Page, name: string) =>
+  page.getByRole("navigation").getByRole("link", { name, exact: true }).click();
+
+export const button = (page: Page, name: string | RegExp) => page.getByRole("button", { name, exact: true });
+
+/** The first cell of each row in the document. */
+export const firstCells = (page: Page) => page.locator("[role=rowgroup] [role=cell]:first-child");
+
+export async function downloadCsv(page: Page): Promise<string[]> {
+  const [download] = await Promise.all([page.waitForEvent("download"), button(page, "Download CSV").click()]);
+  return readFileSync(await download.path(), "utf8")
+    .trim()
+    .split(/\r?\n/);
+}
