@@ -1,7 +1,7 @@
 // Measures frames and the heap while the timeline of a trace is dragged in Chromium: npm run bench -- TRACE
 import { resolve } from "node:path";
 import { chromium, type Page } from "@playwright/test";
-import type { TrackList } from "../src/data/types";
+import type { EventPlace, TrackList } from "../src/data/types";
 import { launchOptions } from "../tests/support/chromium";
 import { serve } from "../tests/support/steplens";
 
@@ -53,13 +53,21 @@ const browser = await chromium.launch(launchOptions);
 try {
   const page = await browser.newPage({ viewport: { width: 1920, height: 1080 } });
   await page.addInitScript(TIME_CALLBACKS);
-  const list = (await (await fetch(`${server.url}api/tracks`)).json()) as TrackList;
-  const events = list.groups.flatMap((group) => group.tracks).reduce((sum, track) => sum + track.events, 0);
+  const ask = async <T>(route: string) => (await (await fetch(`${server.url}api/${route}`)).json()) as T;
+  const list = await ask<TrackList>("tracks");
+  const tracks = list.groups.flatMap((group) => group.tracks);
+  const events = tracks.reduce((sum, track) => sum + track.events, 0);
+  // Views are centred on an event of the busiest track, so that none is of an idle stretch.
+  const busiest = tracks.reduce((a, b) => (b.events > a.events ? b : a));
+  const length = list.end_us - list.start_us;
+  const { event } = await ask<{ event: EventPlace }>(
+    `event?track=${busiest.id}&row=0&at=${length / 2}&within=${length}`,
+  );
   console.log(`${events.toLocaleString("en-US")} events, 1920 x 1080, Chromium ${browser.version()} without a GPU`);
 
   const results = [];
   for (const zoom of ZOOMS) {
-    const [middle, half] = [(list.start_us + list.end_us) / 2, (list.end_us - list.start_us) / zoom / 2];
+    const [middle, half] = [event.start_us, length / zoom / 2];
     await page.goto(`${server.url}#page=timeline&zoom=${middle - half},${middle + half}`);
     await page.locator("canvas[aria-busy=false]").waitFor({ timeout: 0 });
     await page.mouse.move(1000, 600);

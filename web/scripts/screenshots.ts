@@ -18,7 +18,10 @@ try {
   await step.waitFor();
   await save("overview");
 
+  await page.setViewportSize({ width: 1360, height: 940 });
   await step.click();
+  await page.getByLabel("Filter tracks").fill("python");
+  await page.getByLabel("Filter tracks").blur();
   await page.getByLabel("Rank", { exact: true }).selectOption("");
   await page.getByRole("table").waitFor();
   await save("timeline");

@@ -1,6 +1,8 @@
 import type { Page } from "@playwright/test";
 import { button, expect, test } from "./support/fixtures";
 
+const FADED = "rgb(238, 240, 244)";
+
 const box = async (page: Page, name: string) => (await button(page, name).first().boundingBox())!;
 const isAbove = async (page: Page, upper: string, lower: string) =>
   (await box(page, upper)).y < (await box(page, lower)).y;
@@ -37,8 +39,8 @@ test("highlights matches, and describes the frame under the pointer", async ({ p
   await open("training", "page=flame");
   await page.getByLabel("Highlight frames").fill("RELU");
   await expect(page.getByText("Matches take 9.1%")).toBeVisible();
-  await expect(button(page, "relu")).toHaveCSS("opacity", "1");
-  await expect(button(page, "gemm")).not.toHaveCSS("opacity", "1");
+  await expect(button(page, "relu")).not.toHaveCSS("background-color", FADED);
+  await expect(button(page, "gemm")).toHaveCSS("background-color", FADED);
   await button(page, "gemm").hover();
   await expect(page.getByText("2.40 ms, 54.5% of all")).toBeVisible();
 });

@@ -42,16 +42,17 @@ export function FlameGraph({ nodes }: { nodes: FlameNode[] }) {
       <div role="group" aria-label="Flame graph" style={{ height: (depth + 1) * ROW_HEIGHT }}>
         {shown.map((frame) => {
           const above = frame.depth < focus.depth;
+          const faded = text ? !matches(frame) : above;
           return (
             <button
               key={frame.index}
-              class={(text ? !matches(frame) : above) ? "faded" : undefined}
+              class={faded ? "faded" : undefined}
               tabIndex={frame === focus ? 0 : -1}
               style={{
                 top: frame.depth * ROW_HEIGHT,
                 left: above ? 0 : share(frame.left - focus.left),
                 width: above ? "100%" : share(frame.total_us),
-                backgroundColor: `var(--hue-${frame === root ? 10 : frame.hue})`,
+                backgroundColor: faded ? "var(--raised)" : `var(--hue-${frame === root ? 10 : frame.hue})`,
               }}
               onClick={() => push({ focus: frame.index || "" })}
               onKeyDown={(event) => onKeyDown(event, frame)}

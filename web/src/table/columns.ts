@@ -1,5 +1,6 @@
 // How a column is shown, from its unit and its name alone, so that a new table needs no code here.
 import type { Column, TableInfo, TablePage, Value } from "../data/types";
+import { formatValue } from "../lib/format";
 import { link, type Params } from "../state/location";
 import { around, formatSpan } from "../timeline/span";
 
@@ -14,10 +15,22 @@ export interface ShownColumn extends Column {
 }
 
 const CHARACTER_WIDTH = 7;
+/** With some slack for wide letters. */
+const CELL_PADDING = 32;
 const AMOUNTS = ["us", "count", "bytes", "flops", "fraction"];
 
 export const shortName = (page: TablePage, text: string) =>
   Object.hasOwn(page.short_names, text) ? page.short_names[text]! : text;
+
+/** Text is measured on the rows at hand, with a floor, since later rows may be longer. */
+function charactersFor({ unit }: Column, position: number, page: TablePage): number {
+  if (unit === "number") return 3;
+  if (AMOUNTS.includes(unit))
+    return Math.max(unit === "flops" ? 11 : 8, formatValue(page.columns[position]!.max, unit).length + 1);
+  const longest = Math.max(...page.rows.map((row) => shortName(page, String(row[position] ?? "")).length));
+  const least = unit === "symbol" ? 36 : page.rows.length < page.total ? 12 : 0;
+  return Math.max(least, Math.min(52, longest));
+}
 
 /** The columns that have data, sized for the rows of `page`. */
 export function shownColumns(table: TableInfo, page: TablePage): ShownColumn[] {
@@ -30,16 +43,9 @@ export function shownColumns(table: TableInfo, page: TablePage): ShownColumn[] {
       .replace(/_(us|bytes)$/, "")
       .replace(/_fraction$/, " %")
       .replaceAll("_", " ");
-    const lengths = numeric
-      ? [amount ? 9 : 3]
-      : page.rows.map((row) => shortName(page, `${row[position] ?? ""}`).length);
-    const characters = Math.max(
-      label.length + 1,
-      column.unit === "symbol" ? 36 : 0,
-      Math.min(52, Math.max(...lengths)),
-    );
+    const characters = Math.max(label.length + 1, charactersFor(column, position, page));
     const barMax = !amount || column.name === "start_us" ? null : column.unit === "fraction" ? 1 : max;
-    return [{ ...column, position, label, numeric, barMax, width: characters * CHARACTER_WIDTH + 24 }];
+    return [{ ...column, position, label, numeric, barMax, width: characters * CHARACTER_WIDTH + CELL_PADDING }];
   });
 }
 

@@ -28,7 +28,7 @@ function TrackLabel({ timeline, lane, ranked }: { timeline: Timeline; lane: Trac
           title={`${NEXT_FOLD[fold]} ${track.rows} rows`}
           onClick={() => cycleFold(lane)}
         >
-          <Chevron turn={{ shut: 0, squeezed: 45, open: 90 }[fold]} />
+          <Chevron turn={fold === "open" ? 90 : 0} />
         </button>
       ) : (
         <span class="icon" />

@@ -3,6 +3,7 @@
 import { INSTANT_HUE, type Item, nearest, pack, unpack } from "../items";
 import type { EventQuery, SearchQuery, TimelineQuery } from "../source";
 import type { EventDetails, SearchReply, TimelineReply, TrackList } from "../types";
+import { matchingNames } from "./names";
 import { reduceItems, reducePoints } from "./reduce";
 
 interface StoredTrack {
@@ -59,7 +60,7 @@ export class StoredTimeline {
   }
 
   search({ q, direction, after, at = 0 }: SearchQuery): SearchReply {
-    const matches = this.matches(q.toLowerCase());
+    const matches = this.matches(q);
     const total = matches.length;
     if (total === 0) return { total, position: null, event: null };
     const current = matches.findIndex((match) => match.id === after);
@@ -72,15 +73,17 @@ export class StoredTimeline {
 
   private matches(text: string): Match[] {
     if (this.found?.text === text) return this.found.matches;
-    const wanted = [false, ...this.reply.names.map((name) => name.toLowerCase().includes(text))];
-    const matches: Match[] = [];
+    const wanted = [false, ...matchingNames(this.reply.names, text)];
+    const [own, ofDerived]: [Match[], Match[]] = [[], []];
     for (const [track, { rows, derived }] of this.tracks) {
-      if (derived) continue;
+      const list = derived ? ofDerived : own;
       rows.forEach((items, row) =>
-        items.forEach(({ name, start }, i) => wanted[name] && matches.push({ id: `${track}:${row}:${i}`, start })),
+        items.forEach(({ name, start }, i) => wanted[name] && list.push({ id: `${track}:${row}:${i}`, start })),
       );
     }
-    this.found = { text, matches: matches.sort((a, b) => a.start - b.start) };
+    // Derived tracks repeat the events above them, but only they name the instruction of a GPU's kernel.
+    const matches = (own.length ? own : ofDerived).sort((a, b) => a.start - b.start);
+    this.found = { text, matches };
     return matches;
   }
 

@@ -90,7 +90,7 @@ function drawTrack(context: Context, timeline: Timeline, lane: TrackLane) {
     const end = timeline.xOf(Math.min(pixels.to, timeline.list.end_us));
     return drawCounter(context, lane, drawn.points, top, end, mapping);
   }
-  const height = Math.max(1, Math.ceil(lane.rowHeight) - (lane.rowHeight >= 6 ? 1 : 0));
+  const height = lane.rowHeight >= 6 ? Math.floor(lane.rowHeight) - 1 : Math.ceil(lane.rowHeight);
   let lastY = -Infinity;
   for (const [row, items] of drawn.rows.entries()) {
     const y = Math.round(top + rowOffset(lane, row));
