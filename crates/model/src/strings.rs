@@ -15,21 +15,23 @@ pub struct StrId(u32);
 pub struct Strings {
     text: String,
     ends: Vec<usize>,
-    table: HashTable<StrId>,
+    /// With half of each hash, so that growing the table need not read every text again.
+    table: HashTable<(StrId, u32)>,
     hasher: RandomState,
 }
 
 impl Strings {
     /// The handle on `text`, which is added if it is new.
     pub fn intern(&mut self, text: &str) -> StrId {
-        let hash = self.hasher.hash_one(text);
-        if let Some(&id) = self.table.find(hash, |&id| &self[id] == text) {
+        let widen = |half: u32| u64::from(half) << 32 | u64::from(half);
+        let half = self.hasher.hash_one(text) as u32;
+        if let Some(&(id, _)) = self.table.find(widen(half), |&(id, other)| other == half && &self[id] == text) {
             return id;
         }
         let id = StrId(self.ends.len() as u32);
         self.text.push_str(text);
         self.ends.push(self.text.len());
-        self.table.insert_unique(hash, id, |&id| self.hasher.hash_one(slice(&self.text, &self.ends, id)));
+        self.table.insert_unique(widen(half), (id, half), |&(_, half)| widen(half));
         id
     }
 
@@ -42,12 +44,8 @@ impl Strings {
 impl Index<StrId> for Strings {
     type Output = str;
 
-    fn index(&self, id: StrId) -> &str {
-        slice(&self.text, &self.ends, id)
+    fn index(&self, StrId(id): StrId) -> &str {
+        let id = id as usize;
+        &self.text[id.checked_sub(1).map_or(0, |previous| self.ends[previous])..self.ends[id]]
     }
-}
-
-fn slice<'a>(text: &'a str, ends: &[usize], StrId(id): StrId) -> &'a str {
-    let id = id as usize;
-    &text[id.checked_sub(1).map_or(0, |previous| ends[previous])..ends[id]]
 }

@@ -58,10 +58,7 @@ pub struct Library {
 impl Library {
     /// Fails if a path is missing, or if it soon turns out that no run can ever appear. A folder may fill later.
     pub fn open(paths: Vec<PathBuf>, memory_bytes: usize, rules: Rules) -> Result<Arc<Self>, String> {
-        for path in paths.iter().filter(|path| path.as_os_str() != "-") {
-            path.metadata().map_err(|error| format!("{}: {error}", path.display()))?;
-        }
-        let watcher = Mutex::new(Watcher::new(paths.clone()));
+        let watcher = Mutex::new(Watcher::new(paths.clone()).map_err(|error| error.to_string())?);
         let library = Arc::new(Self {
             paths,
             memory_bytes,
@@ -110,9 +107,12 @@ impl Library {
         let position =
             |shelf: &Shelf| shelf.slots.iter().position(|slot| name.is_none_or(|name| slot.found.name == name));
         let mut shelf = lock(&self.shelf);
-        if position(&shelf).is_none() {
-            drop(shelf);
-            shelf = self.search(Duration::MAX);
+        // Twice, since a search that is under way may have passed the place before the run appeared.
+        for _ in 0..2 {
+            if position(&shelf).is_none() {
+                drop(shelf);
+                shelf = self.search(Duration::MAX);
+            }
         }
         loop {
             let missing = || {
@@ -184,9 +184,7 @@ impl Library {
             shelf.search = Some(Arc::clone(&options.progress));
             std::thread::spawn(move || {
                 let sighting = lock(&library.watcher).look(&options);
-                lock(&library.shelf).update(
-                    sighting.unwrap_or_else(|error| Sighting { runs: Vec::new(), problems: vec![error.to_string()] }),
-                );
+                lock(&library.shelf).update(sighting);
                 library.changed.notify_all();
             });
         }

@@ -159,15 +159,17 @@ impl Timeline {
             .filter(|&track| !rank.tracks[track].rows.is_empty())
             .for_each(|track| by_process[trace.tracks[track].process].0.push(track));
         (0..trace.counters.len()).for_each(|counter| by_process[trace.counters[counter].process].1.push(counter));
-        let mut processes: Vec<_> = trace.processes.iter().zip(by_process).collect();
-        processes.retain(|(_, (tracks, counters))| !tracks.is_empty() || !counters.is_empty());
-        processes.sort_by_key(|(process, (tracks, counters))| {
-            let tracks = || tracks.iter().map(|&track| &trace.tracks[track]);
-            let is_profilers_own =
-                counters.is_empty() && tracks().all(|track| track.kinds == KindSet::of(&[Kind::Profiler]));
-            (is_profilers_own, tracks().all(|track| track.device.is_none()), process.sort_index)
+        let named = trace.processes.iter().map(|process| (process.name.as_str(), process.sort_index));
+        let mut processes: Vec<_> = named.zip(by_process).collect();
+        // The profiler files its few marks under a process each, which would take more room than they are worth.
+        let is_profilers_own = |track: &mut usize| trace.tracks[*track].kinds == KindSet::of(&[Kind::Profiler]);
+        let own = processes.iter_mut().flat_map(|(_, (tracks, _))| tracks.extract_if(.., is_profilers_own)).collect();
+        processes.sort_by_key(|((_, sort_index), (tracks, _))| {
+            (tracks.iter().all(|&track| trace.tracks[track].device.is_none()), *sort_index)
         });
-        for (process, (mut tracks, counters)) in processes {
+        processes.push((("Profiler", 0), (own, Vec::new())));
+        processes.retain(|(_, (tracks, counters))| !tracks.is_empty() || !counters.is_empty());
+        for ((name, _), (mut tracks, counters)) in processes {
             // The thread that marks the steps is the program's own, wherever the producer put it.
             tracks.sort_by_key(|&track| {
                 (!trace.tracks[track].kinds.contains(Kind::Step), trace.tracks[track].sort_index)
@@ -192,7 +194,7 @@ impl Timeline {
                     Source::Counter(index, Extremes::new(counter)),
                 ));
             }
-            self.groups.push(Group { name: process.name.clone(), rank: rank.number, tracks: infos });
+            self.groups.push(Group { name: name.to_owned(), rank: rank.number, tracks: infos });
         }
     }
 

@@ -137,3 +137,12 @@ fn mangled_and_plain_names_of_a_kernel_are_one_row() {
     let folder = Folder::of(trace([kernel("_Z3addPf", 0, 1), kernel("add(float*)", 2, 1)]));
     assert_eq!(folder.show("kernels", "name count"), json!([["add(float*)", 2]]));
 }
+
+#[test]
+fn a_host_process_is_not_the_device_with_the_same_number() {
+    let folder = Folder::of(trace([named("process", 0, 0, "GPU 0"), kernel("k", 0, 1), op("mm", 0, 1).set("pid", 0)]));
+    assert_eq!(
+        folder.show("events", "name process device"),
+        json!([["k", "GPU 0", "GPU 0"], ["mm", "process 0", null]])
+    );
+}

@@ -69,6 +69,14 @@ fn a_run_that_fails_to_load_leaves_the_others_alone() {
 }
 
 #[test]
+fn a_path_that_vanishes_takes_only_its_own_run() {
+    let viewer = Viewer::start(Folder::new().with("a.json", small(0)).with("b.json", small(1000)), "a.json b.json");
+    assert_eq!(viewer.api("report?run=a.json")["records"], 3);
+    std::fs::remove_file(viewer.folder.path("b.json")).unwrap();
+    assert_eq!(viewer.runs(), json!([["a.json", "ready"]]));
+}
+
+#[test]
 fn it_does_not_start_without_its_path_or_its_port() {
     let viewer = Viewer::of(Folder::of(small(0)));
     viewer.folder.run("view missing --no-open").fails(1, "missing: ");

@@ -106,7 +106,8 @@ struct Context<'a> {
 #[derive(Default)]
 struct Builder {
     trace: Trace,
-    processes: HashMap<Id, usize>,
+    /// By id, and by whether it is a host process that shares its id with a device.
+    processes: HashMap<(Id, bool), usize>,
     devices: HashMap<String, usize>,
     /// The device of each process that has device work.
     device_of: HashMap<Id, usize>,
@@ -115,10 +116,12 @@ struct Builder {
 }
 
 impl Builder {
-    fn process(&mut self, context: &Context<'_>) -> usize {
+    /// Kineto numbers devices from 0 among the process ids, and in a container the program is process 1.
+    fn process(&mut self, context: &Context<'_>, is_thread: bool) -> usize {
         let pid = &context.thread.pid;
-        *self.processes.entry(pid.clone()).or_insert_with(|| {
-            let named = context.directory.processes.get(pid).cloned().unwrap_or_default();
+        let shares_id = is_thread && context.dialect == Dialect::Plain && self.device_of.contains_key(pid);
+        *self.processes.entry((pid.clone(), shares_id)).or_insert_with(|| {
+            let named = context.directory.processes.get(pid).filter(|_| !shares_id).cloned().unwrap_or_default();
             let name = match (named.name, named.labels) {
                 (Some(name), Some(labels)) => format!("{name} ({labels})"),
                 (name, labels) => name.or(labels).unwrap_or_else(|| pid.describe("process")),
@@ -167,8 +170,11 @@ impl Builder {
             (Part::Main, _) => (or_id("thread"), Layout::Nested),
         };
         let sort_index = named.sort_index.unwrap_or(if let Id::Number(number) = tid { *number } else { 0 });
-        let track =
-            Track { device: self.device(context, part), sort_index, ..Track::new(name, self.process(context), layout) };
+        let track = Track {
+            device: self.device(context, part),
+            sort_index,
+            ..Track::new(name, self.process(context, part == Part::Main), layout)
+        };
         self.trace.tracks.push(track);
         self.tracks.insert(key, self.trace.tracks.len() - 1);
         self.trace.tracks.len() - 1
@@ -190,7 +196,7 @@ impl Builder {
                 self.trace.flows.push(FlowPoint { category, id, phase, track, time });
             }
             Point::Sample(value) => {
-                let process = self.process(context);
+                let process = self.process(context, false);
                 let position = *self.counters.entry((process, stamp.label)).or_insert_with(|| {
                     self.trace.counters.push(Counter {
                         name: translator.name(stamp.label).to_owned(),

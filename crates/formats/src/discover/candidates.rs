@@ -20,8 +20,16 @@ pub struct Candidate {
     pub modified: Option<SystemTime>,
 }
 
+/// Fails if one of the paths that a user gave leads nowhere.
+pub fn check_exist(paths: &[PathBuf]) -> Result<(), ReadError> {
+    let check = |path: &PathBuf| {
+        path.metadata().map(drop).map_err(|error| ReadError { path: path.clone(), cause: Cause::Io(error) })
+    };
+    paths.iter().filter(|path| *path != Path::new(STDIN)).try_for_each(check)
+}
+
 /// Each file once, however many paths or links lead to it, and the folders that could not be listed.
-pub fn list(paths: &[PathBuf]) -> Result<(Vec<Candidate>, Vec<ReadError>), ReadError> {
+pub fn list(paths: &[PathBuf]) -> (Vec<Candidate>, Vec<ReadError>) {
     let (mut candidates, mut unlisted, mut seen) = (Vec::new(), Vec::new(), HashSet::default());
     let mut add = |path: &Path, is_named| {
         let metadata = path.metadata().ok().filter(|metadata| metadata.is_file() && path != Path::new(STDIN));
@@ -38,8 +46,7 @@ pub fn list(paths: &[PathBuf]) -> Result<(Vec<Candidate>, Vec<ReadError>), ReadE
         }
     };
     for path in paths {
-        let failed = |error| ReadError { path: path.clone(), cause: Cause::Io(error) };
-        if path == Path::new(STDIN) || !path.metadata().map_err(failed)?.is_dir() {
+        if path == Path::new(STDIN) || !path.is_dir() {
             add(path, true);
             continue;
         }
@@ -59,7 +66,7 @@ pub fn list(paths: &[PathBuf]) -> Result<(Vec<Candidate>, Vec<ReadError>), ReadE
             }
         }
     }
-    Ok((candidates, unlisted))
+    (candidates, unlisted)
 }
 
 pub fn file_name(path: &Path) -> String {

@@ -41,7 +41,6 @@ impl FoundRun {
     pub fn fingerprint(&self) -> u64 {
         let mut hasher = foldhash::quality::FixedState::default().build_hasher();
         self.files.iter().for_each(|file| file.candidate.hash(&mut hasher));
-        self.unreadable.iter().for_each(|error| error.path.hash(&mut hasher));
         hasher.finish()
     }
 

@@ -21,7 +21,8 @@ use crate::{Cause, OpenError, ReadError, ReadOptions};
 
 /// The runs under `paths`, newest first; at least one. A path is a file, a folder, or `-` for standard input.
 pub fn open_runs(paths: &[PathBuf], options: &ReadOptions) -> Result<Vec<Run>, OpenError> {
-    let ((candidates, unlisted), loader) = (candidates::list(paths)?, Loader::new(options));
+    candidates::check_exist(paths)?;
+    let ((candidates, unlisted), loader) = (candidates::list(paths), Loader::new(options));
     let (runs, missed) = sort_into_runs(candidates, unlisted, |candidates| loader.load(candidates));
     if runs.is_empty() {
         let paths = paths.iter().map(|path| path.display().to_string()).collect::<Vec<_>>().join(", ");

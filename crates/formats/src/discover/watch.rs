@@ -8,7 +8,7 @@ use super::candidates::{self, Candidate};
 use super::loading::{Loaded, Loader, Outcome};
 use super::{FoundRun, sort_into_runs};
 use crate::read::glance;
-use crate::{OpenError, ReadOptions};
+use crate::{ReadError, ReadOptions};
 
 /// Remembers what each file is, for as long as its size and time stay the same.
 #[derive(Debug)]
@@ -27,14 +27,15 @@ pub struct Sighting {
 }
 
 impl Watcher {
-    /// A watcher that knows nothing yet.
-    pub fn new(paths: Vec<PathBuf>) -> Self {
-        Self { paths, known: HashMap::default() }
+    /// A watcher that knows nothing yet. The paths must exist now; one that goes later is just a problem.
+    pub fn new(paths: Vec<PathBuf>) -> Result<Self, ReadError> {
+        candidates::check_exist(&paths)?;
+        Ok(Self { paths, known: HashMap::default() })
     }
 
     /// Looks again. Links that lead out of the paths are not followed, since others may put files there.
-    pub fn look(&mut self, options: &ReadOptions) -> Result<Sighting, OpenError> {
-        let (mut candidates, unlisted) = candidates::list(&self.paths)?;
+    pub fn look(&mut self, options: &ReadOptions) -> Sighting {
+        let (mut candidates, unlisted) = candidates::list(&self.paths);
         let roots: Vec<_> = self.paths.iter().filter_map(|path| path.canonicalize().ok()).collect();
         let is_inside =
             |path: &Path| path.canonicalize().is_ok_and(|path| roots.iter().any(|root| path.starts_with(root)));
@@ -61,6 +62,6 @@ impl Watcher {
             }));
             outcomes
         });
-        Ok(Sighting { runs, problems: missed.iter().map(ToString::to_string).collect() })
+        Sighting { runs, problems: missed.iter().map(ToString::to_string).collect() }
     }
 }

@@ -53,10 +53,10 @@ impl Viewer {
         serde_json::from_str(&reply.body).unwrap()
     }
 
-    /// The name and the state of each run, once the search has ended.
+    /// The name and the state of each run, after a search that began after this call.
     pub fn runs(&self) -> Value {
-        let listing =
-            std::iter::repeat_with(|| self.api("runs")).find(|listing| listing["searching"].is_null()).unwrap();
+        let settled = std::iter::repeat_with(|| self.api("runs")).filter(|listing| listing["searching"].is_null());
+        let listing = settled.take(2).last().unwrap();
         fields(&listing["runs"], "name state")
     }
 
