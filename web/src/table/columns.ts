@@ -23,8 +23,9 @@ export const shortName = (page: TablePage, text: string) =>
   Object.hasOwn(page.short_names, text) ? page.short_names[text]! : text;
 
 /** Text is measured on the rows at hand, with a floor, since later rows may be longer. */
-function charactersFor({ unit }: Column, position: number, page: TablePage): number {
+function charactersFor({ name, unit }: Column, position: number, page: TablePage): number {
   if (unit === "number") return 3;
+  if (name === "start_us") return 11;
   if (AMOUNTS.includes(unit))
     return Math.max(unit === "flops" ? 11 : 8, formatValue(page.columns[position]!.max, unit).length + 1);
   const longest = Math.max(...page.rows.map((row) => shortName(page, String(row[position] ?? "")).length));
