@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import argparse
 import fcntl
+import gzip
 import http.client
 import json
 import os
@@ -64,6 +65,8 @@ def open_steplens(get: Get) -> Asker:
 def open_xprof(get: Get) -> Asker:
     whole = f"/data/plugin/profile/data?run=run&tag=trace_viewer@&host=host&resolution={WIDTH}"
     reply = get(whole)
+    # XProf compresses its replies unasked. Sizes are taken as sent.
+    reply = gzip.decompress(reply) if reply.startswith(b"\x1f\x8b") else reply
     begin, end = json.JSONDecoder().raw_decode(reply[reply.index(b'"fullTimespan":') + 15 :][:200].decode())[0]
     length = end - begin
     return lambda start, stop: f"{whole}&start_time_ms={begin + start * length}&end_time_ms={begin + stop * length}"
