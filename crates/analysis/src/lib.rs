@@ -25,7 +25,7 @@ pub use activity::{Breakdown, Place};
 pub use flame::{FlameNode, flame};
 pub use listing::{Filter, Listing, Sort};
 pub use messages::Messages;
-pub use names::{demangle, display_name, shorten};
+pub use names::{demangle, display_name, fullest_form, shorten};
 pub use query::{Error, Query};
 pub use report::{Report, Section, StepTimes, WallTime};
 pub use rules::{Rules, RulesError};

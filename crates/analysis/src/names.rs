@@ -27,14 +27,24 @@ pub fn demangle(name: &str) -> Cow<'_, str> {
     name.starts_with("_Z").then(demangled).flatten().map_or(Cow::Borrowed(name), Cow::Owned)
 }
 
+/// The fullest form of a name that `fits`, else its shortest, which the caller must cut.
+pub fn fullest_form(name: &str, fits: impl Fn(&str) -> bool) -> String {
+    let mut fullest = String::new();
+    for form in shorten(name) {
+        fullest = form;
+        if fits(&fullest) {
+            break;
+        }
+    }
+    fullest
+}
+
 /// The fullest form of a name that has at most `chars` characters, if need be with its end cut off.
 pub fn display_name(name: &str, chars: usize) -> String {
-    let mut shortest = String::new();
-    for form in shorten(&demangle(name)) {
-        if form.chars().count() <= chars {
-            return form;
-        }
-        shortest = form;
+    let fits = |form: &str| form.chars().count() <= chars;
+    let shortest = fullest_form(&demangle(name), fits);
+    if fits(&shortest) {
+        return shortest;
     }
     // The end of a path says more than its start.
     let excess = shortest.chars().count() + 1 - chars;

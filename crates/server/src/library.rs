@@ -41,7 +41,6 @@ struct Shelf {
     slots: Vec<Slot>,
     problems: Vec<String>,
     search: Option<Arc<Progress>>,
-    has_searched: bool,
 }
 
 #[derive(Debug)]
@@ -68,7 +67,7 @@ impl Library {
             changed: Condvar::new(),
         });
         let shelf = library.search(PATIENCE);
-        if shelf.has_searched && shelf.slots.is_empty() && !library.paths.iter().any(|path| path.is_dir()) {
+        if shelf.search.is_none() && shelf.slots.is_empty() && !library.paths.iter().any(|path| path.is_dir()) {
             return Err(shelf.problems.join("; "));
         }
         drop(shelf);
@@ -209,6 +208,6 @@ impl Shelf {
         }
         // What the search had to read is worth keeping only for the run that is likely to be opened next.
         self.slots.iter_mut().skip(1).for_each(|slot| slot.found.release());
-        (self.problems, self.search, self.has_searched) = (sighting.problems, None, true);
+        (self.problems, self.search) = (sighting.problems, None);
     }
 }

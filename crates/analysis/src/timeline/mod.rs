@@ -213,9 +213,12 @@ impl Rank {
         };
         let index = |track: &Track| {
             let rows = row::rows(&track.spans, track.layout);
-            let mut lines = derived::lines(track, catalog, device_has(track.device, Kind::Module));
             // Old files store these lines themselves.
-            lines.retain(|_| !device_has(track.device, Kind::Derived));
+            let lines = if device_has(track.device, Kind::Derived) {
+                Vec::new()
+            } else {
+                derived::lines(track, catalog, device_has(track.device, Kind::Module))
+            };
             let is_nested =
                 !lines.is_empty() && track.layout == Layout::Nested && (rows.len() > 1 || track.device.is_none());
             Indexed { id: 0, rows, lines, innermost: is_nested.then(|| derived::innermost(track, catalog)) }

@@ -2,7 +2,7 @@
 
 use std::fmt::Write;
 
-use steplens_analysis::{Column, Unit, Value, shorten};
+use steplens_analysis::{Column, Unit, Value, fullest_form, shorten};
 use steplens_model::words::{grouped, printable, readable_time, three_digits};
 use unicode_width::UnicodeWidthStr;
 
@@ -115,14 +115,7 @@ impl<'a> Laid<'a> {
         if self.column.unit != Unit::Symbol {
             return elide(cell, self.width);
         }
-        let mut shortest = String::new();
-        for form in shorten(cell) {
-            if form.width() <= self.width {
-                return form;
-            }
-            shortest = form;
-        }
-        elide(&shortest, self.width)
+        elide(&fullest_form(cell, |form| form.width() <= self.width), self.width)
     }
 
     fn pad(&self, cell: &str) -> String {
