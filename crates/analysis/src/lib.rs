@@ -5,6 +5,7 @@
 //! never needs all ranks in memory at once.
 
 mod activity;
+mod cost;
 mod flame;
 mod hue;
 mod intervals;
@@ -12,6 +13,7 @@ mod listing;
 mod messages;
 mod names;
 mod nesting;
+mod options;
 mod query;
 mod report;
 mod rules;
@@ -26,12 +28,13 @@ pub use flame::{FlameNode, flame};
 pub use listing::{Filter, Listing, Sort};
 pub use messages::Messages;
 pub use names::{demangle, display_name, fullest_form, shorten};
+pub use options::{Options, Setting, Takes};
 pub use query::{Error, Query};
 pub use report::{Report, Section, StepTimes, WallTime};
 pub use rules::{Rules, RulesError};
 pub use selection::{NumberSet, Selection};
-pub use table::{Column, Options, RowSink, Switch, Table, Unit, Value};
-pub use tables::TABLES;
+pub use table::{Column, RowSink, Table, Unit, Value};
+pub use tables::{TABLES, topic_of};
 
 #[cfg(test)]
 mod testing {

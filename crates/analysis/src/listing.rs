@@ -6,7 +6,7 @@ use std::ops::ControlFlow;
 
 use regex::{Regex, RegexBuilder};
 
-use crate::{Error, Options, Query, Table, Value};
+use crate::{Error, Messages, Options, Query, Table, Value};
 
 /// Keeps the rows in whose text every word occurs, in any case.
 #[derive(Clone, Debug, Default)]
@@ -45,7 +45,7 @@ impl Sort {
     fn compare(self, a: &[Value<'_>], b: &[Value<'_>]) -> Ordering {
         let ascending = match (&a[self.column], &b[self.column]) {
             (Value::Integer(a), Value::Integer(b)) | (Value::Time(a), Value::Time(b)) => a.cmp(b),
-            (Value::Fraction(a), Value::Fraction(b)) => a.total_cmp(b),
+            (Value::Real(a), Value::Real(b)) => a.total_cmp(b),
             (Value::Flag(a), Value::Flag(b)) => a.cmp(b),
             (Value::Text(a), Value::Text(b)) => a.cmp(b),
             (a, b) => return (*a == Value::Null).cmp(&(*b == Value::Null)),
@@ -63,6 +63,8 @@ pub struct Listing {
     pub total: u64,
     /// For each column, its greatest number, else any of its values, else null.
     pub greatest: Vec<Value<'static>>,
+    /// What the table had to say of its rows.
+    pub messages: Messages,
 }
 
 impl Listing {
@@ -75,7 +77,8 @@ impl Listing {
         sort: Option<Sort>,
         keep: usize,
     ) -> Result<Self, Error> {
-        let mut listing = Self { rows: Vec::new(), total: 0, greatest: vec![Value::Null; table.columns.len()] };
+        let greatest = vec![Value::Null; table.columns.len()];
+        let mut listing = Self { rows: Vec::new(), total: 0, greatest, messages: Messages::default() };
         // Once the rows have been cut back, the last of them is one that any further row must beat.
         let mut is_cut = false;
         table.rows(query, options, &mut |row: &[Value<'_>]| {
@@ -94,6 +97,7 @@ impl Listing {
             Ok(ControlFlow::Continue(()))
         })?;
         listing.cut(sort, keep);
+        listing.messages = query.remarks.take();
         Ok(listing)
     }
 
@@ -104,7 +108,7 @@ impl Listing {
                 (_, Value::Null) => false,
                 (Value::Null, _) => true,
                 (Value::Integer(a), Value::Integer(b)) | (Value::Time(a), Value::Time(b)) => b > a,
-                (Value::Fraction(a), Value::Fraction(b)) => b > a,
+                (Value::Real(a), Value::Real(b)) => b > a,
                 _ => false,
             };
             if is_greater {

@@ -1,5 +1,8 @@
 //! What a reader of any answer should know about the run behind it.
 
+use std::collections::BTreeSet;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
 use indexmap::IndexMap;
 use steplens_model::Diagnostics;
 use steplens_model::words::counted;
@@ -16,7 +19,7 @@ pub struct Messages {
 }
 
 impl Messages {
-    /// Those that hold for every table of `query`.
+    /// Those that hold for every table of `query`, and those of the tables that have been made of it since.
     pub fn of(query: &Query<'_>) -> Self {
         let mut warnings = query.run.unreadable.clone();
         warnings.extend(per_file(query, |diagnostics| &diagnostics.warnings));
@@ -30,7 +33,35 @@ impl Messages {
                 NumberSet::of(&ranks)
             ));
         }
+        let remarks = query.remarks.take();
+        warnings.extend(remarks.warnings);
+        notes.extend(remarks.notes);
         Self { warnings, notes }
+    }
+}
+
+/// What analyses have to say as they go, from any thread. Each message is kept once.
+#[derive(Debug, Default)]
+pub(crate) struct Remarks(Mutex<[BTreeSet<String>; 2]>);
+
+impl Remarks {
+    fn lists(&self) -> MutexGuard<'_, [BTreeSet<String>; 2]> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Tells of damage that only a closer reading showed.
+    pub fn warn(&self, message: impl Into<String>) {
+        self.lists()[0].insert(message.into());
+    }
+
+    /// Tells what the trace cannot.
+    pub fn note(&self, message: impl Into<String>) {
+        self.lists()[1].insert(message.into());
+    }
+
+    pub fn take(&self) -> Messages {
+        let [warnings, notes] = std::mem::take(&mut *self.lists()).map(Vec::from_iter);
+        Messages { warnings, notes }
     }
 }
 

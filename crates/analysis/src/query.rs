@@ -5,10 +5,14 @@ use std::ops::ControlFlow;
 
 use rayon::prelude::*;
 use steplens_model::words::readable_time;
-use steplens_model::{Interval, LabelId, Mark, Ps, Run, RunFile, Step, StepIndex, TIME_LIMIT, Trace, Track, WidePs};
+use steplens_model::{
+    FileInfo, Interval, Label, LabelId, Mark, Ps, Run, RunFile, SpanRef, Step, StepIndex, TIME_LIMIT, Trace, Track,
+    WidePs,
+};
 use thiserror::Error;
 
 use crate::intervals::IntervalSet;
+use crate::messages::Remarks;
 use crate::{NumberSet, Rules, Selection};
 
 /// Why a question has no answer.
@@ -33,13 +37,14 @@ pub struct Query<'a> {
     /// The part that is asked about.
     pub selection: &'a Selection,
     pub(crate) rules: &'a Rules,
+    pub(crate) remarks: Remarks,
     start: WidePs,
 }
 
 impl<'a> Query<'a> {
     /// Fails if `selection` names only ranks, steps or times that the run does not have.
     pub fn new(run: &'a Run, selection: &'a Selection, rules: &'a Rules) -> Result<Self, Error> {
-        let query = Self { run, selection, rules, start: run.start().unwrap_or(0) };
+        let query = Self { run, selection, rules, remarks: Remarks::default(), start: run.start().unwrap_or(0) };
         let refuse = |message: String| Err(Error::Request(format!("{}: {message}", run.name)));
         if let (Some(ranks), None) = (&selection.ranks, query.files().next()) {
             return refuse(format!("no rank {ranks}; there are {}", NumberSet::of(&run.ranks())));
@@ -96,6 +101,17 @@ impl<'a> Query<'a> {
         Ok(summaries.into_iter().map(|(_, summary)| summary).collect())
     }
 
+    /// The same for a summary that reads the rank's file again.
+    pub(crate) fn try_summarize<T: Send>(
+        &self,
+        summarize: impl Fn(&View<'_>) -> io::Result<T> + Sync,
+    ) -> Result<Vec<T>, Error> {
+        let named = |view: &View<'_>| {
+            summarize(view).map_err(|error| io::Error::other(format!("{}: {error}", view.file.path.display())))
+        };
+        self.summarize(named)?.into_iter().collect::<io::Result<_>>().map_err(Error::Input)
+    }
+
     /// Visits the selected ranks one at a time, until `visit` has had enough.
     pub(crate) fn visit(
         &self,
@@ -121,7 +137,9 @@ impl<'a> Query<'a> {
             View {
                 trace,
                 rank,
+                file: &file.info,
                 rules: self.rules,
+                remarks: &self.remarks,
                 offset,
                 range: (from.is_some() || to.is_some()).then_some(range),
                 chosen_steps: steps
@@ -137,7 +155,9 @@ impl<'a> Query<'a> {
 pub(crate) struct View<'a> {
     pub trace: &'a Trace,
     pub rank: u32,
+    pub file: &'a FileInfo,
     pub rules: &'a Rules,
+    pub remarks: &'a Remarks,
     pub step_index: StepIndex,
     offset: WidePs,
     range: Option<Interval>,
@@ -167,6 +187,29 @@ impl View<'_> {
     pub fn spans<'t>(&'t self, track: &'t Track) -> impl Iterator<Item = (usize, LabelId, Interval)> {
         let chosen = track.spans.sound().filter(|&(index, ..)| self.is_in_chosen_step(track, index));
         chosen.filter_map(|(index, label, interval)| Some((index, label, self.clip(interval)?)))
+    }
+
+    /// The selected sound spans whose label `is_chosen`, on the tracks that `is_wanted`, track by track.
+    pub fn find(
+        &self,
+        is_wanted: impl Fn(&Track) -> bool + Sync,
+        is_chosen: impl Fn(&Label) -> bool + Sync,
+    ) -> Vec<SpanRef> {
+        let chosen: Vec<bool> = self.trace.catalog.labels().iter().map(is_chosen).collect();
+        if !chosen.contains(&true) {
+            return Vec::new();
+        }
+        let of_track = |(position, track)| {
+            let spans = self.spans(track).filter(|&(_, label, _)| chosen[label as usize]);
+            spans.map(move |(span, ..)| SpanRef { track: position as u32, span: span as u32 })
+        };
+        self.trace.tracks.par_iter().enumerate().filter(|(_, track)| is_wanted(track)).flat_map_iter(of_track).collect()
+    }
+
+    /// The selected part of a span.
+    pub fn interval(&self, span: SpanRef) -> Interval {
+        let whole = self.trace.interval(span);
+        self.clip(whole).unwrap_or(Interval { end: whole.start, ..whole })
     }
 
     /// Whether a span, sound or not, is selected.

@@ -4,9 +4,9 @@ use std::borrow::Cow;
 use std::io;
 use std::ops::ControlFlow;
 
-use steplens_model::WidePs;
+use steplens_model::{PS_PER_S, WidePs};
 
-use crate::{Error, Query};
+use crate::{Error, Options, Query, Setting};
 
 /// What a column holds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -29,6 +29,18 @@ pub enum Unit {
     Flops,
     /// A part of a whole, from 0 to 1.
     Fraction,
+    /// Floating-point operations a second.
+    FlopRate,
+    /// Bytes a second.
+    ByteRate,
+    /// Power.
+    Watts,
+    /// Energy.
+    Joules,
+    /// Any other measure.
+    Real,
+    /// How far a row of a tree is from its root. The first column of text names the row.
+    Depth,
     /// True or false.
     Flag,
 }
@@ -46,6 +58,12 @@ impl Unit {
             Self::Bytes => "bytes",
             Self::Flops => "flops",
             Self::Fraction => "fraction",
+            Self::FlopRate => "flops/s",
+            Self::ByteRate => "bytes/s",
+            Self::Watts => "watts",
+            Self::Joules => "joules",
+            Self::Real => "real",
+            Self::Depth => "depth",
             Self::Flag => "flag",
         }
     }
@@ -85,8 +103,8 @@ pub enum Value<'a> {
     Integer(i128),
     /// For [`Unit::Time`], in picoseconds.
     Time(WidePs),
-    /// For [`Unit::Fraction`].
-    Fraction(f64),
+    /// For fractions, rates and other measures. Always finite.
+    Real(f64),
     /// For text, symbols and ids.
     Text(Cow<'a, str>),
 }
@@ -110,7 +128,16 @@ impl<'a> Value<'a> {
 
     pub(crate) fn fraction(part: Option<impl Into<WidePs>>, whole: impl Into<WidePs>) -> Self {
         let whole = whole.into();
-        part.filter(|_| whole > 0).map_or(Self::Null, |part| Self::Fraction(part.into() as f64 / whole as f64))
+        part.filter(|_| whole > 0).map_or(Self::Null, |part| Self::Real(part.into() as f64 / whole as f64))
+    }
+
+    pub(crate) fn real(value: Option<f64>) -> Self {
+        value.filter(|value| value.is_finite()).map_or(Self::Null, Self::Real)
+    }
+
+    /// `amount` a second.
+    pub(crate) fn rate(amount: Option<impl Into<i128>>, time: Option<impl Into<WidePs>>) -> Self {
+        Self::real(amount.zip(time).map(|(amount, time)| amount.into() as f64 * PS_PER_S as f64 / time.into() as f64))
     }
 
     /// The same value, borrowing nothing.
@@ -120,7 +147,7 @@ impl<'a> Value<'a> {
             Self::Flag(flag) => Value::Flag(flag),
             Self::Integer(integer) => Value::Integer(integer),
             Self::Time(time) => Value::Time(time),
-            Self::Fraction(fraction) => Value::Fraction(fraction),
+            Self::Real(real) => Value::Real(real),
             Self::Text(text) => Value::Text(Cow::Owned(text.into_owned())),
         }
     }
@@ -151,32 +178,6 @@ pub(crate) fn send<'a, Row: AsRef<[Value<'a>]>>(
     Ok(())
 }
 
-/// An option of a table, which is off unless it is set.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Switch {
-    /// Its key.
-    pub name: &'static str,
-    /// What it does.
-    pub about: &'static str,
-    /// Whether the run must have been read with its spans' arguments.
-    pub needs_arguments: bool,
-}
-
-/// The options that were set for one table.
-#[derive(Clone, Debug, Default)]
-pub struct Options(Vec<Switch>);
-
-impl Options {
-    /// Whether the run must be read with its spans' arguments.
-    pub fn needs_arguments(&self) -> bool {
-        self.0.iter().any(|switch| switch.needs_arguments)
-    }
-
-    pub(crate) fn is_on(&self, switch: Switch) -> bool {
-        self.0.contains(&switch)
-    }
-}
-
 /// One question about a run.
 #[derive(Debug)]
 pub struct Table {
@@ -187,30 +188,23 @@ pub struct Table {
     /// Its columns, in the order of a row's values.
     pub columns: &'static [Column],
     /// Its options.
-    pub switches: &'static [Switch],
+    pub settings: &'static [Setting],
+    /// Whether the run must have been read with its spans' arguments.
+    pub needs_arguments: bool,
     /// Why it would have no rows, and what to record to get some.
     pub when_empty: &'static str,
     pub(crate) rows: fn(&Query<'_>, &Options, &mut dyn RowSink) -> Result<(), Error>,
 }
 
 impl Table {
-    /// Checks `KEY=VALUE` settings against the table's options.
-    pub fn options(&self, settings: &[(String, String)]) -> Result<Options, Error> {
-        let mut on = Vec::new();
-        for (key, value) in settings {
-            let Some(&switch) = self.switches.iter().find(|switch| switch.name == key) else {
-                let known: Vec<_> = self.switches.iter().map(|switch| switch.name).collect();
-                let known = if known.is_empty() { "none".to_owned() } else { known.join(", ") };
-                return Err(Error::Request(format!("table `{}` has no option `{key}`; it has: {known}", self.name)));
-            };
-            on.retain(|&other| other != switch);
-            match value.as_str() {
-                "true" => on.push(switch),
-                "false" => {}
-                _ => return Err(Error::Request(format!("option `{key}` is `true` or `false`, not `{value}`"))),
-            }
-        }
-        Ok(Options(on))
+    /// Checks `KEY=VALUE` pairs against the table's settings.
+    pub fn options(&self, pairs: &[(String, String)]) -> Result<Options, Error> {
+        Options::new(self, pairs)
+    }
+
+    /// Whether its rows are a tree, in depth-first order.
+    pub fn is_tree(&self) -> bool {
+        self.columns.iter().any(|column| column.unit == Unit::Depth)
     }
 
     /// Makes the rows.

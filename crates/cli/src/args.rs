@@ -233,8 +233,8 @@ pub enum TableFormat {
 }
 
 fn table_parser() -> impl TypedValueParser<Value = &'static Table> {
-    PossibleValuesParser::new(TABLES.map(|table| PossibleValue::new(table.name).help(table.about)))
-        .try_map(|name| TABLES.into_iter().find(|table| table.name == name).ok_or("no such table"))
+    PossibleValuesParser::new(TABLES.iter().map(|table| PossibleValue::new(table.name).help(table.about)))
+        .try_map(|name| TABLES.iter().copied().find(|table| table.name == name).ok_or("no such table"))
 }
 
 fn setting(text: &str) -> Result<(String, String), &'static str> {

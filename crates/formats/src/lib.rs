@@ -3,13 +3,16 @@
 //! [`open_runs`] goes from paths to runs, and [`read_file`] from one file to its traces. Both keep what is usable
 //! of damaged input and count what is not.
 
+mod attributes;
 mod chrome;
 mod discover;
 mod error;
 mod finish;
+mod hlo;
 mod input;
 mod json;
 mod limits;
+mod memory;
 mod options;
 mod read;
 mod xla;

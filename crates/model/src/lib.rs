@@ -3,9 +3,12 @@
 //! A [`Run`] is one job's files. A file holds a [`Trace`] for each rank in it, and a trace holds [`Track`]s of
 //! [`Spans`] in columns. The model knows no file format: a producer's quirks end in its reader.
 
+mod attribute;
 mod catalog;
 mod file;
+pub mod hlo;
 mod kind;
+pub mod memory;
 mod program;
 mod run;
 mod series;
@@ -17,6 +20,7 @@ mod trace;
 mod track;
 pub mod words;
 
+pub use attribute::{ArgumentSource, Arguments, Attribute, Datum};
 pub use catalog::{Catalog, HloOp, HloOpId, Label, LabelId};
 pub use file::{Diagnostics, FileInfo, Format, Framework, RankInfo, TraceFile};
 pub use kind::{Kind, KindSet};
@@ -27,5 +31,5 @@ pub use spans::{Link, LinkSide, LinkSpace, Mark, Span, Spans};
 pub use step::{Step, StepId, StepIndex};
 pub use strings::{StrId, Strings};
 pub use time::{Interval, PS_PER_MS, PS_PER_NS, PS_PER_S, PS_PER_US, Ps, TIME_LIMIT, WidePs, clamp_time};
-pub use trace::{ArgumentSource, Arguments, SpanRef, Trace};
+pub use trace::{SpanRef, Trace};
 pub use track::{Cutoff, Device, DeviceKind, Layout, Process, Track};

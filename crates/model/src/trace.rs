@@ -1,19 +1,11 @@
 //! Everything recorded of one rank.
 
-use std::fmt::Debug;
-use std::io;
 use std::sync::Arc;
 
-use crate::{Catalog, Counter, Device, FlowPoint, Interval, Process, Program, Step, Track, WidePs};
-
-/// The arguments of a span, by name.
-pub type Arguments = serde_json::Map<String, serde_json::Value>;
-
-/// Decodes a span's arguments from its file when they are asked for.
-pub trait ArgumentSource: Debug + Send + Sync {
-    /// The arguments of the record at [`Span::source`](crate::Span::source).
-    fn arguments(&self, source: u64) -> io::Result<Arguments>;
-}
+use crate::memory::AllocatorSource;
+use crate::{
+    ArgumentSource, Catalog, Counter, Device, FlowPoint, Interval, Label, Process, Program, Step, Track, WidePs,
+};
 
 /// The address of a span within a [`Trace`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -51,6 +43,8 @@ pub struct Trace {
     pub steps: Vec<Step>,
     /// Absent if the input cannot be read again and no copy of it was asked for.
     pub arguments: Option<Arc<dyn ArgumentSource>>,
+    /// Absent if no allocator was recorded.
+    pub allocators: Option<Arc<dyn AllocatorSource>>,
 }
 
 impl Trace {
@@ -62,6 +56,11 @@ impl Trace {
     /// The times of a span as recorded.
     pub fn interval(&self, span: SpanRef) -> Interval {
         self.track_of(span).spans.interval(span.span as usize)
+    }
+
+    /// What a span is.
+    pub fn label(&self, span: SpanRef) -> &Label {
+        &self.catalog[self.track_of(span).spans.label[span.span as usize]]
     }
 
     /// The name of a span.

@@ -1,14 +1,23 @@
 //! Where spans happen: processes, devices and their tracks.
 
-use crate::{Interval, KindSet, Ps, Spans, StepId};
+use crate::{Datum, Interval, KindSet, Ps, Spans, StepId};
 
 /// A group of tracks: a host process or a device.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Process {
     /// The name that the producer gave it, else its id.
     pub name: String,
     /// Where the producer wants it among the others.
     pub sort_index: i64,
+    /// What the producer recorded of it as a whole, under the producer's names.
+    pub properties: Vec<(String, Datum<'static>)>,
+}
+
+impl Process {
+    /// One of its `properties`.
+    pub fn property(&self, name: &str) -> &Datum<'static> {
+        self.properties.iter().find(|(other, _)| other == name).map_or(&Datum::Missing, |(_, value)| value)
+    }
 }
 
 /// The family of an accelerator.

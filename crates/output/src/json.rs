@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 
 use serde_json::{Map, Value as Json, json};
-use steplens_analysis::{Column, Messages, Report, Section, Table, Value, WallTime};
+use steplens_analysis::{Column, Messages, Report, Section, Setting, Table, Takes, Value, WallTime, topic_of};
 
 use super::{TableWriter, microseconds, push_plain};
 
@@ -69,12 +69,17 @@ pub fn inert(json: &str) -> String {
 /// What a table is, without its rows.
 pub fn table_json(table: &Table) -> Json {
     let column = |column: &Column| json!({"name": column.name, "unit": column.unit.name(), "about": column.about, "detail": column.is_detail});
+    let setting = |setting: &Setting| {
+        let choices = if let Takes::Choice(words) = setting.takes { Some(words) } else { None };
+        json!({"name": setting.name, "about": setting.about, "takes": setting.takes.name(), "choices": choices})
+    };
     json!({
         "name": table.name,
         "about": table.about,
         "when_empty": table.when_empty,
         "columns": table.columns.iter().map(column).collect::<Json>(),
-        "options": table.switches.iter().map(|switch| json!({"name": switch.name, "about": switch.about})).collect::<Json>(),
+        "options": table.settings.iter().map(setting).collect::<Json>(),
+        "topic": topic_of(table),
     })
 }
 
@@ -132,7 +137,7 @@ pub fn value_json(value: &Value<'_>) -> Json {
         Value::Flag(flag) => flag.into(),
         Value::Integer(integer) => i64::try_from(integer).map_or_else(|_| (integer as f64).into(), Json::from),
         Value::Time(ps) => microseconds(ps).into(),
-        Value::Fraction(fraction) => fraction.into(),
+        Value::Real(real) => real.into(),
         Value::Text(ref text) => text.as_ref().into(),
     }
 }

@@ -39,7 +39,7 @@ fn push_plain(value: &Value<'_>, out: &mut Vec<u8>) {
         Value::Null | Value::Text(_) => {}
         Value::Flag(flag) => out.extend_from_slice(if flag { b"true" } else { b"false" }),
         Value::Integer(integer) => out.extend_from_slice(digits.format(integer).as_bytes()),
-        Value::Fraction(fraction) => out.extend_from_slice(fraction.to_string().as_bytes()),
+        Value::Real(real) => out.extend_from_slice(real.to_string().as_bytes()),
         Value::Time(ps) => {
             if ps < 0 {
                 out.push(b'-');

@@ -92,9 +92,16 @@ impl Buffer {
     fn new(unit: Unit) -> Self {
         let values = match unit {
             Unit::Flag => Values::Flags(Vec::new()),
-            Unit::Number | Unit::Count | Unit::Bytes => Values::Integers(Vec::new()),
+            Unit::Number | Unit::Depth | Unit::Count | Unit::Bytes => Values::Integers(Vec::new()),
             // A cluster's flops overflow 64 bits within seconds.
-            Unit::Time | Unit::Flops | Unit::Fraction => Values::Doubles(Vec::new()),
+            Unit::Time
+            | Unit::Flops
+            | Unit::Fraction
+            | Unit::FlopRate
+            | Unit::ByteRate
+            | Unit::Watts
+            | Unit::Joules
+            | Unit::Real => Values::Doubles(Vec::new()),
             Unit::Text | Unit::Symbol | Unit::Id => Values::Texts(Vec::new(), Vec::new()),
         };
         Self { values, levels: Vec::new() }
@@ -123,7 +130,7 @@ impl Buffer {
             }
             (Values::Doubles(doubles), &Value::Integer(integer)) => doubles.push(integer as f64),
             (Values::Doubles(doubles), &Value::Time(ps)) => doubles.push(microseconds(ps)),
-            (Values::Doubles(doubles), &Value::Fraction(fraction)) => doubles.push(fraction),
+            (Values::Doubles(doubles), &Value::Real(real)) => doubles.push(real),
             (Values::Texts(bytes, ends), Value::Text(text)) => {
                 bytes.extend_from_slice(text.as_bytes());
                 ends.push(bytes.len());

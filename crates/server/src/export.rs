@@ -85,7 +85,7 @@ fn pages(query: &Query<'_>, bytes: usize) -> Result<Json, Error> {
             listing.rows.truncate(listing.rows.len() * 3 / 4);
         }
     };
-    TABLES.into_iter().map(page).collect()
+    TABLES.iter().copied().map(page).collect()
 }
 
 fn assemble(app: &App, snapshot: &str) -> std::io::Result<String> {

@@ -49,6 +49,13 @@ impl Params {
         self.text(key).into_iter().flat_map(|text| text.split(','))
     }
 
+    /// A table's options: the flags in `set`, and each `set.KEY`.
+    pub fn settings(&self) -> Vec<(String, String)> {
+        let valued = self.0.keys().filter_map(|key| Some((key.strip_prefix("set.")?, self.text(key)?)));
+        let all = self.list("set").map(|key| (key, "true")).chain(valued);
+        all.map(|(key, value)| (key.to_owned(), value.to_owned())).collect()
+    }
+
     pub fn ids(&self, key: &str) -> Result<Vec<usize>, Refusal> {
         self.list(key).map(|id| id.parse().map_err(|_| wrong(key, "track ids", id))).collect()
     }

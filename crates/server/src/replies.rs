@@ -10,7 +10,7 @@ use steplens_output::{microseconds, table_json, value_json};
 const SHORT_NAME_CHARS: usize = 72;
 
 pub fn tables() -> Json {
-    json!({"tables": TABLES.map(table_json).to_vec()})
+    json!({"tables": TABLES.iter().map(|table| table_json(table)).collect::<Json>()})
 }
 
 pub fn page(table: &Table, listing: &Listing, offset: usize, limit: usize) -> Json {
@@ -27,6 +27,8 @@ pub fn page(table: &Table, listing: &Listing, offset: usize, limit: usize) -> Js
         "available": listing.rows.len(),
         "offset": offset,
         "rows": rows().map(|row| row.iter().map(value_json).collect::<Json>()).collect::<Json>(),
+        "warnings": listing.messages.warnings,
+        "notes": listing.messages.notes,
         "short_names": symbols.filter(|(name, short)| name != short).collect::<Json>(),
         "columns": table.columns.iter().zip(&listing.greatest).map(column).collect::<Json>(),
     })

@@ -12,7 +12,8 @@ pub static TABLE: Table = Table {
     name: "devices",
     about: "Each device with work on it: how busy it was, and with what",
     columns: &COLUMNS,
-    switches: &[],
+    settings: &[],
+    needs_arguments: false,
     when_empty: "no work on a GPU or a TPU was recorded; in PyTorch, add `ProfilerActivity.CUDA` to the activities",
     rows: |query, _, sink| {
         let rows = query.summarize(|view| rows(view, &Activity::of_rank(view)))?;

@@ -8,19 +8,22 @@ use steplens_model::{Layout, LinkSpace, Mark, Track};
 use super::RANK;
 use crate::nesting::Depth;
 use crate::query::View;
-use crate::{Column, Error, RowSink, Switch, Table, Unit, Value, demangle};
+use crate::{Column, Error, RowSink, Setting, Table, Takes, Unit, Value, demangle};
 
 pub static TABLE: Table = Table {
     name: "events",
     about: "Every span and instant, track by track, in time order",
     columns: &COLUMNS,
-    switches: &[ARGS],
+    settings: &[ARGS],
+    needs_arguments: false,
     when_empty: "the trace has no spans",
     rows: |query, options, sink| query.visit(|view| send_rank(view, options.is_on(ARGS), sink)),
 };
 
-const ARGS: Switch =
-    Switch { name: "args", about: "Fill the `args` column, which reads each event again", needs_arguments: true };
+const ARGS: Setting = Setting {
+    needs_arguments: true,
+    ..Setting::new("args", Takes::Flag, "Fill the `args` column, which reads each event again")
+};
 
 const COLUMNS: [Column; 17] = [
     RANK,

@@ -15,7 +15,8 @@ pub static TABLE: Table = Table {
     name: "hlo-ops",
     about: "Each instruction of each XLA program, over all devices and ranks, by self time",
     columns: &COLUMNS,
-    switches: &[],
+    settings: &[],
+    needs_arguments: false,
     when_empty: "no XLA instruction ran in the trace; JAX, PyTorch/XLA and TensorFlow with `jit_compile` record them",
     rows: |query, _, sink| send(merge(query.summarize(summarize)?).iter().map(Row::cells), sink),
 };

@@ -10,7 +10,8 @@ pub static TABLE: Table = Table {
     name: "inputs",
     about: "Each file, with what was repaired in it and lost from it",
     columns: &COLUMNS,
-    switches: &[],
+    settings: &[],
+    needs_arguments: false,
     when_empty: "no file has anything in the chosen steps or time",
     rows: |query, _, sink| {
         send(query.files().filter(|file| is_selected(query, file)).map(|file| cells(query, file)), sink)

@@ -15,7 +15,8 @@ pub static TABLE: Table = Table {
     name: "kernels",
     about: "Each kernel name, over all ranks, by total time",
     columns: &COLUMNS,
-    switches: &[],
+    settings: &[],
+    needs_arguments: false,
     when_empty: "no GPU kernel was recorded; a TPU's work is in `hlo-ops`, and a CPU's in `ops`",
     rows: |query, _, sink| send(merge(query.summarize(summarize)?).iter().map(Row::cells), sink),
 };

@@ -1,18 +1,49 @@
-//! The tables. A new one is a module here and a line in [`TABLES`].
+//! The tables, by topic. A new one is a module and a line in its topic's list.
 
 pub(crate) mod devices;
 mod events;
 pub(crate) mod hlo_ops;
+mod inference;
+pub(crate) mod input;
 mod inputs;
 pub(crate) mod kernels;
+mod memory;
 pub(crate) mod ops;
+mod pod;
+mod power;
+mod programs;
+mod roofline;
 pub(crate) mod steps;
+mod work;
+
+use std::sync::LazyLock;
 
 use crate::{Breakdown, Column, Table, Unit, Value};
 
-/// Every table, from the broadest to the most detailed.
-pub static TABLES: [&Table; 7] =
-    [&inputs::TABLE, &devices::TABLE, &steps::TABLE, &kernels::TABLE, &hlo_ops::TABLE, &ops::TABLE, &events::TABLE];
+static RUN: &[&Table] =
+    &[&inputs::TABLE, &devices::TABLE, &steps::TABLE, &kernels::TABLE, &hlo_ops::TABLE, &ops::TABLE, &events::TABLE];
+
+static TOPICS: [(&str, &[&Table]); 9] = [
+    ("run", RUN),
+    ("work", work::TABLES),
+    ("roofline", roofline::TABLES),
+    ("memory", memory::TABLES),
+    ("programs", programs::TABLES),
+    ("input", input::TABLES),
+    ("pod", pod::TABLES),
+    ("inference", inference::TABLES),
+    ("power", power::TABLES),
+];
+
+/// Every table.
+pub static TABLES: LazyLock<Vec<&'static Table>> =
+    LazyLock::new(|| TOPICS.iter().flat_map(|(_, tables)| tables.iter().copied()).collect());
+
+/// The topic that a table is listed and documented under.
+pub fn topic_of(table: &Table) -> &'static str {
+    let topic = TOPICS.iter().find(|(_, tables)| tables.iter().any(|other| other.name == table.name));
+    topic.map_or("run", |(topic, _)| topic)
+}
 
 const RANK: Column = Column::new("rank", Unit::Number, "The trace's own rank, else its file's position in name order");
 

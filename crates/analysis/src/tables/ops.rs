@@ -8,13 +8,14 @@ use steplens_model::{Kind, Label, WidePs};
 use crate::query::View;
 use crate::table::send;
 use crate::totals::{Totals, by_label, merge_by_key};
-use crate::{Column, Switch, Table, Unit, Value, demangle};
+use crate::{Column, Setting, Table, Takes, Unit, Value, demangle};
 
 pub static TABLE: Table = Table {
     name: "ops",
     about: "Each op, runtime call and annotation on the host, over all threads and ranks, by self time",
     columns: &COLUMNS,
-    switches: &[PYTHON],
+    settings: &[PYTHON],
+    needs_arguments: false,
     when_empty: "nothing was recorded on the host; in PyTorch, add `ProfilerActivity.CPU` to the activities",
     rows: |query, options, sink| {
         let summaries = query.summarize(|view| summarize(view, options.is_on(PYTHON)))?;
@@ -22,11 +23,8 @@ pub static TABLE: Table = Table {
     },
 };
 
-const PYTHON: Switch = Switch {
-    name: "python",
-    about: "Also list Python frames, and take their time out of the ops around them",
-    needs_arguments: false,
-};
+const PYTHON: Setting =
+    Setting::new("python", Takes::Flag, "Also list Python frames, and take their time out of the ops around them");
 
 const COLUMNS: [Column; 9] = [
     Column::new("name", Unit::Symbol, "Its name"),

@@ -13,7 +13,8 @@ pub static TABLE: Table = Table {
     name: "steps",
     about: "Each step of each rank, split into compute, communication, copy and idle time",
     columns: &COLUMNS,
-    switches: &[],
+    settings: &[],
+    needs_arguments: false,
     when_empty: NO_STEPS,
     rows: |query, _, sink| send(query.summarize(rows)?.iter().flatten().map(Row::cells), sink),
 };

@@ -13,7 +13,7 @@ use crate::terminal;
 
 pub fn convert(arguments: &ConvertArguments) -> Result<(), Failure> {
     let mut destination = Destination::open(Some(arguments.output.as_path()).filter(|path| *path != "-"))?;
-    let session = Session::open(&arguments.paths, &arguments.which, Selection::default(), false)?;
+    let session = Session::open(&arguments.paths, &arguments.which, Selection::default(), true)?;
     destination.refuse_inputs(session.inputs.iter().chain(&arguments.paths)).inspect_err(|_| session.meter.stop())?;
     let query = session.query()?;
     let page = match arguments.to {

@@ -33,7 +33,6 @@ pub fn show(arguments: &ShowArguments) -> Result<(), Failure> {
     )?;
     let query = session.query()?;
     destination.refuse_inputs(session.inputs.iter().chain(&arguments.paths)).inspect_err(|_| session.meter.stop())?;
-    let mut messages = Messages::of(&query);
 
     let mut writer: Box<dyn TableWriter + '_> = match format {
         TableFormat::Text => Box::new(TextWriter::new(table, arguments.limit.unwrap_or(TEXT_ROWS), &mut destination)),
@@ -55,6 +54,7 @@ pub fn show(arguments: &ShowArguments) -> Result<(), Failure> {
         Ok(if rows < limit { ControlFlow::Continue(()) } else { ControlFlow::Break(()) })
     });
     session.meter.stop();
+    let mut messages = Messages::of(&query);
     messages.warnings.iter().for_each(|warning| terminal::warning(warning));
     sent?;
 

@@ -13,12 +13,12 @@ use crate::terminal::{self, BOLD, DIM};
 pub fn tables(arguments: &TablesArguments) -> Result<(), Failure> {
     let (mut tables, mut messages) = (TABLES.to_vec(), Messages::default());
     if !arguments.paths.is_empty() {
-        let session = Session::open(&arguments.paths, &arguments.scope.which, arguments.scope.selection(), false)?;
+        let session = Session::open(&arguments.paths, &arguments.scope.which, arguments.scope.selection(), true)?;
         let query = session.query()?;
+        messages = Messages::of(&query);
         let has_rows: Result<Vec<bool>, _> = tables.iter().map(|table| table.has_rows(&query)).collect();
         session.meter.stop();
         tables = tables.into_iter().zip(has_rows?).filter_map(|(table, has_rows)| has_rows.then_some(table)).collect();
-        messages = Messages::of(&query);
         messages.warnings.iter().for_each(|warning| terminal::warning(warning));
     }
     match arguments.format {
@@ -37,8 +37,8 @@ fn as_text(table: &Table) -> String {
     let indent = TABLES.iter().map(|table| table.name.len()).max().unwrap_or(0) + 2;
     let wrapped =
         |text: &str| terminal::wrap(text, terminal::width().saturating_sub(indent)).join(&format!("\n{:indent$}", ""));
-    let switches =
-        table.switches.iter().map(|switch| wrapped(&format!("--set {}=true: {}", switch.name, switch.about)));
-    let switches: String = switches.map(|switch| format!("{:indent$}{DIM}{switch}{DIM:#}\n", "")).collect();
-    format!("{BOLD}{:indent$}{BOLD:#}{}\n{switches}", table.name, wrapped(table.about))
+    let settings =
+        table.settings.iter().map(|setting| wrapped(&format!("--set {}: {}", setting.usage(), setting.about)));
+    let settings: String = settings.map(|setting| format!("{:indent$}{DIM}{setting}{DIM:#}\n", "")).collect();
+    format!("{BOLD}{:indent$}{BOLD:#}{}\n{settings}", table.name, wrapped(table.about))
 }

@@ -1,8 +1,9 @@
 //! A table for reading: its first rows, fitted to the terminal.
 
+use std::cmp::Reverse;
 use std::io::{self, Write};
 
-use steplens_analysis::{Messages, Table, Value};
+use steplens_analysis::{Messages, Table, Unit, Value};
 use steplens_model::words::{counted, grouped};
 
 use steplens_output::TableWriter;
@@ -22,23 +23,52 @@ impl<'a> TextWriter<'a> {
     pub fn new(table: &'static Table, limit: usize, out: &'a mut Destination) -> Self {
         Self { table, out, limit, rows: Vec::new(), total_rows: 0 }
     }
+
+    /// The first rows of a tree are all of its first branch. So it keeps those that took most time instead, which
+    /// includes their parents.
+    fn prune(&mut self) {
+        let position = |unit| self.table.columns.iter().position(|column| column.unit == unit);
+        let Some(depth) = position(Unit::Depth) else { return };
+        let time_of = |row: &[Value<'_>]| match position(Unit::Time).map(|time| &row[time]) {
+            Some(&Value::Time(time)) => time,
+            _ => 0,
+        };
+        // Capped by its parent's, so that no row outranks its parent.
+        let mut weights: Vec<i128> = Vec::new();
+        let mut ranking: Vec<_> = (self.rows.iter().enumerate())
+            .map(|(index, row)| {
+                weights.truncate(terminal::depth_of(&row[depth]));
+                let weight = time_of(row).min(weights.last().copied().unwrap_or(i128::MAX));
+                weights.push(weight);
+                (Reverse(weight), weights.len(), index)
+            })
+            .collect();
+        ranking.sort_unstable();
+        ranking.truncate(self.limit);
+        ranking.sort_unstable_by_key(|&(.., index)| index);
+        self.rows = ranking.into_iter().map(|(.., index)| std::mem::take(&mut self.rows[index])).collect();
+    }
 }
 
 impl TableWriter for TextWriter<'_> {
     fn row(&mut self, row: &[Value<'_>]) -> io::Result<()> {
         self.total_rows += 1;
-        if self.rows.len() < self.limit {
+        if self.rows.len() < self.limit || self.table.is_tree() {
             self.rows.push(row.iter().cloned().map(Value::into_owned).collect());
         }
         Ok(())
     }
 
-    fn finish(self: Box<Self>, _: &Messages) -> io::Result<()> {
+    fn finish(mut self: Box<Self>, _: &Messages) -> io::Result<()> {
         if self.total_rows == 0 {
             return Ok(());
         }
         let width = terminal::width();
-        let grid = Grid::new(self.table.columns, &self.rows, width, true);
+        self.prune();
+        let mut grid = Grid::new(self.table.columns, &self.rows, width, true);
+        if let (1, [row], false) = (self.total_rows, &self.rows[..], grid.left_out.is_empty()) {
+            grid = Grid { text: terminal::list(self.table.columns, row, width), left_out: Vec::new() };
+        }
         let mut footer = match self.rows.len() as u64 {
             shown if shown == self.total_rows => format!("{}.", counted(shown, "row")),
             shown => format!("{} of {}; --limit shows more.", grouped(shown), counted(self.total_rows, "row")),

@@ -27,6 +27,8 @@ struct Laid<'a> {
     column: &'a Column,
     heading: String,
     cells: Vec<String>,
+    /// For the names of a tree, the room before each.
+    indents: Vec<usize>,
     /// What its longest cell needs, and what it has.
     wanted: usize,
     width: usize,
@@ -42,9 +44,14 @@ impl Grid {
         let shown = columns
             .iter()
             .enumerate()
+            .filter(|&(_, column)| column.unit != Unit::Depth)
             .filter(|&(position, column)| has_data(position) && (with_details || !column.is_detail));
         let mut laid: Vec<_> =
             shown.map(|(position, column)| Laid::new(column, rows.iter().map(|row| &row[position]))).collect();
+        if let Some(depth) = columns.iter().position(|column| column.unit == Unit::Depth) {
+            let names = laid.iter_mut().find(|column| column.is_text());
+            names.into_iter().for_each(|names| names.indent(rows.iter().map(|row| depth_of(&row[depth]))));
+        }
         let left_out = fit(&mut laid, width);
 
         let mut text = String::new();
@@ -103,7 +110,13 @@ impl<'a> Laid<'a> {
             Unit::Text => wanted.min(TEXT_WIDTH),
             _ => wanted,
         };
-        Self { column, heading, cells, wanted, width }
+        Self { column, heading, cells, indents: Vec::new(), wanted, width }
+    }
+
+    fn indent(&mut self, depths: impl Iterator<Item = usize>) {
+        self.indents = depths.map(|depth| (depth * GAP).min(TEXT_WIDTH)).collect();
+        let deepest = self.indents.iter().copied().max().unwrap_or(0);
+        (self.wanted, self.width) = (self.wanted + deepest, self.width + deepest);
     }
 
     fn is_text(&self) -> bool {
@@ -111,11 +124,13 @@ impl<'a> Laid<'a> {
     }
 
     fn fitted(&self, row: usize) -> String {
-        let cell = &self.cells[row];
-        if self.column.unit != Unit::Symbol {
-            return elide(cell, self.width);
-        }
-        elide(&fullest_form(cell, |form| form.width() <= self.width), self.width)
+        let indent = self.indents.get(row).map_or(0, |&indent| indent.min(self.width / 2));
+        let (cell, width) = (&self.cells[row], self.width - indent);
+        let text = match self.column.unit {
+            Unit::Symbol => elide(&fullest_form(cell, |form| form.width() <= width), width),
+            _ => elide(cell, width),
+        };
+        " ".repeat(indent) + &text
     }
 
     fn pad(&self, cell: &str) -> String {
@@ -124,12 +139,33 @@ impl<'a> Laid<'a> {
     }
 }
 
+/// The value of a column of [`Unit::Depth`].
+pub fn depth_of(value: &Value<'_>) -> usize {
+    if let &Value::Integer(depth) = value { depth as usize } else { 0 }
+}
+
+/// One row as a list of its values, for a table that would not fit across.
+pub fn list(columns: &[Column], row: &[Value<'_>], width: usize) -> String {
+    let known = || columns.iter().zip(row).filter(|(_, value)| **value != Value::Null);
+    let names = known().map(|(column, _)| heading(column).len()).max().unwrap_or(0) + GAP;
+    let line = |(column, value): (&Column, _)| {
+        let value = elide(&readable(value, column.unit), width.saturating_sub(names).max(LEAST_WIDTH));
+        format!("{DIM}{:names$}{DIM:#}{value}\n", heading(column))
+    };
+    known().map(line).collect()
+}
+
 /// The cells carry their units, so the heading drops its own.
 fn heading(column: &Column) -> String {
     match column.name {
         "total_fraction" | "self_fraction" => "share".to_owned(),
-        "busy_fraction" => "busy %".to_owned(),
-        name => ["_us", "_bytes"].iter().find_map(|unit| name.strip_suffix(unit)).unwrap_or(name).replace('_', " "),
+        name if let Some(name) = name.strip_suffix("_fraction") => format!("{} %", name.replace('_', " ")),
+        name if let Some(name) = name.strip_suffix("_per_s") => format!("{}/s", name.replace('_', " ")),
+        name => ["_us", "_bytes", "_watts", "_joules"]
+            .iter()
+            .find_map(|unit| name.strip_suffix(unit))
+            .unwrap_or(name)
+            .replace('_', " "),
     }
 }
 
@@ -138,22 +174,31 @@ fn readable(value: &Value<'_>, unit: Unit) -> String {
         (Value::Null, _) => "-".to_owned(),
         (&Value::Flag(flag), _) => if flag { "yes" } else { "no" }.to_owned(),
         (&Value::Integer(count), Unit::Count) => grouped(count.unsigned_abs()),
-        (&Value::Integer(bytes), Unit::Bytes) => with_prefix(bytes, "B"),
-        (&Value::Integer(flops), Unit::Flops) => with_prefix(flops, "FLOP"),
+        (&Value::Integer(bytes), Unit::Bytes) => with_prefix(bytes as f64, "B"),
+        (&Value::Integer(flops), Unit::Flops) => with_prefix(flops as f64, "FLOP"),
         (Value::Integer(number), _) => number.to_string(),
         (&Value::Time(ps), _) => readable_time(ps),
-        (Value::Fraction(fraction), _) => format!("{:.1}%", fraction * 100.0),
+        (Value::Real(fraction), Unit::Fraction) => format!("{:.1}%", fraction * 100.0),
+        (&Value::Real(rate), Unit::FlopRate) => with_prefix(rate, "FLOP/s"),
+        (&Value::Real(rate), Unit::ByteRate) => with_prefix(rate, "B/s"),
+        (&Value::Real(power), Unit::Watts) => with_prefix(power, "W"),
+        (&Value::Real(energy), Unit::Joules) => with_prefix(energy, "J"),
+        (&Value::Real(real), _) => with_prefix(real, "").trim_end().to_owned(),
         (Value::Text(text), _) => printable(text).into_owned(),
     }
 }
 
-fn with_prefix(amount: i128, unit: &str) -> String {
-    let scaled = ["k", "M", "G", "T", "P", "E"]
-        .into_iter()
-        .zip(1..)
-        .map(|(prefix, power)| (amount as f64 / 1000_f64.powi(power), prefix));
-    match scaled.take_while(|&(value, _)| value >= 0.9995).last() {
+fn with_prefix(amount: f64, unit: &str) -> String {
+    let prefixes = ["n", "µ", "m", "", "k", "M", "G", "T", "P", "E"].into_iter().zip(-3..);
+    let scaled = prefixes.map(|(prefix, power)| (amount / 1000_f64.powi(power), prefix));
+    // A number without a unit reads better as 0.25 than as 250 m.
+    let fitting = scaled
+        .take_while(|&(value, _)| value.abs() >= 0.9995)
+        .last()
+        .filter(|_| !unit.is_empty() || amount.abs() >= 1.0);
+    match fitting {
+        None | Some((_, "")) if amount.fract() == 0.0 => format!("{amount} {unit}"),
+        None => format!("{} {unit}", three_digits(amount)),
         Some((value, prefix)) => format!("{} {prefix}{unit}", three_digits(value)),
-        None => format!("{amount} {unit}"),
     }
 }

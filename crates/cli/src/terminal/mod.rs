@@ -13,7 +13,7 @@ use std::io::{self, Write};
 use anstyle::{AnsiColor, Style};
 use steplens_model::words::printable;
 
-pub use self::grid::Grid;
+pub use self::grid::{Grid, depth_of, list};
 pub use self::meter::Meter;
 pub use self::report::report;
 pub use self::text::wrap;

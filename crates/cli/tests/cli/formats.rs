@@ -1,6 +1,7 @@
 //! The output formats, and that text from a trace stays text in each. DuckDB reads them in `tests/peers`.
 
 use serde_json::json;
+use steplens_analysis::{TABLES, topic_of};
 
 use crate::support::events::*;
 use crate::support::{Folder, repository};
@@ -65,35 +66,32 @@ fn tables_lists_those_with_data() {
     let names = |line| {
         hostile().json(line)["tables"].as_array().unwrap().iter().map(|table| table["name"].clone()).collect::<Vec<_>>()
     };
-    assert_eq!(names("tables ."), ["inputs", "devices", "kernels", "events"]);
-    assert_eq!(names("tables").len(), 7);
+    let (with_data, all) = (names("tables ."), names("tables"));
+    assert_eq!(with_data[..4], ["inputs", "devices", "kernels", "events"]);
+    assert!(!with_data.contains(&json!("hlo-ops")) && all.contains(&json!("hlo-ops")));
 }
 
-/// Run with `UPDATE_DOCS=1` to rewrite the page.
+/// Run with `UPDATE_DOCS=1` to rewrite the pages.
 #[test]
 fn the_table_reference_is_current() {
     const MARK: &str = "<!-- The rest is generated from the tables' definitions. -->\n";
-    let text = |value: &serde_json::Value| value.as_str().unwrap().to_owned();
-    let mut reference = String::new();
-    for table in Folder::new().json("tables")["tables"].as_array().unwrap() {
-        reference += &format!(
-            "\n## `{}`\n\n{}.\n\n| Column | Definition |\n|---|---|\n",
-            text(&table["name"]),
-            text(&table["about"])
-        );
-        for column in table["columns"].as_array().unwrap() {
-            reference += &format!("| `{}` | {} |\n", text(&column["name"]), text(&column["about"]));
+    for tables in TABLES.chunk_by(|a, b| topic_of(a) == topic_of(b)) {
+        let mut reference = String::new();
+        for table in tables {
+            reference += &format!("\n## `{}`\n\n{}.\n\n| Column | Definition |\n|---|---|\n", table.name, table.about);
+            reference.extend(table.columns.iter().map(|column| format!("| `{}` | {} |\n", column.name, column.about)));
+            reference.extend(table.settings.iter().map(|it| format!("\n`--set {}`: {}.\n", it.usage(), it.about)));
         }
-        for option in table["options"].as_array().unwrap() {
-            reference += &format!("\n`--set {}=true`: {}.\n", text(&option["name"]), text(&option["about"]));
+        let path = repository().join(match topic_of(tables[0]) {
+            "run" => "docs/tables.md".to_owned(),
+            topic => format!("docs/tables/{topic}.md"),
+        });
+        let page = std::fs::read_to_string(&path).unwrap();
+        let (prose, generated) = page.split_once(MARK).unwrap();
+        if std::env::var_os("UPDATE_DOCS").is_some() {
+            std::fs::write(&path, format!("{prose}{MARK}{reference}")).unwrap();
+        } else {
+            assert_eq!(generated, reference, "run the tests with UPDATE_DOCS=1");
         }
-    }
-    let path = repository().join("docs/tables.md");
-    let page = std::fs::read_to_string(&path).unwrap();
-    let (prose, generated) = page.split_once(MARK).unwrap();
-    if std::env::var_os("UPDATE_DOCS").is_some() {
-        std::fs::write(&path, format!("{prose}{MARK}{reference}")).unwrap();
-    } else {
-        assert_eq!(generated, reference, "run the tests with UPDATE_DOCS=1");
     }
 }

@@ -5,7 +5,7 @@ use std::ops::ControlFlow;
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 use serde_json::{Value as Json, json};
-use steplens_analysis::{Query, Report, Rules, Selection, TABLES, Value};
+use steplens_analysis::{Query, Report, Rules, Selection, Setting, TABLES, Takes, Value};
 use steplens_formats::{ReadOptions, open_runs};
 
 use crate::support::events::*;
@@ -19,14 +19,23 @@ fn everything(folder: &Folder, block_bytes: usize) -> Result<Vec<String>, String
         (open_runs(&[folder.path("trace")], &options).map_err(|error| error.to_string())?, Selection::default());
     let query = Query::new(&runs[0], &selection, &RULES).unwrap();
     let mut rows = vec![format!("{:?}", Report::new(&query, 0).unwrap().wall_time)];
-    for table in TABLES {
-        let switches: Vec<_> =
-            table.switches.iter().map(|switch| (switch.name.to_owned(), "true".to_owned())).collect();
-        let mut keep = |row: &[Value<'_>]| {
-            rows.push(format!("{row:?}"));
-            Ok(ControlFlow::Continue(()))
+    for table in TABLES.iter() {
+        let values = |setting: &Setting| match setting.takes {
+            Takes::Flag => &["true"],
+            Takes::Choice(words) => &words[1..],
+            Takes::Number | Takes::Text => &[],
         };
-        table.rows(&query, &table.options(&switches).unwrap(), &mut keep).unwrap();
+        let set = |setting: &'static Setting| {
+            values(setting).iter().map(|value| vec![(setting.name.to_owned(), value.to_string())])
+        };
+        for pairs in table.settings.iter().flat_map(set).chain([Vec::new()]) {
+            let mut keep = |row: &[Value<'_>]| {
+                assert_eq!(row.len(), table.columns.len(), "{}", table.name);
+                rows.push(format!("{row:?}"));
+                Ok(ControlFlow::Continue(()))
+            };
+            table.rows(&query, &table.options(&pairs).unwrap(), &mut keep).unwrap();
+        }
     }
     Ok(rows)
 }

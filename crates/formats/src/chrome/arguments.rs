@@ -1,13 +1,21 @@
-//! Decodes the `args` of one event, on demand.
+//! Decodes the `args` of events, on demand.
 
 use std::io;
 
 use serde_json::Value;
-use steplens_model::{ArgumentSource, Arguments};
+use steplens_model::{ArgumentSource, Arguments, Attribute, Datum};
 
 use crate::Cause;
+use crate::attributes::{self, Place, recycle};
 use crate::input::Seekable;
-use crate::json::{Stop, parse_tree};
+use crate::json::{ByteIndex, Cursor, Form, Scan, Stop, Token, Within, parse_tree};
+
+/// Events are read together while they are this near to each other, up to a block that stays in the cache.
+const NEAR: u64 = 16 << 10;
+const BLOCK: u64 = 256 << 10;
+
+/// Room for the last event of a block. One that needs more is read on its own.
+const TAIL: u64 = 4 << 10;
 
 #[derive(Debug)]
 pub struct EventArguments {
@@ -17,6 +25,33 @@ pub struct EventArguments {
 }
 
 impl ArgumentSource for EventArguments {
+    fn attributes(&self, sources: &[u64], wanted: &[Attribute], each: &mut dyn FnMut(&[Datum<'_>])) -> io::Result<()> {
+        let (places, mut spare) = (attributes::places(wanted), vec![Datum::Missing; wanted.len()]);
+        let (mut rest, mut buffer, mut index) = (sources, Vec::new(), ByteIndex::default());
+        while let Some(&first) = rest.first() {
+            let more = rest.windows(2).take_while(|pair| pair[1] - pair[0] <= NEAR && pair[1] - first <= BLOCK).count();
+            let together;
+            (together, rest) = rest.split_at(1 + more);
+            self.file.read(first..together[more] + TAIL, &mut buffer).map_err(io::Error::other)?;
+            let mut cursor = Cursor::new(&buffer, index.build(&buffer), false);
+            for &source in together {
+                let mut values = recycle(spare);
+                cursor.at = (source - first) as usize;
+                let is_pair = self.pairs.binary_search_by_key(&source, |&(begin, _)| begin).is_ok();
+                if is_pair || pick(&mut cursor, &places, &mut values).is_err() {
+                    let arguments = self.arguments(source)?;
+                    values.fill(Datum::Missing);
+                    for place in &places {
+                        arguments.get(place.key).into_iter().for_each(|value| place.fill(&of_tree(value), &mut values));
+                    }
+                }
+                each(&values);
+                spare = recycle(values);
+            }
+        }
+        Ok(())
+    }
+
     fn arguments(&self, source: u64) -> io::Result<Arguments> {
         let mut arguments = self.of_event(source).map_err(io::Error::other)?;
         if let Ok(pair) = self.pairs.binary_search_by_key(&source, |&(begin, _)| begin) {
@@ -44,5 +79,43 @@ impl EventArguments {
                 Err(_) => return Err(Cause::Changed),
             }
         }
+    }
+}
+
+/// Scans the event at the cursor for `places`, without repairs.
+fn pick<'a>(cursor: &mut Cursor<'a, false>, places: &[Place], values: &mut [Datum<'a>]) -> Scan<()> {
+    cursor.object(|cursor, key| {
+        if key.bytes != b"args" || cursor.peek()? != b'{' {
+            return cursor.value(Within::Object).map(drop);
+        }
+        cursor.object(|cursor, key| {
+            let value = cursor.value(Within::Object)?;
+            for place in places.iter().filter(|place| place.key.as_bytes() == key.bytes) {
+                place.fill(&of_token(value), values);
+            }
+            Ok(())
+        })
+    })
+}
+
+fn of_token(token: Token<'_>) -> Datum<'_> {
+    match token.form {
+        Form::Absent => Datum::Missing,
+        Form::Number if token.bytes.iter().any(|byte| b".eE".contains(byte)) => {
+            token.float().map_or(Datum::Missing, Datum::Real)
+        }
+        Form::Number => token.integer().map_or(Datum::Missing, Datum::Integer),
+        _ => Datum::Text(token.text()),
+    }
+}
+
+fn of_tree(value: &Value) -> Datum<'static> {
+    match value {
+        Value::Null => Datum::Missing,
+        Value::String(text) => Datum::Text(text.clone().into()),
+        Value::Number(number) => {
+            number.as_i128().map(Datum::Integer).or(number.as_f64().map(Datum::Real)).unwrap_or_default()
+        }
+        _ => Datum::Text(value.to_string().into()),
     }
 }

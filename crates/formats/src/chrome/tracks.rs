@@ -127,7 +127,11 @@ impl Builder {
                 (name, labels) => name.or(labels).unwrap_or_else(|| pid.describe("process")),
             };
             let by_id = if let Id::Number(number) = pid { *number } else { i64::MAX };
-            self.trace.processes.push(Process { name, sort_index: named.sort_index.unwrap_or(by_id) });
+            self.trace.processes.push(Process {
+                name,
+                sort_index: named.sort_index.unwrap_or(by_id),
+                properties: Vec::new(),
+            });
             self.trace.processes.len() - 1
         })
     }

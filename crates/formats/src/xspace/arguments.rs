@@ -1,14 +1,19 @@
-//! Decodes all stats of one event, on demand.
+//! Decodes the stats of events, on demand.
 
 use std::io;
 
 use serde_json::Value as Json;
-use steplens_model::{ArgumentSource, Arguments};
+use steplens_model::{ArgumentSource, Arguments, Attribute, Datum};
 
-use super::metadata::{Metadata, StatValue};
+use super::dictionary::IdMap;
+use super::metadata::{Metadata, StatValue, decode_stat};
 use super::wire::{Value, Walker, fields};
+use crate::Cause;
+use crate::attributes::{self, Place, recycle};
 use crate::input::Seekable;
 use crate::json::exact_integer;
+
+const READ_AHEAD: usize = 64 << 10;
 
 #[derive(Debug)]
 pub struct EventStats {
@@ -17,16 +22,66 @@ pub struct EventStats {
     pub planes: Vec<(u64, Metadata)>,
 }
 
-impl ArgumentSource for EventStats {
-    fn arguments(&self, source: u64) -> io::Result<Arguments> {
-        let mut walker = Walker::new(&self.file, source..self.file.len(), 512);
+impl EventStats {
+    fn plane_at(&self, source: u64) -> io::Result<&Metadata> {
         let plane = self.planes[..self.planes.partition_point(|&(first, _)| first <= source)].last();
-        let (Some((_, metadata)), Some((4, Value::Payload(event)))) = (plane, walker.next().map_err(io::Error::other)?)
-        else {
-            return Err(io::Error::other(crate::Cause::Changed));
-        };
+        plane.map(|(_, metadata)| metadata).ok_or_else(|| io::Error::other(Cause::Changed))
+    }
+}
+
+fn event_at<'w>(walker: &'w mut Walker<'_>, source: u64) -> io::Result<&'w [u8]> {
+    walker.at = source;
+    match walker.next().map_err(io::Error::other)? {
+        Some((4, Value::Payload(event))) => walker.bytes(event).map_err(io::Error::other),
+        _ => Err(io::Error::other(Cause::Changed)),
+    }
+}
+
+/// For each stat that is wanted, the first and the last of `places`, which are in order of their keys.
+fn places_by_stat(metadata: &Metadata, places: &[Place]) -> IdMap<(usize, usize)> {
+    let entries = metadata.stat_names.iter().filter_map(|(&id, name)| {
+        let is_named = |place: &Place| place.key == name;
+        Some((id, (places.iter().position(is_named)?, places.iter().rposition(is_named)?)))
+    });
+    IdMap::new(entries.collect(), metadata.stat_names.len())
+}
+
+impl ArgumentSource for EventStats {
+    fn attributes(&self, sources: &[u64], wanted: &[Attribute], each: &mut dyn FnMut(&[Datum<'_>])) -> io::Result<()> {
+        let mut places = attributes::places(wanted);
+        places.sort_by_key(|place| place.key);
+        let mut walker = Walker::new(&self.file, 0..self.file.len(), READ_AHEAD);
+        let (mut rest, mut spare) = (sources, vec![Datum::Missing; wanted.len()]);
+        while let Some(&first) = rest.first() {
+            let next_plane = self.planes.iter().map(|&(start, _)| start).find(|&start| start > first);
+            let of_plane;
+            (of_plane, rest) = rest.split_at(rest.partition_point(|&at| next_plane.is_none_or(|next| at < next)));
+            let metadata = self.plane_at(first)?;
+            let by_stat = places_by_stat(metadata, &places);
+            for &source in of_plane {
+                let (event, mut values) = (event_at(&mut walker, source)?, recycle(spare));
+                let id =
+                    fields(event).find_map(|field| if let (1, Value::Number(id)) = field { Some(id) } else { None });
+                let shared = metadata.events.get(&id.unwrap_or(0)).into_iter().flat_map(|shared| &shared.stats);
+                let own = fields(event)
+                    .filter_map(|field| if let (4, Value::Payload(stat)) = field { Some(stat) } else { None });
+                for (id, value) in shared.map(|stat| &stat[..]).chain(own).filter_map(|stat| decode_stat(stat).ok()) {
+                    if let Some((first, last)) = by_stat.get(id) {
+                        let value = metadata.datum(value);
+                        places[first..=last].iter().for_each(|place| place.fill(&value, &mut values));
+                    }
+                }
+                each(&values);
+                spare = recycle(values);
+            }
+        }
+        Ok(())
+    }
+
+    fn arguments(&self, source: u64) -> io::Result<Arguments> {
+        let (metadata, mut walker) = (self.plane_at(source)?, Walker::new(&self.file, 0..self.file.len(), 512));
         let (mut shared, mut own, mut arguments) = (metadata.events.get(&0), Vec::new(), Arguments::new());
-        for field in fields(walker.bytes(event).map_err(io::Error::other)?) {
+        for field in fields(event_at(&mut walker, source)?) {
             match field {
                 (1, Value::Number(id)) => shared = metadata.events.get(&id),
                 (4, Value::Payload(stat)) => own.push(stat.into()),

@@ -15,7 +15,7 @@ pub struct IdMap<T> {
 }
 
 impl<T: Copy> IdMap<T> {
-    fn new(entries: Vec<(u64, T)>, ids: usize) -> Self {
+    pub fn new(entries: Vec<(u64, T)>, ids: usize) -> Self {
         let mut map = Self { low: vec![None; ids * 2 + 64], high: HashMap::default() };
         for (id, value) in entries {
             match map.low.get_mut(id as usize) {

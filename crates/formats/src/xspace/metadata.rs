@@ -1,6 +1,7 @@
 //! A plane's dictionaries: the names of its events and stats, and the stats that equal events share.
 
 use foldhash::HashMap;
+use steplens_model::Datum;
 
 use super::wire::{self, Broken, Value, field, fields};
 
@@ -91,6 +92,22 @@ impl Metadata {
             StatValue::Signed(number) => Some(number.to_string()),
             StatValue::Text(text) => Some(wire::text(text)),
             StatValue::Reference(id) => self.stat_names.get(&id).cloned(),
+        }
+    }
+
+    pub fn datum<'a>(&'a self, value: StatValue<'a>) -> Datum<'a> {
+        match value {
+            StatValue::Missing => Datum::Missing,
+            StatValue::Double(number) => Datum::Real(number),
+            StatValue::Unsigned(number) => Datum::Integer(number.into()),
+            StatValue::Signed(number) => Datum::Integer(number.into()),
+            StatValue::Text(text) => {
+                Datum::Text(str::from_utf8(text).map_or_else(|_| wire::text(text).into(), Into::into))
+            }
+            StatValue::Bytes(bytes) => Datum::Bytes(bytes.into()),
+            StatValue::Reference(id) => {
+                self.stat_names.get(&id).map_or(Datum::Missing, |text| Datum::Text(text.into()))
+            }
         }
     }
 

@@ -130,7 +130,9 @@ fn add_plane(trace: &mut Trace, plane: &Plane) -> (usize, Option<usize>) {
         trace.devices.push(device);
         trace.devices.len() - 1
     });
-    trace.processes.push(Process { name: plane.name.clone(), sort_index: trace.processes.len() as i64 });
+    let stats = plane.metadata.named(&plane.metadata.plane_stats);
+    let properties = stats.map(|(name, value)| (name.to_owned(), plane.metadata.datum(value).into_owned())).collect();
+    trace.processes.push(Process { name: plane.name.clone(), sort_index: trace.processes.len() as i64, properties });
     (trace.processes.len() - 1, device)
 }
 

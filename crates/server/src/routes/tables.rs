@@ -26,11 +26,11 @@ const AVAILABLE_ROWS: usize = 100_000;
 
 pub fn table(name: &str, load: impl FnOnce() -> Result<Arc<OpenRun>, Refusal>, params: &Params) -> Reply {
     let table = TABLES
-        .into_iter()
+        .iter()
+        .copied()
         .find(|table| table.name == name)
         .ok_or_else(|| Refusal::not_found(format!("there is no table `{name}`")))?;
-    let options =
-        table.options(&params.list("set").map(|key| (key.to_owned(), "true".to_owned())).collect::<Vec<_>>())?;
+    let options = table.options(&params.settings())?;
     let is_descending = params.choice("order", [("asc", false), ("desc", true)])?;
     let sort = params.text("sort").map(|by| {
         let column = table.columns.iter().position(|column| column.name == by);

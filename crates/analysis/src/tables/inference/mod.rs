@@ -1,0 +1,5 @@
+//! Requests to a server, and their batches.
+
+use crate::Table;
+
+pub static TABLES: &[&Table] = &[];

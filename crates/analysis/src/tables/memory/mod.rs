@@ -1,0 +1,5 @@
+//! What allocators hold over time.
+
+use crate::Table;
+
+pub static TABLES: &[&Table] = &[];

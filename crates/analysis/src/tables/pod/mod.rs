@@ -1,0 +1,5 @@
+//! Many cores and hosts: their steps, and transfers between slices.
+
+use crate::Table;
+
+pub static TABLES: &[&Table] = &[];

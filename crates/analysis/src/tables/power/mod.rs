@@ -1,0 +1,5 @@
+//! Power, energy and hardware counters.
+
+use crate::Table;
+
+pub static TABLES: &[&Table] = &[];

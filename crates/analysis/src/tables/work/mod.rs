@@ -1,0 +1,5 @@
+//! Where the time of ops, kernels and copies goes.
+
+use crate::Table;
+
+pub static TABLES: &[&Table] = &[];

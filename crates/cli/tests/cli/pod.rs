@@ -1,0 +1,1 @@
+//! Many cores and hosts: their steps, and transfers between slices.

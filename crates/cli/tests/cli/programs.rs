@@ -1,0 +1,1 @@
+//! Compiled XLA programs: their memory, graph and text.

@@ -1,0 +1,1 @@
+//! How near the work comes to what the hardware can do.

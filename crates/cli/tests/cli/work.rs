@@ -1,0 +1,1 @@
+//! Where the time of ops, kernels and copies goes.

@@ -1,0 +1,1 @@
+//! Decodes XLA's modules.

@@ -1,0 +1,1 @@
+//! A whole XLA module, decoded when it is asked for.
