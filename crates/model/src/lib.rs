@@ -5,6 +5,7 @@
 
 mod attribute;
 mod catalog;
+pub mod code;
 mod file;
 pub mod hlo;
 mod kind;
