@@ -48,7 +48,8 @@ pub fn recognises(mut head: &[u8]) -> bool {
 }
 
 pub fn read(file: Seekable, options: &ReadOptions) -> Result<Decoded, Cause> {
-    let space = outline::outline(&file, options.block_bytes, u64::MAX)?;
+    let mut space = outline::outline(&file, options.block_bytes, u64::MAX)?;
+    let (programs, malformed) = hlo::programs(&mut space.planes);
     let lines = || space.planes.iter().flat_map(|plane| &plane.lines);
     let records = lines().map(|line| line.events() as u64).sum();
     let is_known = |plane: &Plane| PlaneKind::of(&plane.name) != PlaneKind::Other || plane.name == ENVIRONMENT;
@@ -58,7 +59,6 @@ pub fn read(file: Seekable, options: &ReadOptions) -> Result<Decoded, Cause> {
         return Err(Cause::NotATrace("it is a protobuf, but no XSpace"));
     }
     let mut diagnostics = recorded_faults(&space);
-    let (programs, malformed) = hlo::programs(&space.planes);
     diagnostics.warnings.extend(
         malformed.iter().map(|name| format!("the HLO of module {name} is malformed; its ops have no category")),
     );
