@@ -55,7 +55,9 @@ pub enum OpenError {
     #[error("{}", .0.iter().map(ToString::to_string).collect::<Vec<_>>().join("; "))]
     Unreadable(Vec<Arc<ReadError>>),
     /// There was no candidate.
-    #[error("{0}: no trace found; looked for XSpace (*.xplane.pb) and Chrome JSON, plain or compressed")]
+    #[error(
+        "{0}: no trace found; looked for XSpace (*.xplane.pb), Chrome JSON and PyTorch memory snapshots, plain or compressed"
+    )]
     NoTrace(String),
 }
 

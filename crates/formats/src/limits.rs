@@ -20,5 +20,11 @@ pub const MAX_EXPANSION: u64 = 200;
 /// The most spans on one track, since a span's position is 32 bits.
 pub const MAX_TRACK_SPANS: u64 = u32::MAX as u64;
 
+/// A pickle may hold this many values, of 16 bytes each, plus one for each of its bytes.
+pub const FREE_PICKLE_VALUES: usize = 1 << 20;
+
+/// A longer text in a pickle is no key, path or function name, and is passed over.
+pub const MAX_PICKLE_TEXT: usize = 4096;
+
 /// Traces that a run keeps in memory between passes. The rest are read again when they are needed.
 pub const RESIDENT_BYTES: usize = 1024 * MIB as usize;

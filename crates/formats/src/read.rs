@@ -4,7 +4,9 @@ use std::path::Path;
 
 use steplens_model::{Diagnostics, FileInfo, Format, Framework, RankInfo, Trace, TraceFile, WidePs};
 
+use crate::discover::rank_in_name;
 use crate::input::{Input, Source};
+use crate::memory::{self, snapshot};
 use crate::{Cause, ReadError, ReadOptions, chrome, xspace};
 
 /// What a format's reader gives back.
@@ -25,12 +27,14 @@ pub fn read_file(path: &Path, options: &ReadOptions) -> Result<TraceFile, ReadEr
 
 fn read(path: &Path, options: &ReadOptions) -> Result<TraceFile, Cause> {
     let Input { format, source } = Input::open(path, &options.progress)?;
+    let named_rank = || rank_in_name(path)?.parse().ok();
     let (mut decoded, bytes) = match source {
         Source::Seekable(file) => {
             let bytes = file.len();
             let decoded = match format {
                 Format::XSpace => xspace::read(file, options),
                 Format::Chrome => chrome::read_seekable(file, options),
+                Format::Snapshot => snapshot::read(named_rank(), file.read_all()?),
             };
             (decoded?, bytes)
         }
@@ -39,6 +43,7 @@ fn read(path: &Path, options: &ReadOptions) -> Result<TraceFile, Cause> {
                 // Its names come after its events, so it cannot be read in one pass.
                 Format::XSpace => stream.spool().and_then(|file| xspace::read(file, options)),
                 Format::Chrome => chrome::read_stream(&mut stream, options),
+                Format::Snapshot => stream.read_all().and_then(|bytes| snapshot::read(named_rank(), bytes)),
             };
             let mut decoded = decoded.map_err(|cause| stream.explain(cause))?;
             if let Some(fault) = stream.fault() {
@@ -48,6 +53,7 @@ fn read(path: &Path, options: &ReadOptions) -> Result<TraceFile, Cause> {
             (decoded, stream.consumed())
         }
     };
+    decoded.traces.iter_mut().for_each(memory::offer_allocators);
     if decoded.records == 0 {
         decoded.diagnostics.notes.push("the trace has no events".to_owned());
     }
@@ -68,6 +74,7 @@ fn read(path: &Path, options: &ReadOptions) -> Result<TraceFile, Cause> {
             .collect(),
         records: decoded.records,
         diagnostics: decoded.diagnostics,
+        snapshots: Vec::new(),
     };
     Ok(TraceFile { info, traces: decoded.traces })
 }
@@ -89,6 +96,7 @@ pub fn glance(path: &Path) -> Option<FileInfo> {
         ranks: vec![RankInfo { rank: None, time: Some(xspace::recorded_time(&file)?), steps: 0 }],
         records: 0,
         diagnostics: Diagnostics::default(),
+        snapshots: Vec::new(),
     })
 }
 
@@ -98,6 +106,7 @@ fn host_in_name(path: &Path, format: Format) -> Option<String> {
     let suffix = match format {
         Format::XSpace => ".xplane.pb",
         Format::Chrome => ".trace.json",
+        Format::Snapshot => return None,
     };
     let (host, _) = path.file_name()?.to_str()?.split_once(suffix)?;
     (!host.is_empty() && !host.ends_with(".pt")).then(|| host.to_owned())

@@ -12,6 +12,8 @@ pub enum Format {
     XSpace,
     /// Trace Event JSON.
     Chrome,
+    /// The pickle of PyTorch's memory snapshot.
+    Snapshot,
 }
 
 impl Format {
@@ -20,6 +22,7 @@ impl Format {
         match self {
             Self::XSpace => "xspace",
             Self::Chrome => "chrome",
+            Self::Snapshot => "snapshot",
         }
     }
 }
@@ -94,6 +97,8 @@ pub struct FileInfo {
     pub records: u64,
     /// What was wrong with it.
     pub diagnostics: Diagnostics,
+    /// The memory snapshots that were taken of its process, whose allocators its trace gives too.
+    pub snapshots: Vec<FileInfo>,
 }
 
 impl FileInfo {

@@ -1,6 +1,6 @@
 //! The files of a run, and what was wrong with each.
 
-use steplens_model::RunFile;
+use steplens_model::{FileInfo, RunFile};
 
 use super::RANK;
 use crate::table::send;
@@ -14,20 +14,28 @@ pub static TABLE: Table = Table {
     needs_arguments: false,
     when_empty: "no file has anything in the chosen steps or time",
     rows: |query, _, sink| {
-        send(query.files().filter(|file| is_selected(query, file)).map(|file| cells(query, file)), sink)
+        let files =
+            query.files().filter(|file| is_selected(query, file)).flat_map(|RunFile { info, ranks, .. }| {
+                std::iter::once(info).chain(&info.snapshots).map(|info| cells(query, info, ranks))
+            });
+        send(files, sink)
     },
 };
 
 const COLUMNS: [Column; 13] = [
     Column::new("path", Unit::Text, "The file; `-` is standard input"),
-    Column::new("format", Unit::Text, "`xspace` or `chrome`, by content"),
+    Column::new("format", Unit::Text, "`xspace`, `chrome` or `snapshot`, by content"),
     Column::detail("framework", Unit::Text, "The software that the trace is of"),
     Column::new("host", Unit::Text, "The machine, from the file's name or its content"),
     Column { about: "The trace's own rank, else the file's position in name order; null if it holds several", ..RANK },
     Column::detail("size_bytes", Unit::Bytes, "Its size as stored"),
     Column::detail("start_us", Unit::Time, "Its first event, after the start of the run"),
     Column::detail("duration_us", Unit::Time, "First start to last end"),
-    Column::new("records", Unit::Count, "XEvents, or entries of `traceEvents`, as stored"),
+    Column::new(
+        "records",
+        Unit::Count,
+        "XEvents, entries of `traceEvents`, or a snapshot's blocks and entries, as stored",
+    ),
     Column::new("repaired", Unit::Count, "Damaged records that were kept. A missing end of the file counts as one"),
     Column::new(
         "dropped",
@@ -48,7 +56,7 @@ fn is_selected(query: &Query<'_>, file: &RunFile) -> bool {
         && selection.to.is_none_or(|to| time.as_ref().is_some_and(|time| query.since_start(time.start) < to))
 }
 
-fn cells<'a>(query: &Query<'_>, RunFile { info, ranks, .. }: &'a RunFile) -> [Value<'a>; COLUMNS.len()] {
+fn cells<'a>(query: &Query<'_>, info: &'a FileInfo, ranks: &[u32]) -> [Value<'a>; COLUMNS.len()] {
     let diagnostics = &info.diagnostics;
     [
         Value::Text(info.path.to_string_lossy()),

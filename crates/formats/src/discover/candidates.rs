@@ -83,6 +83,13 @@ pub fn plain_name(path: &Path) -> String {
     [".gz", ".zst", ".zstd"].iter().find_map(|suffix| name.strip_suffix(suffix)).unwrap_or(&name).to_owned()
 }
 
+/// The digits after `rank` in a file's name.
+pub fn rank_in_name(path: &Path) -> Option<String> {
+    let name = file_name(path);
+    let rest = name.split_once("rank")?.1.trim_start_matches(['-', '_']);
+    rest.split(|c: char| !c.is_ascii_digit()).next().filter(|digits| !digits.is_empty()).map(str::to_owned)
+}
+
 pub fn is_named_like_trace(path: &Path) -> bool {
     let name = plain_name(path).to_lowercase();
     let is_of_rank = name.strip_prefix("rank").is_some_and(|rest| !rest.starts_with(char::is_alphabetic));

@@ -5,9 +5,12 @@ use std::io;
 use std::sync::Arc;
 use std::time::UNIX_EPOCH;
 
-use steplens_model::{Contents, FileInfo, Run, RunFile, Trace, WidePs};
+use foldhash::HashMap;
+use steplens_model::{Contents, FileInfo, Format, Run, RunFile, Trace, WidePs};
 
+use super::candidates::file_name;
 use super::loading::{Loaded, Loader};
+use super::snapshots::Joined;
 use crate::{Cause, OpenError, ReadError, ReadOptions, read_file};
 
 /// The files of one run.
@@ -40,20 +43,30 @@ impl FoundRun {
     /// Changes when one of its files does, or when one comes or goes.
     pub fn fingerprint(&self) -> u64 {
         let mut hasher = foldhash::quality::FixedState::default().build_hasher();
-        self.files.iter().for_each(|file| file.candidate.hash(&mut hasher));
+        let snapshots = self.files.iter().flat_map(|file| &file.snapshots);
+        self.files.iter().chain(snapshots).for_each(|file| file.candidate.hash(&mut hasher));
         hasher.finish()
     }
 
     /// Lets go of the traces that finding it left in memory, except those of a pipe.
     pub fn release(&mut self) {
-        self.files.iter_mut().filter(|file| file.candidate.is_file).for_each(|file| file.traces = None);
+        self.files.iter_mut().for_each(Loaded::release);
     }
 
     /// The run with all its traces in memory.
     pub fn load(mut self, options: &ReadOptions) -> Result<Run, OpenError> {
-        let on_disk = self.files.extract_if(.., |file| file.traces.is_none()).map(|file| file.candidate).collect();
+        let (mut on_disk, mut snapshots) = (Vec::new(), HashMap::default());
+        for mut file in self.files.extract_if(.., |file| file.traces.is_none()) {
+            snapshots.insert(file.candidate.clone(), std::mem::take(&mut file.snapshots));
+            on_disk.push(file.candidate);
+        }
         for outcome in Loader::new(&ReadOptions { resident_bytes: usize::MAX, ..options.clone() }).load(on_disk) {
-            outcome.map_or_else(|failed| self.unreadable.push(failed.error), |file| self.files.push(file));
+            match outcome {
+                Ok(file) => {
+                    self.files.push(Loaded { snapshots: snapshots.remove(&file.candidate).unwrap_or_default(), ..file })
+                }
+                Err(failed) => self.unreadable.push(failed.error),
+            }
         }
         if self.files.is_empty() {
             return Err(OpenError::Unreadable(self.unreadable));
@@ -64,13 +77,9 @@ impl FoundRun {
 
     /// The run, which reads the files that are not in memory whenever it needs them.
     pub(super) fn into_run(self, options: &ReadOptions) -> Run {
-        let run_file = |(Loaded { info, traces, .. }, position): (Loaded, u32)| RunFile {
-            ranks: info.ranks.iter().map(|rank| rank.rank.unwrap_or(position)).collect(),
-            contents: match traces {
-                Some(traces) => Arc::new(traces),
-                None => Arc::new(OnDisk { info: info.clone(), options: options.clone() }),
-            },
-            info,
+        let run_file = |(file, position): (Loaded, u32)| {
+            let (info, contents) = open(file, options);
+            RunFile { ranks: info.ranks.iter().map(|rank| rank.rank.unwrap_or(position)).collect(), contents, info }
         };
         let mut files: Vec<_> = self.files.into_iter().zip(0..).map(run_file).collect();
         files.sort_by_key(|file| file.ranks.first().copied());
@@ -82,13 +91,20 @@ impl FoundRun {
     }
 
     /// Later for a newer run: by the traces' own clock if it tells the date, else by the files'. An empty run
-    /// is the least of all.
+    /// is the least of all, and memory snapshots, which are mostly dumped after a trace, come after any trace.
     pub(super) fn recency(&self) -> impl Ord + use<> {
         let modified =
             self.files.iter().filter_map(|file| file.candidate.modified?.duration_since(UNIX_EPOCH).ok()).max();
         let modified = modified.map(|since| since.as_nanos() as WidePs * 1000);
         let has_events = self.files.iter().any(|file| file.info.time().is_some());
-        (has_events, self.start_since_epoch().or(modified), modified, self.files[0].info.path.clone())
+        let is_trace = self.files[0].info.format != Format::Snapshot;
+        (
+            has_events && is_trace,
+            has_events,
+            self.start_since_epoch().or(modified),
+            modified,
+            self.files[0].info.path.clone(),
+        )
     }
 }
 
@@ -96,11 +112,28 @@ pub fn sort_by_name(files: &mut [Loaded]) {
     files.sort_by(|a, b| (a.info.path.file_name(), &a.info.path).cmp(&(b.info.path.file_name(), &b.info.path)));
 }
 
+fn open(Loaded { mut info, traces, snapshots, .. }: Loaded, options: &ReadOptions) -> (FileInfo, Arc<dyn Contents>) {
+    let mut joined = Joined::default();
+    for (snapshot, contents) in snapshots.into_iter().map(|snapshot| open(snapshot, options)) {
+        let name = file_name(&snapshot.path);
+        let warnings = snapshot.diagnostics.warnings.iter().map(|warning| format!("its snapshot {name}: {warning}"));
+        info.diagnostics.warnings.extend(warnings);
+        joined.add(&snapshot, contents);
+        info.snapshots.push(snapshot);
+    }
+    let contents: Arc<dyn Contents> = match traces {
+        Some(traces) => Arc::new(joined.attach(traces)),
+        None => Arc::new(OnDisk { info: info.clone(), options: options.clone(), joined }),
+    };
+    (info, contents)
+}
+
 /// A file that is read again whenever its traces are needed.
 #[derive(Debug)]
 struct OnDisk {
     info: FileInfo,
     options: ReadOptions,
+    joined: Joined,
 }
 
 impl Contents for OnDisk {
@@ -110,6 +143,6 @@ impl Contents for OnDisk {
         if file.info.records != self.info.records || file.info.ranks != self.info.ranks {
             return Err(io::Error::other(ReadError { path: file.info.path, cause: Cause::Changed }));
         }
-        Ok(Arc::new(file.traces))
+        Ok(self.joined.attach(Arc::new(file.traces)))
     }
 }

@@ -10,7 +10,7 @@ use std::ops::Range;
 use foldhash::HashSet;
 use steplens_model::{FileInfo, Format, Run, WidePs};
 
-use super::candidates::{folder, plain_name};
+use super::candidates::{folder, plain_name, rank_in_name};
 
 /// What tells one file of a job from another.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -58,14 +58,11 @@ fn members(info: &FileInfo) -> HashSet<Member> {
     let name = plain_name(&info.path);
     let worker =
         name.strip_suffix(".pt.trace.json").and_then(|stem| stem.rsplit_once('.')).map(|(worker, _)| worker.to_owned());
-    let rank_in_name = name.split_once("rank").map(|(_, rest)| rest.trim_start_matches(['-', '_']));
-    let rank_in_name = rank_in_name
-        .and_then(|rest| rest.split(|c: char| !c.is_ascii_digit()).next())
-        .filter(|digits| !digits.is_empty());
     let host = match info.format {
         Format::XSpace if !name.contains(".xplane.pb") => Some(name.clone()),
         Format::XSpace => info.host.clone(),
-        Format::Chrome => rank_in_name.map(str::to_owned).or(worker).or(info.host.clone()),
+        Format::Chrome => rank_in_name(&info.path).or(worker).or(info.host.clone()),
+        Format::Snapshot => None,
     };
     host.map(Member::Host).into_iter().collect()
 }

@@ -16,6 +16,20 @@ pub struct Loaded {
     pub info: FileInfo,
     /// Absent if they are not in memory.
     pub traces: Option<Arc<Vec<Trace>>>,
+    /// The memory snapshots that were taken of its process.
+    pub snapshots: Vec<Loaded>,
+}
+
+impl Loaded {
+    pub fn new(candidate: Candidate, info: FileInfo, traces: Option<Arc<Vec<Trace>>>) -> Self {
+        Self { candidate, info, traces, snapshots: Vec::new() }
+    }
+
+    /// Lets go of its traces, unless they came from a pipe.
+    pub fn release(&mut self) {
+        self.traces.take_if(|_| self.candidate.is_file);
+        self.snapshots.iter_mut().for_each(Self::release);
+    }
 }
 
 /// One that did not.
@@ -58,6 +72,6 @@ impl<'a> Loader<'a> {
         let bytes = traces.iter().map(Trace::heap_bytes).sum::<usize>();
         let before = self.resident_bytes.fetch_add(bytes, Relaxed);
         let stays = before == 0 || !candidate.is_file || before + bytes <= self.options.resident_bytes;
-        Ok(Loaded { candidate, info, traces: stays.then(|| Arc::new(traces)) })
+        Ok(Loaded::new(candidate, info, stays.then(|| Arc::new(traces))))
     }
 }

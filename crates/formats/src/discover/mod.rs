@@ -4,6 +4,7 @@ mod candidates;
 mod found;
 mod grouping;
 mod loading;
+mod snapshots;
 mod watch;
 
 use std::cmp::Reverse;
@@ -13,6 +14,7 @@ use std::sync::Arc;
 use foldhash::HashSet;
 use steplens_model::{Format, Framework, Run};
 
+pub use self::candidates::rank_in_name;
 use self::candidates::{Candidate, file_name, folder, is_named_like_trace, name_pattern, plain_name};
 pub use self::found::FoundRun;
 use self::loading::{Failed, Loaded, Loader, Outcome};
@@ -53,13 +55,18 @@ fn sort_into_runs(
     let mut missed: Vec<_> = missed.chain(unlisted.into_iter().map(Arc::new)).collect();
     missed.sort_by(|a, b| a.path.cmp(&b.path));
 
+    snapshots::join(&mut loaded);
     let mut groups = grouping::group(&loaded.iter().map(|file| &file.info).collect::<Vec<_>>());
     groups.iter_mut().for_each(|group| group.sort_unstable());
     let groups: Vec<Vec<Loaded>> =
         groups.iter().map(|group| group.iter().map(|&file| loaded[file].clone()).collect()).collect();
     let folders: Vec<PathBuf> = groups.iter().map(|files| common_folder(files)).collect();
+    let is_snapshot = |files: &[Loaded]| files[0].info.format == Format::Snapshot;
+    let are_snapshots: Vec<bool> = groups.iter().map(|files| is_snapshot(files)).collect();
     let run = |(files, home): (Vec<Loaded>, &PathBuf)| {
-        let has_folder_to_itself = folders.iter().filter(|&other| other == home).count() == 1 && *home != Path::new("");
+        // A run of traces keeps its name when a snapshot is put beside it.
+        let rivals = folders.iter().zip(&are_snapshots).filter(|&(_, &other)| !other || is_snapshot(&files));
+        let has_folder_to_itself = rivals.filter(|&(other, _)| other == home).count() == 1 && *home != Path::new("");
         let is_one_named_file = files.len() == 1 && files[0].candidate.is_named;
         let name = if has_folder_to_itself && !is_one_named_file { home } else { &files[0].info.path };
         // A bad file beside another run's files, and none of this one's, is that run's loss.

@@ -45,8 +45,7 @@ impl Watcher {
         let (runs, missed) = sort_into_runs(candidates, unlisted, |candidates| {
             let (mut outcomes, mut unknown) = (Vec::new(), Vec::new());
             for candidate in candidates {
-                let at_a_glance =
-                    || Some(Ok(Loaded { info: glance(&candidate.path)?, candidate: candidate.clone(), traces: None }));
+                let at_a_glance = || Some(Ok(Loaded::new(candidate.clone(), glance(&candidate.path)?, None)));
                 match before.remove(&candidate).or_else(|| candidate.is_file.then(at_a_glance)?) {
                     Some(outcome) => outcomes.push(outcome),
                     None => unknown.push(candidate),

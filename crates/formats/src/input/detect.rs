@@ -2,6 +2,7 @@
 
 use steplens_model::Format;
 
+use crate::memory::snapshot;
 use crate::{Cause, chrome, xspace};
 
 pub fn format(head: &[u8]) -> Result<Format, Cause> {
@@ -12,8 +13,12 @@ pub fn format(head: &[u8]) -> Result<Format, Cause> {
     if chrome::recognises(head) {
         return Ok(Format::Chrome);
     }
+    if snapshot::recognises(head) {
+        return Ok(Format::Snapshot);
+    }
     Err(match head {
         [] => Cause::Empty,
+        [0x80, 2..=5, ..] => Cause::NotATrace(snapshot::OTHER_PICKLE),
         _ if head.starts_with(b"version https://git-lfs") => Cause::LfsPointer,
         _ if head.starts_with(b"PK\x03\x04") || head.get(257..262) == Some(b"ustar") => {
             Cause::NotATrace("it is an archive; unpack it and give the folder")

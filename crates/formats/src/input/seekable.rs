@@ -42,6 +42,13 @@ impl Seekable {
         Ok(())
     }
 
+    pub fn read_all(&self) -> Result<Vec<u8>, Cause> {
+        let mut bytes = Vec::new();
+        self.read(0..self.len, &mut bytes)?;
+        self.advance(bytes.len());
+        Ok(bytes)
+    }
+
     /// Reports that `bytes` more have been dealt with.
     pub fn advance(&self, bytes: usize) {
         if let Some(progress) = &self.progress {

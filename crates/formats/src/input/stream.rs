@@ -118,6 +118,15 @@ impl Stream {
         self.copy.as_mut().map_or(Ok(()), |copy| copy.write_all(buffer).map_err(copy_failed))
     }
 
+    pub fn read_all(&mut self) -> Result<Vec<u8>, Cause> {
+        let (mut bytes, mut block) = (Vec::new(), vec![0]);
+        while !block.is_empty() {
+            self.read(1 << 20, &mut block)?;
+            bytes.extend(&block);
+        }
+        Ok(bytes)
+    }
+
     /// Reads it all into a nameless temporary file.
     pub fn spool(&mut self) -> Result<Seekable, Cause> {
         self.keep_copy()?;
