@@ -1,5 +1,22 @@
 //! Compiled XLA programs: their memory, graph and text.
 
-use crate::Table;
+mod choice;
+mod graph;
+mod instructions;
+mod memory;
+mod neighborhood;
+mod text;
+mod usage;
 
-pub static TABLES: &[&Table] = &[];
+use crate::{Column, Table, Unit};
+
+pub static TABLES: &[&Table] =
+    &[&memory::PROGRAMS, &memory::OVER_TIME, &memory::AT_PEAK, &instructions::TABLE, &graph::TABLE, &text::TABLE];
+
+const NO_PROGRAM: &str = "the trace embeds no XLA program; the `.xplane.pb` files of JAX, PyTorch/XLA and TensorFlow \
+    with `jit_compile` do";
+
+const PROGRAM_ID: Column = Column::detail("program_id", Unit::Id, "The program");
+const SHAPE: Column = Column::new("shape", Unit::Text, "Its type, dimensions and layout");
+const OP: Column = Column::detail("op", Unit::Text, "The framework op that it came from");
+const SOURCE: Column = Column::detail("source", Unit::Text, "`file:line` of the code that it came from");
