@@ -5,6 +5,7 @@
 mod assignment;
 mod attributes;
 mod graph;
+mod kernel_names;
 mod literal;
 mod notation;
 mod origin;
@@ -17,6 +18,7 @@ use prost::Message;
 use prost::bytes::Bytes;
 use steplens_model::Program;
 
+pub use self::kernel_names::KernelNames;
 use self::origin::{Origin, StackIndex};
 
 #[derive(Message)]

@@ -1,11 +1,13 @@
 //! Decides what an event is, from its line, its name and its descriptive stats.
 
 use std::collections::BTreeMap;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use foldhash::HashMap;
 use steplens_model::{Catalog, Framework, HloOp, Kind, Label, LabelId, Program};
 
 use super::{Role, Stat, StatSet};
+use crate::hlo::KernelNames;
 
 /// TensorFlow starts a step at these where the program marks none. They return at once, so they are no markers.
 pub const IMPLICIT_ROOTS: [&str; 4] = ["FunctionRun", "SessionRun", "RunGraph", EXECUTOR];
@@ -60,11 +62,28 @@ pub struct Labeller<'a> {
     programs: HashMap<u64, &'a Program>,
     /// With a device, a host event that names an XLA op only dispatches it.
     has_device: bool,
+    kernel_names: KernelNames<'a>,
+    /// Whether a command buffer has left some kernel's instruction unknown.
+    has_hidden_ops: AtomicBool,
 }
 
 impl<'a> Labeller<'a> {
     pub fn new(programs: &'a [Program], has_device: bool) -> Self {
-        Self { programs: programs.iter().map(|program| (program.id, program)).collect(), has_device }
+        Self {
+            programs: programs.iter().map(|program| (program.id, program)).collect(),
+            has_device,
+            kernel_names: KernelNames::new(programs),
+            has_hidden_ops: AtomicBool::new(false),
+        }
+    }
+
+    /// What the labels that have been made cannot tell.
+    pub fn note(&self) -> Option<String> {
+        self.has_hidden_ops.load(Ordering::Relaxed).then(|| {
+            "XLA's command buffers hide which instruction some kernels belong to; to see it, record with \
+             `XLA_FLAGS=--xla_gpu_enable_command_buffer=`, which turns them off"
+                .to_owned()
+        })
     }
 
     pub fn label(&self, role: Role, facts: &Facts, catalog: &mut Catalog) -> LabelId {
@@ -83,8 +102,9 @@ impl<'a> Labeller<'a> {
             }
             _ => None,
         };
-        if let Some(hlo_name) = hlo_name {
-            let program_id = facts.number(Stat::ProgramId);
+        let recovered = if kind == Kind::Kernel { self.recover(hlo_name, facts) } else { None };
+        if let Some(hlo_name) = recovered.map(|(_, name)| name).or(hlo_name) {
+            let program_id = recovered.map(|(id, _)| id).or(facts.number(Stat::ProgramId));
             let program = program_id.and_then(|id| self.programs.get(&id));
             let instruction = program.and_then(|program| program.instructions.get(hlo_name));
             op = instruction.and_then(|instruction| instruction.op.as_deref()).filter(|_| !is_tpu_op).or(op);
@@ -103,6 +123,23 @@ impl<'a> Labeller<'a> {
         }
         label.op = op.filter(|_| role != Role::Thread || label.hlo.is_some()).map(|op| catalog.text(op));
         catalog.label(label)
+    }
+
+    /// The program and the instruction of a kernel that a command buffer launched, if its name tells.
+    fn recover(&self, recorded: Option<&str>, facts: &Facts) -> Option<(u64, &str)> {
+        let (program_id, module) = (facts.number(Stat::ProgramId), facts.text(Stat::HloModule));
+        let is_buffered = match recorded {
+            Some(name) => name.starts_with("command_buffer"),
+            None => facts.number(Stat::Graph).is_some_and(|graph| graph != 0) && !self.programs.is_empty(),
+        };
+        if !is_buffered && (recorded.is_some() || (program_id.is_none() && module.is_none())) {
+            return None;
+        }
+        let found = self.kernel_names.find(&facts.name, program_id, module);
+        if found.is_none() {
+            self.has_hidden_ops.store(true, Ordering::Relaxed);
+        }
+        found
     }
 
     fn kind(&self, role: Role, facts: &Facts) -> Kind {

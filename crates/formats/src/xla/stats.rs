@@ -40,6 +40,8 @@ pub enum Stat {
     Flops,
     ModelFlops,
     Bytes,
+    /// The CUDA or HIP graph that launched a kernel.
+    Graph,
 }
 
 impl Stat {
@@ -80,6 +82,7 @@ impl Stat {
             b"flops" => Self::Flops,
             b"model_flops" => Self::ModelFlops,
             b"bytes_accessed" => Self::Bytes,
+            b"cuda_graph_id" => Self::Graph,
             _ => return None,
         })
     }

@@ -70,6 +70,7 @@ pub fn read(file: Seekable, options: &ReadOptions) -> Result<Decoded, Cause> {
     };
     let labeller = Labeller::new(&programs, space.planes.iter().any(has_work));
     let (decoded_lines, catalog) = tracks::decode(&file, &space.planes, &labeller, origin)?;
+    diagnostics.notes.extend(labeller.note());
 
     let mut trace = Trace { catalog: Arc::new(catalog), programs, origin, ..Trace::default() };
     if !Run::is_since_epoch(origin) {
