@@ -46,15 +46,17 @@ def message(*fields):
     return out
 
 
-def plane(name, lines, shared=None):
-    """`lines` maps a name to events `(name, start, duration, stats)`; `shared` maps an event's name to stats."""
+def plane(name, lines, shared=None, own=None):
+    """`lines` maps a name to events `(name, start, duration, stats)`; `shared` maps an event's name to stats.
+
+    `own` holds the stats of the plane itself.
+    """
     event_ids, stat_ids, shared = {}, {}, shared or {}
 
     def stats(number, values):
         def stat(key, value):
-            return message(
-                (1, stat_ids.setdefault(key, len(stat_ids) + 1)), (4 if isinstance(value, int) else 5, value)
-            )
+            field = {int: 4, str: 5, bytes: 6}[type(value)]
+            return message((1, stat_ids.setdefault(key, len(stat_ids) + 1)), (field, value))
 
         return [(number, stat(key, value)) for key, value in values.items()]
 
@@ -66,6 +68,9 @@ def plane(name, lines, shared=None):
     fields = [(2, name)]
     for line_id, (line, events) in enumerate(lines.items(), 1):
         fields.append((3, message((1, line_id), (2, line), *[(4, event(*each)) for each in events])))
+    for key in shared:
+        event_ids.setdefault(key, len(event_ids) + 1)
+    fields += stats(6, own or {})
     for key, number in event_ids.items():
         metadata = message((1, number), (2, key), (4, key), *stats(5, shared.get(key, {})))
         fields.append((4, message((1, number), (2, metadata))))
