@@ -5,6 +5,7 @@
 //! never needs all ranks in memory at once.
 
 mod activity;
+mod calls;
 mod cost;
 mod flame;
 mod hue;
@@ -14,6 +15,7 @@ mod messages;
 mod names;
 mod nesting;
 mod options;
+mod outline;
 mod query;
 mod report;
 mod rules;
@@ -21,7 +23,9 @@ mod selection;
 mod table;
 mod tables;
 pub mod timeline;
+mod timing;
 mod totals;
+mod work;
 
 pub use activity::{Breakdown, Place};
 pub use flame::{FlameNode, flame};
@@ -30,11 +34,12 @@ pub use messages::Messages;
 pub use names::{demangle, display_name, fullest_form, shorten};
 pub use options::{Options, Setting, Takes};
 pub use query::{Error, Query};
-pub use report::{Report, Section, StepTimes, WallTime};
+pub use report::{Report, Section};
 pub use rules::{Rules, RulesError};
 pub use selection::{NumberSet, Selection};
 pub use table::{Column, RowSink, Table, Unit, Value};
-pub use tables::{TABLES, topic_of};
+pub use tables::{TABLES, tables_with_rows, topic_of};
+pub use timing::{StepTimes, WallTime};
 
 #[cfg(test)]
 mod testing {

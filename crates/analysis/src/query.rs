@@ -206,9 +206,19 @@ impl View<'_> {
         self.trace.tracks.par_iter().enumerate().filter(|(_, track)| is_wanted(track)).flat_map_iter(of_track).collect()
     }
 
+    /// Whether a time range is chosen, which cuts spans.
+    pub fn has_range(&self) -> bool {
+        self.range.is_some()
+    }
+
     /// The selected part of a span.
     pub fn interval(&self, span: SpanRef) -> Interval {
-        let whole = self.trace.interval(span);
+        self.clipped(self.trace.interval(span))
+    }
+
+    /// The part of `whole` within the time range.
+    #[inline]
+    pub fn clipped(&self, whole: Interval) -> Interval {
         self.clip(whole).unwrap_or(Interval { end: whole.start, ..whole })
     }
 

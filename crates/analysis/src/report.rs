@@ -1,12 +1,13 @@
 //! The first screen: what ran, how long a step takes, where that time goes, and the top of each table.
 
 use indexmap::IndexSet;
-use steplens_model::{Framework, Ps, WidePs};
+use steplens_model::{Framework, WidePs};
 
 use crate::activity::Activity;
-use crate::query::View;
 use crate::tables::{devices, hlo_ops, kernels, ops, steps};
-use crate::{Breakdown, Error, Messages, Place, Query, Table, Value};
+use crate::timing::{StepTimes, WallTime, rank_times, step_times, wall_time};
+use crate::work::Work;
+use crate::{Error, Messages, Query, Table, Value};
 
 /// The summary of a run.
 #[derive(Debug)]
@@ -39,33 +40,6 @@ pub struct Report {
     pub messages: Messages,
 }
 
-/// The durations of the selected steps of all ranks.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[allow(missing_docs)]
-pub struct StepTimes {
-    /// Of the rank that has most.
-    pub count: usize,
-    /// Whether any was guessed rather than marked.
-    pub inferred: bool,
-    pub median: WidePs,
-    pub mean: WidePs,
-    /// By nearest rank, so it is the duration of an actual step.
-    pub p95: WidePs,
-    pub min: WidePs,
-    pub max: WidePs,
-}
-
-/// Where the wall time goes.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct WallTime {
-    /// Where it was measured.
-    pub place: Place,
-    /// Whether it covers the steps, rather than the span of each device's work or of the host's trace.
-    pub is_of_steps: bool,
-    /// The mean over devices, or over hosts.
-    pub breakdown: Breakdown,
-}
-
 /// The first rows of a table.
 #[derive(Debug)]
 pub struct Section {
@@ -75,11 +49,6 @@ pub struct Section {
     pub rows: Vec<Vec<Value<'static>>>,
     /// How many it has in all.
     pub total_rows: usize,
-}
-
-struct RankTimes {
-    steps: Vec<(Ps, bool)>,
-    wall_times: Vec<WallTime>,
 }
 
 impl Report {
@@ -94,7 +63,7 @@ impl Report {
                 rayon::join(|| rank_times(view, &activities), || devices::rows(view, &activities))
             };
             let of_names =
-                || rayon::join(|| ops::summarize(view, false), || (kernels::summarize(view), hlo_ops::summarize(view)));
+                || rayon::join(|| ops::summarize(view, false), || (kernels::summarize(view), Work::as_recorded(view)));
             rayon::join(of_time, of_names)
         })?;
         #[allow(clippy::type_complexity)]
@@ -142,48 +111,4 @@ fn section<'a, const N: usize>(
         total_rows: rows.len(),
         rows: rows.take(top).map(|row| row.map(Value::into_owned).to_vec()).collect(),
     }
-}
-
-fn rank_times(view: &View<'_>, activities: &[Activity]) -> RankTimes {
-    let step_time = view.step_time();
-    let is_of_steps = step_time.hull().is_some();
-    let wall_time = |activity: &Activity| {
-        let place = activity.place();
-        let time = match place {
-            _ if is_of_steps => step_time.clone(),
-            Place::Device => view.selected(activity.extent()?),
-            Place::Host => view.selected(view.trace.extent?),
-        };
-        let breakdown = activity.breakdown(time.intervals().iter().copied());
-        (breakdown.wall > 0).then_some(WallTime { place, is_of_steps, breakdown })
-    };
-    RankTimes {
-        steps: view.steps().map(|(_, step)| (step.window.duration(), step.inferred)).collect(),
-        wall_times: Activity::principal(activities).into_iter().filter_map(wall_time).collect(),
-    }
-}
-
-fn step_times(ranks: &[RankTimes]) -> Option<StepTimes> {
-    let steps = || ranks.iter().flat_map(|rank| &rank.steps);
-    let mut durations: Vec<WidePs> = steps().map(|&(duration, _)| duration.into()).collect();
-    durations.sort_unstable();
-    let (&min, &max, len) = (durations.first()?, durations.last()?, durations.len());
-    Some(StepTimes {
-        count: ranks.iter().map(|rank| rank.steps.len()).max()?,
-        inferred: steps().any(|&(_, inferred)| inferred),
-        median: (durations[(len - 1) / 2] + durations[len / 2]) / 2,
-        mean: durations.iter().sum::<WidePs>() / len as WidePs,
-        p95: durations[(len * 95).div_ceil(100) - 1],
-        min,
-        max,
-    })
-}
-
-/// Only like is averaged with like: devices rather than hosts, and steps rather than spans, where there are any.
-fn wall_time(ranks: &[RankTimes]) -> Option<WallTime> {
-    let all = || ranks.iter().flat_map(|rank| &rank.wall_times);
-    let basis = |time: &WallTime| (time.place == Place::Device, time.is_of_steps);
-    let best = all().max_by_key(|time| basis(time))?;
-    let alike: Vec<_> = all().filter(|time| basis(time) == basis(best)).map(|time| time.breakdown).collect();
-    Some(WallTime { breakdown: Breakdown::mean(&alike)?, ..*best })
 }

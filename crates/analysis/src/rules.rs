@@ -5,6 +5,7 @@ use serde::Deserialize;
 use steplens_model::{Catalog, Kind, Label};
 use thiserror::Error;
 
+use crate::cost::peaks::{OwnPeaks, Product};
 use crate::demangle;
 
 const BUILT_IN: &str = include_str!("rules.toml");
@@ -50,6 +51,8 @@ pub enum RulesError {
 struct RuleFile {
     #[serde(default)]
     rule: Vec<Rule>,
+    #[serde(default)]
+    device: Vec<Product>,
 }
 
 #[derive(Deserialize)]
@@ -88,12 +91,14 @@ pub struct Rules {
     kernel: Patterns,
     hlo: Patterns,
     host: Patterns,
+    pub(crate) peaks: OwnPeaks,
 }
 
 impl Rules {
     /// The rules in `own`, which is TOML and may be empty, and after them the built-in ones.
     pub fn new(own: &str) -> Result<Self, RulesError> {
-        let mut rules = toml::from_str::<RuleFile>(own)?.rule;
+        let RuleFile { rule: mut rules, device: products } = toml::from_str(own)?;
+        RegexSetBuilder::new(products.iter().map(|product| &product.model)).unicode(false).build()?;
         if let Some(position) = rules.iter().position(|rule| [&rule.kernel, &rule.hlo, &rule.host] == [&None; 3]) {
             return Err(RulesError::NoPattern(position + 1));
         }
@@ -103,7 +108,13 @@ impl Rules {
             kernel: Patterns::new(&rules, |rule| &rule.kernel)?,
             hlo: Patterns::new(&rules, |rule| &rule.hlo)?,
             host: Patterns::new(&rules, |rule| &rule.host)?,
+            peaks: OwnPeaks { products, ..OwnPeaks::default() },
         })
+    }
+
+    /// The same rules, with one flop rate for every precision or with another bandwidth, for whatever device.
+    pub fn with_peaks(self, tflops: Option<f64>, gbps: Option<f64>) -> Self {
+        Self { peaks: OwnPeaks { tflops, gbps, ..self.peaks }, ..self }
     }
 
     /// The class of a span, or none if it is no work.

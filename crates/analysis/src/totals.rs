@@ -56,7 +56,7 @@ pub fn merge_by_key<K: Hash + Eq, V: Merge>(entries: impl IntoIterator<Item = (K
 
 impl Totals {
     #[inline]
-    fn add(&mut self, duration: Ps) {
+    pub fn add(&mut self, duration: Ps) {
         self.count += 1;
         self.timed += 1;
         self.total += WidePs::from(duration);

@@ -84,7 +84,7 @@ Examples:
 }
 
 const PATHS: &str = "Trace files, folders to search, or - for standard input";
-const RULES: &str = "A TOML file of further rules on which kernels and ops are communication";
+const RULES: &str = "A TOML file of further rules on which kernels and ops are communication, and of peaks";
 
 #[derive(Debug, Args)]
 pub struct ReportArguments {
@@ -151,10 +151,13 @@ pub struct ViewArguments {
     #[arg(long, value_name = "NAMES", value_delimiter = ',')]
     pub allowed_hosts: Vec<String>,
     /// Evict the least recently used runs when the loaded ones take more than this
-    #[arg(long, value_name = "MB", default_value_t = 4000.0, value_parser = megabytes)]
+    #[arg(long, value_name = "MB", default_value_t = 4000.0, value_parser = positive)]
     pub memory_mb: f64,
-    #[arg(help = RULES, long, value_name = "FILE", env = "STEPLENS_RULES", value_hint = ValueHint::FilePath)]
-    pub rules: Option<PathBuf>,
+    /// A folder with the program's code, for the source view. No other code is ever read
+    #[arg(long = "source", value_name = "DIR", value_hint = ValueHint::DirPath)]
+    pub sources: Vec<PathBuf>,
+    #[command(flatten)]
+    pub knowledge: Knowledge,
 }
 
 #[derive(Debug, Args)]
@@ -168,7 +171,7 @@ pub struct ConvertArguments {
     #[arg(short, long, value_name = "OUT", value_hint = ValueHint::FilePath)]
     pub output: PathBuf,
     /// The most that the page may take. Short events merge, and long tables are cut, until it fits
-    #[arg(long, value_name = "MB", default_value_t = 20.0, value_parser = megabytes)]
+    #[arg(long, value_name = "MB", default_value_t = 20.0, value_parser = positive)]
     pub max_mb: f64,
     #[command(flatten)]
     pub which: Which,
@@ -187,8 +190,21 @@ pub struct Which {
     /// Take this run rather than the newest: its name, or any part that only its name has
     #[arg(long, value_name = "NAME")]
     pub run: Option<String>,
+    #[command(flatten)]
+    pub knowledge: Knowledge,
+}
+
+/// What the user knows that no trace tells.
+#[derive(Debug, Args)]
+pub struct Knowledge {
     #[arg(help = RULES, long, value_name = "FILE", env = "STEPLENS_RULES", value_hint = ValueHint::FilePath)]
     pub rules: Option<PathBuf>,
+    /// The peak of one device in TFLOP/s, for every precision, in place of the built-in figures
+    #[arg(long, value_name = "N", value_parser = positive)]
+    pub peak_tflops: Option<f64>,
+    /// The peak bandwidth of its memory in GB/s
+    #[arg(long, value_name = "N", value_parser = positive)]
+    pub peak_gbps: Option<f64>,
 }
 
 /// Which part of which run a command is about.
@@ -241,8 +257,8 @@ fn setting(text: &str) -> Result<(String, String), &'static str> {
     text.split_once('=').map(|(key, value)| (key.to_owned(), value.to_owned())).ok_or("expected KEY=VALUE")
 }
 
-fn megabytes(text: &str) -> Result<f64, &'static str> {
-    text.parse().ok().filter(|&megabytes: &f64| megabytes > 0.0 && megabytes < 1e9).ok_or("expected a number above 0")
+fn positive(text: &str) -> Result<f64, &'static str> {
+    text.parse().ok().filter(|&number: &f64| number > 0.0 && number < 1e9).ok_or("expected a number above 0")
 }
 
 /// Exact, so that a time copied from a table selects what it should.

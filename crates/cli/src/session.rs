@@ -7,7 +7,7 @@ use steplens_formats::{ReadOptions, open_runs};
 use steplens_model::Run;
 use steplens_model::words::counted;
 
-use crate::args::Which;
+use crate::args::{Knowledge, Which};
 use crate::failure::Failure;
 use crate::terminal::{self, Meter};
 
@@ -32,7 +32,7 @@ impl Session {
         selection: Selection,
         arguments: bool,
     ) -> Result<&'static Self, Failure> {
-        let rules = load_rules(which.rules.as_deref())?;
+        let rules = load_rules(&which.knowledge)?;
         let options = ReadOptions { arguments, ..ReadOptions::default() };
         let meter = Meter::start(options.progress.clone());
         let mut runs = open_runs(paths, &options)?;
@@ -56,13 +56,15 @@ impl Session {
     }
 }
 
-pub fn load_rules(path: Option<&Path>) -> Result<Rules, Failure> {
+pub fn load_rules(knowledge: &Knowledge) -> Result<Rules, Failure> {
+    let path = knowledge.rules.as_deref();
     let failed = |error: &dyn std::fmt::Display| {
         let (path, error) = (path.unwrap_or(Path::new("rules")).display(), error.to_string());
         Failure::Input(vec![format!("{path}: {}", error.split_whitespace().collect::<Vec<_>>().join(" "))])
     };
     let own = path.map(std::fs::read_to_string).transpose().map_err(|error| failed(&error))?;
-    Rules::new(&own.unwrap_or_default()).map_err(|error| failed(&error))
+    let rules = Rules::new(&own.unwrap_or_default()).map_err(|error| failed(&error))?;
+    Ok(rules.with_peaks(knowledge.peak_tflops, knowledge.peak_gbps))
 }
 
 /// The run called `name`, else the only one whose name ends in it, else the only one whose name has it.

@@ -2,17 +2,27 @@
 
 use std::borrow::Cow;
 
-use steplens_model::{Attribute, Datum};
+use prost::Message;
+use steplens_model::{Attribute, DataPath, Datum};
 
 /// An argument that holds a wanted attribute.
 #[derive(Clone, Copy, Debug)]
 pub struct Place {
     /// The argument's name.
     pub key: &'static str,
-    /// If the argument is a text of `key:value` words, the one that is meant.
-    word: Option<&'static str>,
+    part: Part,
     /// The attribute's position among the wanted ones.
     slot: usize,
+}
+
+/// What is meant of an argument.
+#[derive(Clone, Copy, Debug)]
+enum Part {
+    Whole,
+    /// One of a text of `key:value` words.
+    Word(&'static str),
+    /// The sum over one path in a list of memory accesses.
+    Traffic(DataPath),
 }
 
 const KERNEL: &str = "kernel_details";
@@ -44,10 +54,14 @@ pub fn places(wanted: &[Attribute]) -> Vec<Place> {
             Attribute::InputValues => ("Concrete Inputs", &[]),
             Attribute::Sequence => ("Sequence number", &[]),
             Attribute::CallStack => ("Call stack", &[]),
+            Attribute::Traffic(path) => {
+                places.push(Place { key: "memory_access_breakdown", part: Part::Traffic(path), slot });
+                continue;
+            }
             Attribute::Named(key) => (key, &[]),
         };
-        places.extend((!key.is_empty()).then_some(Place { key, word: None, slot }));
-        places.extend(words.iter().map(|&(key, word)| Place { key, word: Some(word), slot }));
+        places.extend((!key.is_empty()).then_some(Place { key, part: Part::Whole, slot }));
+        places.extend(words.iter().map(|&(key, word)| Place { key, part: Part::Word(word), slot }));
     }
     places
 }
@@ -56,12 +70,15 @@ impl Place {
     /// Puts what `argument` tells of this place's attribute into `values`.
     #[inline]
     pub fn fill<'a>(&self, argument: &Datum<'a>, values: &mut [Datum<'a>]) {
-        values[self.slot] = match (self.word, argument) {
-            (None, _) => argument.clone(),
-            (Some(word), &Datum::Text(Cow::Borrowed(text))) if let Some(value) = value_of(word, text) => {
+        values[self.slot] = match (self.part, argument) {
+            (Part::Whole, _) => argument.clone(),
+            (Part::Traffic(path), Datum::Bytes(accesses)) if let Some(bytes) = traffic(path, accesses) => {
+                Datum::Integer(bytes)
+            }
+            (Part::Word(word), &Datum::Text(Cow::Borrowed(text))) if let Some(value) = value_of(word, text) => {
                 Datum::Text(value.into())
             }
-            (Some(word), Datum::Text(Cow::Owned(text))) if let Some(value) = value_of(word, text) => {
+            (Part::Word(word), Datum::Text(Cow::Owned(text))) if let Some(value) = value_of(word, text) => {
                 Datum::Text(value.to_owned().into())
             }
             _ => return,
@@ -71,6 +88,35 @@ impl Place {
 
 fn value_of<'a>(word: &str, text: &'a str) -> Option<&'a str> {
     text.split_ascii_whitespace().find_map(|pair| pair.strip_prefix(word)?.strip_prefix(':'))
+}
+
+#[derive(Message)]
+struct Accesses {
+    #[prost(message, repeated, tag = "1")]
+    entries: Vec<Access>,
+}
+
+#[derive(Message)]
+struct Access {
+    #[prost(int32, tag = "1")]
+    direction: i32,
+    #[prost(uint64, tag = "2")]
+    space: u64,
+    #[prost(uint64, tag = "3")]
+    bytes: u64,
+}
+
+fn traffic(path: DataPath, accesses: &[u8]) -> Option<i128> {
+    let path_of = |access: &Access| match (access.space, access.direction) {
+        (1, _) => Some(DataPath::Main),
+        (2, 1) => Some(DataPath::CmemRead),
+        (2, 2) => Some(DataPath::CmemWrite),
+        (3, 1) => Some(DataPath::VmemRead),
+        (3, 2) => Some(DataPath::VmemWrite),
+        _ => None,
+    };
+    let entries = Some(Accesses::decode(accesses).ok()?.entries).filter(|entries| !entries.is_empty())?;
+    Some(entries.iter().filter(|access| path_of(access) == Some(path)).map(|access| i128::from(access.bytes)).sum())
 }
 
 /// Empties `values` for borrowing from another record, and keeps its memory.

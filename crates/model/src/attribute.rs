@@ -40,8 +40,27 @@ pub enum Attribute {
     Sequence,
     /// The Python frames around an op, innermost first, with `;` between.
     CallStack,
+    /// The bytes that one execution of an op moves over a path, where the producer tells the paths apart.
+    Traffic(DataPath),
     /// A fact that only one producer has, under that producer's name for it.
     Named(&'static str),
+}
+
+/// A way between a device's cores and one of its memories.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[allow(missing_docs)]
+pub enum DataPath {
+    /// To or from the main memory.
+    Main,
+    CmemRead,
+    CmemWrite,
+    VmemRead,
+    VmemWrite,
+}
+
+impl DataPath {
+    /// Every path, in the order of their numbers.
+    pub const ALL: [Self; 5] = [Self::Main, Self::CmemRead, Self::CmemWrite, Self::VmemRead, Self::VmemWrite];
 }
 
 /// The value of an [`Attribute`]. Producers write the same fact as a number or as text, so ask for what you need.

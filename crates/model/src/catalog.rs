@@ -31,12 +31,14 @@ pub struct Label {
     pub hlo: Option<HloOpId>,
     /// For the marker of a step, what the producer calls the step, if that is not `name`.
     pub title: Option<StrId>,
+    /// The Python frames around it, innermost first with `;` between, from a producer that has no spans for them.
+    pub stack: Option<StrId>,
 }
 
 impl Label {
     /// A label with nothing but a name and a kind.
     pub fn new(name: StrId, kind: Kind) -> Self {
-        Self { name, kind, category: None, op: None, hlo: None, title: None }
+        Self { name, kind, category: None, op: None, hlo: None, title: None, stack: None }
     }
 }
 

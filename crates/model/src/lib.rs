@@ -21,7 +21,7 @@ mod trace;
 mod track;
 pub mod words;
 
-pub use attribute::{ArgumentSource, Arguments, Attribute, Datum};
+pub use attribute::{ArgumentSource, Arguments, Attribute, DataPath, Datum};
 pub use catalog::{Catalog, HloOp, HloOpId, Label, LabelId};
 pub use file::{Diagnostics, FileInfo, Format, Framework, RankInfo, TraceFile};
 pub use kind::{Kind, KindSet};

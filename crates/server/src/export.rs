@@ -4,7 +4,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Map, Value as Json, json};
 use sha2::{Digest, Sha256};
 use steplens_analysis::timeline::{Budget, Timeline, Viewport};
-use steplens_analysis::{Error, Filter, Listing, Options, Place, Query, Report, TABLES, Table, flame};
+use steplens_analysis::{Error, Filter, Listing, Place, Query, Report, TABLES, Table, flame};
 
 use crate::app::App;
 use crate::replies;
@@ -13,6 +13,7 @@ const SCRIPT_TAG: &str = r#"<script type="module" crossorigin src="./app.js"></s
 const STYLES_TAG: &str = r#"<link rel="stylesheet" crossorigin href="./app.css">"#;
 
 const MAX_ROWS: usize = 10_000;
+const CHART_POINTS: usize = 1200;
 const WIDTH: u32 = 1 << 30;
 
 /// An item at that width takes at least this many bytes.
@@ -52,7 +53,7 @@ pub fn export_html(query: &Query<'_>, max_bytes: usize) -> Result<String, Export
         "report": steplens_output::report_json(&Report::new(query, Report::USUAL_TOP)?),
         "tables": replies::tables(),
         "tracks": replies::tracks(&timeline),
-        "pages": pages(query, max_bytes / 3 / TABLES.len())?,
+        "pages": pages(query, max_bytes / 3)?,
         "flames": flames,
     });
     let members = snapshot.to_string();
@@ -73,19 +74,29 @@ pub fn export_html(query: &Query<'_>, max_bytes: usize) -> Result<String, Export
     }
 }
 
-/// The first rows of each table, in at most `bytes` each.
-fn pages(query: &Query<'_>, bytes: usize) -> Result<Json, Error> {
-    let page = |table: &'static Table| {
-        let mut listing = Listing::new(table, query, &Options::default(), &Filter::default(), None, MAX_ROWS)?;
+/// The first rows of each table, in about `bytes` in all. What a small table leaves goes to the larger ones.
+fn pages(query: &Query<'_>, mut bytes: usize) -> Result<Json, Error> {
+    let list = |&table: &&'static Table| {
+        // A series is thinned rather than cut, so that its chart covers the run.
+        let points = table.settings.iter().filter(|setting| setting.name == "points");
+        let points: Vec<_> = points.map(|setting| (setting.name.to_owned(), CHART_POINTS.to_string())).collect();
+        Ok((table, Listing::new(table, query, &table.options(&points)?, &Filter::default(), None, MAX_ROWS)?))
+    };
+    let (mut listings, mut pages) = (TABLES.iter().map(list).collect::<Result<Vec<_>, Error>>()?, Map::new());
+    listings.sort_by_key(|(table, listing)| std::cmp::Reverse(listing.rows.len() * table.columns.len()));
+    while let Some((table, mut listing)) = listings.pop() {
         loop {
             let page = replies::page(table, &listing, 0, MAX_ROWS);
-            if listing.rows.len() <= Report::USUAL_TOP || page.to_string().len() <= bytes {
-                return Ok((table.name, page));
+            let size = page.to_string().len();
+            if listing.rows.len() <= Report::USUAL_TOP || size <= bytes / (listings.len() + 1) {
+                bytes = bytes.saturating_sub(size);
+                pages.insert(table.name.to_owned(), page);
+                break;
             }
             listing.rows.truncate(listing.rows.len() * 3 / 4);
         }
-    };
-    TABLES.iter().copied().map(page).collect()
+    }
+    Ok(pages.into())
 }
 
 fn assemble(app: &App, snapshot: &str) -> std::io::Result<String> {

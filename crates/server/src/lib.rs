@@ -9,6 +9,7 @@ mod params;
 mod refusal;
 mod replies;
 mod routes;
+mod sources;
 
 use std::io;
 use std::net::{IpAddr, Ipv4Addr, SocketAddr, TcpListener};
@@ -22,6 +23,7 @@ use self::app::App;
 pub use self::export::{ExportError, export_html};
 use self::guard::Guard;
 use self::library::Library;
+use self::sources::Sources;
 
 /// What to serve, and to whom.
 #[derive(Debug)]
@@ -38,6 +40,8 @@ pub struct Settings {
     pub memory_bytes: usize,
     /// Which work is communication.
     pub rules: Rules,
+    /// The folders that source code may be shown from.
+    pub sources: Vec<PathBuf>,
 }
 
 /// A server that is listening but not yet answering.
@@ -47,12 +51,14 @@ pub struct Server {
     guard: Guard,
     app: App,
     library: Arc<Library>,
+    sources: Sources,
 }
 
 impl Server {
     /// Listens, and begins to look for runs. The error is a sentence for the user.
     pub fn bind(settings: Settings) -> Result<Self, String> {
-        let Settings { paths, host, ports, allowed_hosts, memory_bytes, rules } = settings;
+        let Settings { paths, host, ports, allowed_hosts, memory_bytes, rules, sources } = settings;
+        let sources = Sources::list(&sources)?;
         let app = App::load().map_err(|error| error.to_string())?;
         let mut listener = Err("no port to listen on".to_owned());
         for port in ports {
@@ -64,7 +70,7 @@ impl Server {
         let listener = listener?;
         let address = listener.local_addr().map_err(|error| error.to_string())?;
         let guard = Guard::new(address.ip(), allowed_hosts).map_err(|error| format!("cannot make a token: {error}"))?;
-        Ok(Self { listener, address, guard, app, library: Library::open(paths, memory_bytes, rules)? })
+        Ok(Self { listener, address, guard, app, sources, library: Library::open(paths, memory_bytes, rules)? })
     }
 
     /// Where a browser finds it, with the token if it needs one.
@@ -75,7 +81,7 @@ impl Server {
 
     /// Answers requests until the process ends.
     pub fn run(self) -> io::Result<()> {
-        let router = self.guard.protect(routes::router(self.library, self.app));
+        let router = self.guard.protect(routes::router(self.library, self.app, self.sources));
         self.listener.set_nonblocking(true)?;
         // One thread moves bytes; the work is done on the blocking pool.
         tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(async {

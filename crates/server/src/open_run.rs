@@ -3,7 +3,7 @@
 use std::sync::{Arc, Mutex, OnceLock};
 
 use steplens_analysis::timeline::Timeline;
-use steplens_analysis::{Listing, Query, Rules, Selection, Value};
+use steplens_analysis::{Listing, Query, Rules, Selection, Value, tables_with_rows};
 use steplens_model::{Run, Trace};
 
 use crate::library::lock;
@@ -20,13 +20,14 @@ pub struct OpenRun {
     run: Run,
     rules: Arc<Rules>,
     timeline: OnceLock<Result<Timeline, Refusal>>,
+    available: OnceLock<Result<Vec<&'static str>, Refusal>>,
     /// By all that they depend on, the most recently used last.
     listings: Mutex<Vec<(String, Answer<Listing>)>>,
 }
 
 impl OpenRun {
     pub fn new(run: Run, rules: Arc<Rules>) -> Self {
-        Self { run, rules, timeline: OnceLock::new(), listings: Mutex::default() }
+        Self { run, rules, timeline: OnceLock::new(), available: OnceLock::new(), listings: Mutex::default() }
     }
 
     pub fn query<'a>(&'a self, selection: &'a Selection) -> Result<Query<'a>, Refusal> {
@@ -38,6 +39,13 @@ impl OpenRun {
             .get_or_init(|| Ok(Timeline::new(&self.query(&Selection::default())?)?))
             .as_ref()
             .map_err(Refusal::clone)
+    }
+
+    /// The names of the tables that have rows.
+    pub fn available(&self) -> Result<Vec<&'static str>, Refusal> {
+        let find =
+            || Ok(tables_with_rows(&self.query(&Selection::default())?)?.iter().map(|table| table.name).collect());
+        self.available.get_or_init(find).clone()
     }
 
     /// The listing for `key`. Requests for several of its pages at once make it only once.

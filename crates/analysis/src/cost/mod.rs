@@ -1,9 +1,14 @@
 //! What work should take: its floating-point operations and the bytes that it moves.
 
 pub mod hlo;
+pub mod peaks;
+pub mod torch;
+
+use serde::Deserialize;
 
 /// The number format in which most of an op's arithmetic is done, which decides the rate that it can reach.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Deserialize)]
+#[serde(rename_all = "lowercase")]
 pub enum Precision {
     Fp64,
     Fp32,
@@ -13,6 +18,21 @@ pub enum Precision {
     Fp8,
     Int8,
     Fp4,
+}
+
+impl Precision {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Fp64 => "fp64",
+            Self::Fp32 => "fp32",
+            Self::Tf32 => "tf32",
+            Self::Bf16 => "bf16",
+            Self::Fp16 => "fp16",
+            Self::Fp8 => "fp8",
+            Self::Int8 => "int8",
+            Self::Fp4 => "fp4",
+        }
+    }
 }
 
 /// The cost of one execution. What is unknown is none, never 0.

@@ -12,13 +12,13 @@ pub(crate) mod ops;
 mod pod;
 mod power;
 mod programs;
-mod roofline;
+pub(crate) mod roofline;
 pub(crate) mod steps;
 mod work;
 
 use std::sync::LazyLock;
 
-use crate::{Breakdown, Column, Table, Unit, Value};
+use crate::{Breakdown, Column, Error, Query, Table, Unit, Value};
 
 static RUN: &[&Table] =
     &[&inputs::TABLE, &devices::TABLE, &steps::TABLE, &kernels::TABLE, &hlo_ops::TABLE, &ops::TABLE, &events::TABLE];
@@ -39,6 +39,12 @@ static TOPICS: [(&str, &[&Table]); 9] = [
 pub static TABLES: LazyLock<Vec<&'static Table>> =
     LazyLock::new(|| TOPICS.iter().flat_map(|(_, tables)| tables.iter().copied()).collect());
 
+/// The tables that have at least one row.
+pub fn tables_with_rows(query: &Query<'_>) -> Result<Vec<&'static Table>, Error> {
+    let checked = TABLES.iter().map(|&table| Ok(table.has_rows(query)?.then_some(table)));
+    checked.filter_map(Result::transpose).collect()
+}
+
 /// The topic that a table is listed and documented under.
 pub fn topic_of(table: &Table) -> &'static str {
     let topic = TOPICS.iter().find(|(_, tables)| tables.iter().any(|other| other.name == table.name));
@@ -46,6 +52,21 @@ pub fn topic_of(table: &Table) -> &'static str {
 }
 
 const RANK: Column = Column::new("rank", Unit::Number, "The trace's own rank, else its file's position in name order");
+
+const FLOPS: Column =
+    Column::detail("flops", Unit::Flops, "Floating-point operations, of the work whose cost is known");
+const BYTES: Column = Column::detail("bytes", Unit::Bytes, "Bytes read and written, of the work whose cost is known");
+const FLOP_RATE: Column = Column::detail("flops_per_s", Unit::FlopRate, "`flops` over the time of that work");
+const BYTE_RATE: Column = Column::detail("bytes_per_s", Unit::ByteRate, "`bytes` over the time of that work");
+const FLOP_UTILIZATION: Column =
+    Column::new("flop_utilization_fraction", Unit::Fraction, "The flop rate over the peak for each op's precision");
+const BANDWIDTH_UTILIZATION: Column =
+    Column::new("bandwidth_utilization_fraction", Unit::Fraction, "The rate to and from the main memory over its peak");
+const ESTIMATED: Column =
+    Column::detail("estimated", Unit::Flag, "Whether the cost is from our model rather than from the trace");
+const HLO_OP: Column = Column::detail("hlo_op", Unit::Text, "The XLA instruction");
+const PROGRAM_ID: Column = Column::detail("program_id", Unit::Id, "That instruction's program");
+const SOURCE: Column = Column::detail("source", Unit::Text, "`file:line` of the code behind most of its time");
 
 const COMPUTE: Column = Column::new("compute_us", Unit::Time, "Time with any computation running");
 const COMM_EXPOSED: Column = Column::new("comm_exposed_us", Unit::Time, "Time with communication and no computation");

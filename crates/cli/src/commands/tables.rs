@@ -1,7 +1,7 @@
 //! `steplens tables`: lists the tables.
 
 use serde_json::json;
-use steplens_analysis::{Messages, TABLES, Table};
+use steplens_analysis::{Messages, TABLES, Table, tables_with_rows};
 use steplens_output::{SCHEMA, table_json};
 
 use crate::args::{SummaryFormat, TablesArguments};
@@ -16,9 +16,9 @@ pub fn tables(arguments: &TablesArguments) -> Result<(), Failure> {
         let session = Session::open(&arguments.paths, &arguments.scope.which, arguments.scope.selection(), true)?;
         let query = session.query()?;
         messages = Messages::of(&query);
-        let has_rows: Result<Vec<bool>, _> = tables.iter().map(|table| table.has_rows(&query)).collect();
+        let with_rows = tables_with_rows(&query);
         session.meter.stop();
-        tables = tables.into_iter().zip(has_rows?).filter_map(|(table, has_rows)| has_rows.then_some(table)).collect();
+        tables = with_rows?;
         messages.warnings.iter().for_each(|warning| terminal::warning(warning));
     }
     match arguments.format {

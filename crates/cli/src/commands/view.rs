@@ -17,7 +17,8 @@ pub fn view(arguments: &ViewArguments) -> Result<(), Failure> {
         ports: arguments.port.map_or_else(|| USUAL_PORTS.chain([0]).collect(), |port| vec![port]),
         allowed_hosts: arguments.allowed_hosts.clone(),
         memory_bytes: (arguments.memory_mb * 1e6) as usize,
-        rules: load_rules(arguments.rules.as_deref())?,
+        rules: load_rules(&arguments.knowledge)?,
+        sources: arguments.sources.clone(),
     };
     let server = Server::bind(settings).map_err(|reason| Failure::Input(vec![reason]))?;
     let url = server.url();

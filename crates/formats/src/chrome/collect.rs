@@ -34,6 +34,7 @@ pub struct Collector<'a, 'r> {
     records: &'r mut Records,
     plain_labels: HashMap<PlainKey<'a>, Known>,
     described_labels: HashMap<DescribedKey<'a>, Known>,
+    labels_with_stacks: HashMap<(PlainKey<'a>, &'a [u8]), Known>,
     threads: HashMap<ThreadKey<'a>, u32>,
     /// Neighbours are mostly on one thread and lane.
     last_thread: Option<(ThreadKey<'a>, u32)>,
@@ -50,6 +51,7 @@ impl<'a, 'r> Collector<'a, 'r> {
             records,
             plain_labels: HashMap::default(),
             described_labels: HashMap::default(),
+            labels_with_stacks: HashMap::default(),
             threads: HashMap::default(),
             last_thread: None,
             last_lane: None,
@@ -184,7 +186,8 @@ impl<'a, 'r> Collector<'a, 'r> {
                     .filter(|part| !part.is_empty())
                     .collect::<Vec<_>>()
                     .join(" ");
-                let label = RawLabel { category: None, is_instant: true, facts: Facts { name, ..Facts::default() } };
+                let facts = Facts { name, ..Facts::default() };
+                let label = RawLabel { category: None, is_instant: true, facts, stack: None };
                 let label = self.records.labels.insert_full(label).0 as u32;
                 self.records.points.push((Stamp { label, ..stamp }, Point::Sample(value)));
             }
@@ -210,6 +213,9 @@ impl<'a, 'r> Collector<'a, 'r> {
     fn label(&mut self, event: &Event<'a>, is_instant: bool, numbers: Option<&Numbers>) -> Known {
         let key = (event.fields.name.bytes, event.fields.category.bytes, is_instant);
         let new = || new_label(self.records, event, is_instant, numbers);
+        if event.fields.stack.is_present() && numbers.is_none() {
+            return *self.labels_with_stacks.entry((key, event.fields.stack.bytes)).or_insert_with(new);
+        }
         let Some(numbers) = numbers else { return *self.plain_labels.entry(key).or_insert_with(new) };
         let stats =
             event.stats.iter().filter(|(stat, _)| stat.is_descriptive()).map(|&(stat, value)| (stat, value.bytes));
@@ -219,7 +225,7 @@ impl<'a, 'r> Collector<'a, 'r> {
 
 #[cold]
 fn new_label(records: &mut Records, event: &Event<'_>, is_instant: bool, numbers: Option<&Numbers>) -> Known {
-    let Fields { name, category, .. } = event.fields;
+    let Fields { name, category, stack, .. } = event.fields;
     let mut facts = Facts { name: name.text().into_owned(), ..Facts::default() };
     if let Some(numbers) = numbers {
         let described = event.stats.iter().filter(|(stat, _)| stat.is_descriptive());
@@ -233,7 +239,9 @@ fn new_label(records: &mut Records, event: &Event<'_>, is_instant: bool, numbers
         _ => Part::Main,
     };
     let wants_context = xla::wants_context(&facts.name);
-    Known { label: records.labels.insert_full(RawLabel { category, is_instant, facts }).0 as u32, part, wants_context }
+    let stack = (!stack.bytes.is_empty() && numbers.is_none()).then(|| stack.text().into_owned());
+    let (label, _) = records.labels.insert_full(RawLabel { category, is_instant, facts, stack });
+    Known { label: label as u32, part, wants_context }
 }
 
 /// XLA's export has no categories, and TensorFlow 1 has one.

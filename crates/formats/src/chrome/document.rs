@@ -15,7 +15,13 @@ use crate::limits::{MAX_JSON_RECORD, MAX_LEADING_NON_EVENTS};
 /// The top-level members that are of use. Others can hold a whole environment, secrets included, and are not kept.
 pub type Header = Map<String, Value>;
 
-const HEADER_KEYS: [&str; 9] = [
+const HEADER_KEYS: [&str; 15] = [
+    "cuda_driver_version",
+    "cuda_runtime_version",
+    "cupti_version",
+    "hip_driver_version",
+    "hip_runtime_version",
+    "roctracer_version",
     "baseTimeNanoseconds",
     "distributedInfo",
     "deviceProperties",

@@ -33,6 +33,7 @@ pub struct Fields<'a> {
     pub correlation: &'a [u8],
     pub device: &'a [u8],
     pub stream: &'a [u8],
+    pub stack: Token<'a>,
     /// Kineto closes an op that outlasts the recording, and says so.
     pub is_unfinished: bool,
 }
@@ -109,6 +110,7 @@ fn arguments<'a, const LENIENT: bool>(
                 b"correlation" => fields.correlation = value.bytes,
                 b"device" => fields.device = value.bytes,
                 b"stream" => fields.stream = value.bytes,
+                b"Call stack" => fields.stack = value,
                 b"finished" => fields.is_unfinished = value.bytes == b"false",
                 // All of XLA's names begin this way, and few of Kineto's do.
                 [b'_' | b'a'..=b'z', ..] => stats.extend(Stat::from_name(key.bytes).map(|stat| (stat, value))),

@@ -1,7 +1,7 @@
 //! The conventions of Kineto, PyTorch's profiler, from 2021 on: its categories and what it records of a job.
 
 use serde_json::Value;
-use steplens_model::{Diagnostics, Kind};
+use steplens_model::{Datum, Diagnostics, Kind};
 
 use super::document::Header;
 
@@ -59,11 +59,36 @@ pub fn distributed(header: &Header, key: &str) -> Option<u32> {
     integer(header.get("distributedInfo")?.get(key)?)?.try_into().ok()
 }
 
+fn device_entry(header: &Header, ordinal: i64) -> Option<&Value> {
+    let devices = header.get("deviceProperties").or(header.get("computeProperties"))?.as_array()?;
+    devices.iter().find(|device| device.get("id").and_then(integer) == Some(ordinal.into()))
+}
+
 /// The product name of a device.
 pub fn device_model(header: &Header, ordinal: i64) -> Option<String> {
-    let devices = header.get("deviceProperties").or(header.get("computeProperties"))?.as_array()?;
-    let device = devices.iter().find(|device| device.get("id").and_then(integer) == Some(ordinal.into()))?;
-    device.get("name")?.as_str().filter(|name| !name.is_empty()).map(str::to_owned)
+    device_entry(header, ordinal)?.get("name")?.as_str().filter(|name| !name.is_empty()).map(str::to_owned)
+}
+
+/// What is recorded of a device, under the names that XSpace has for the same.
+pub fn device_properties(header: &Header, ordinal: i64) -> Vec<(String, Datum<'static>)> {
+    let names = [
+        ("numSms", "core_count"),
+        ("totalGlobalMem", "memory_size"),
+        ("computeMajor", "compute_cap_major"),
+        ("computeMinor", "compute_cap_minor"),
+    ];
+    let property = |(key, name): (&str, &str)| {
+        Some((name.to_owned(), Datum::Integer(integer(device_entry(header, ordinal)?.get(key)?)?)))
+    };
+    names.into_iter().filter_map(property).collect()
+}
+
+/// The versions of the software around the job, and how its ranks talk.
+pub fn job_properties(header: &Header) -> Vec<(String, Datum<'static>)> {
+    let distributed = header.get("distributedInfo").and_then(Value::as_object).into_iter().flatten();
+    let members = header.iter().chain(distributed).filter(|(key, _)| key.ends_with("_version") || *key == "backend");
+    let text = |value: &Value| value.as_str().map_or_else(|| value.to_string(), str::to_owned);
+    members.map(|(key, value)| (key.clone(), Datum::Text(text(value).into()))).collect()
 }
 
 /// Passes on what Kineto logged into the file.

@@ -47,6 +47,7 @@ pub struct RawLabel {
     pub category: Option<String>,
     pub is_instant: bool,
     pub facts: Facts,
+    pub stack: Option<String>,
 }
 
 /// Which of a thread's tracks a span goes on.

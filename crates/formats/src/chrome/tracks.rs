@@ -127,11 +127,12 @@ impl Builder {
                 (name, labels) => name.or(labels).unwrap_or_else(|| pid.describe("process")),
             };
             let by_id = if let Id::Number(number) = pid { *number } else { i64::MAX };
-            self.trace.processes.push(Process {
-                name,
-                sort_index: named.sort_index.unwrap_or(by_id),
-                properties: Vec::new(),
-            });
+            let is_device = !is_thread && self.device_of.contains_key(pid);
+            let mut properties = if is_device { kineto::device_properties(context.header, by_id) } else { Vec::new() };
+            if self.trace.processes.is_empty() {
+                properties.extend(kineto::job_properties(context.header));
+            }
+            self.trace.processes.push(Process { name, sort_index: named.sort_index.unwrap_or(by_id), properties });
             self.trace.processes.len() - 1
         })
     }

@@ -11,18 +11,21 @@ use axum::extract::{Path, Query};
 use axum::http::{StatusCode, Uri, header};
 use axum::response::{IntoResponse, Response};
 use axum::routing::{MethodRouter, get};
+use serde_json::json;
 use steplens_analysis::{Place, Report};
 
 use crate::app::App;
 use crate::library::Library;
 use crate::open_run::OpenRun;
-use crate::params::Params;
+use crate::params::{Params, required};
 use crate::refusal::Refusal;
 use crate::replies;
+use crate::sources::Sources;
 
 type Reply = Result<Response, Refusal>;
 
-pub fn router(library: Arc<Library>, app: App) -> Router {
+pub fn router(library: Arc<Library>, app: App, sources: Sources) -> Router {
+    let sources = Arc::new(sources);
     let file = |kind: &'static str, text: &str| {
         let bytes = axum::body::Bytes::copy_from_slice(text.as_bytes());
         get(move || async move { ([(header::CONTENT_TYPE, kind)], bytes) })
@@ -45,6 +48,8 @@ pub fn router(library: Arc<Library>, app: App) -> Router {
         .route("/api/report", of_run(report))
         .route("/api/tables", route(&library, |_, _| json(replies::tables())))
         .route("/api/tables/{name}", table)
+        .route("/api/available", of_run(|run, _| json(json!({"tables": run.available()?}))))
+        .route("/api/source", route(&library, move |_, params| source(&sources, params)))
         .route("/api/flame", of_run(flame))
         .route("/api/tracks", of_run(|run, _| json(replies::tracks(run.timeline()?))))
         .route("/api/timeline", of_run(timeline::slice))
@@ -84,4 +89,10 @@ fn flame(run: &OpenRun, params: &Params) -> Reply {
     let place = params.choice("by", [("host", Place::Host), ("device", Place::Device)])?;
     let is_bottom_up = params.choice("direction", [("top-down", false), ("bottom-up", true)])?;
     json(replies::flame(&steplens_analysis::flame(&run.query(&params.selection()?)?, place, is_bottom_up)?))
+}
+
+fn source(sources: &Sources, params: &Params) -> Reply {
+    let file = required("file", params.text("file"))?;
+    let text = sources.text(file);
+    json(json!({"file": file, "text": text.as_ref().ok(), "reason": text.as_ref().err()}))
 }

@@ -1,5 +1,28 @@
 //! Where the time of ops, kernels and copies goes.
 
+mod copies;
+mod environment;
+mod framework_ops;
+mod kernel_counters;
+mod kernel_stats;
+mod modules;
+mod op_profile;
+mod overview;
+mod owners;
+mod precisions;
+
 use crate::Table;
 
-pub static TABLES: &[&Table] = &[];
+pub static TABLES: &[&Table] = &[
+    &overview::TABLE,
+    &environment::TABLE,
+    &precisions::TABLE,
+    &op_profile::TABLE,
+    &framework_ops::TABLE,
+    &modules::TABLE,
+    &kernel_stats::TABLE,
+    &copies::TABLE,
+    &kernel_counters::TABLE,
+];
+
+const NO_WORK: &str = "no op or kernel ran in the trace";

@@ -1,0 +1,165 @@
+//! Who called what on a rank's threads: the way from device work to its launch, op, module and Python frame.
+
+mod backward;
+mod modules;
+mod sites;
+
+use std::io;
+
+use foldhash::HashMap;
+use rayon::prelude::*;
+use steplens_model::{Kind, KindSet, LabelId, Layout, LinkSide, Mark, Ps, SpanRef, Trace, Track};
+
+pub use self::modules::{InModule, Modules};
+pub use self::sites::Sites;
+
+/// Spans that lie across calls, or stand for none.
+const NO_CALLS: KindSet = KindSet::of(&[Kind::Step, Kind::Memory, Kind::Instant, Kind::Profiler, Kind::Derived]);
+
+const NO_PARENT: u32 = u32::MAX;
+
+pub fn is_thread(track: &Track) -> bool {
+    track.device.is_none() && track.layout == Layout::Nested
+}
+
+pub fn is_call(kind: Kind) -> bool {
+    !NO_CALLS.contains(kind)
+}
+
+/// A value for each span of each thread.
+#[derive(Clone, Debug)]
+pub struct PerSpan<T>(pub Vec<Vec<T>>);
+
+impl<T: Copy> PerSpan<T> {
+    pub fn get(&self, span: SpanRef) -> Option<T> {
+        self.0.get(span.track as usize)?.get(span.span as usize).copied()
+    }
+
+    pub fn get_mut(&mut self, span: SpanRef) -> Option<&mut T> {
+        self.0.get_mut(span.track as usize)?.get_mut(span.span as usize)
+    }
+}
+
+/// The call trees of one rank.
+pub struct Calls<'a> {
+    pub trace: &'a Trace,
+    parents: PerSpan<u32>,
+    launches: HashMap<u64, SpanRef>,
+    /// For each track, its spans of the backward pass in order, each with the call that it is charged to.
+    origins: Vec<Vec<(u32, SpanRef)>>,
+}
+
+impl<'a> Calls<'a> {
+    pub fn new(trace: &'a Trace) -> io::Result<Self> {
+        let launches = || {
+            let threads = trace.tracks.iter().zip(0..).filter(|(track, _)| is_thread(track));
+            let calls = threads.flat_map(|(thread, track)| {
+                thread
+                    .spans
+                    .launch_links(LinkSide::Cause)
+                    .map(move |link| (link.id, SpanRef { track, span: link.span }))
+            });
+            // Of a runtime call and the driver call within it, the first holds both.
+            calls.collect::<Vec<_>>().into_iter().rev().collect()
+        };
+        let parents = || PerSpan(trace.tracks.par_iter().map(|track| parents(trace, track)).collect());
+        let (parents, launches) = rayon::join(parents, launches);
+        let mut calls = Self { trace, parents, launches, origins: vec![Vec::new(); trace.tracks.len()] };
+        for (span, origin) in backward::origins(&calls)? {
+            calls.origins[span.track as usize].push((span.span, origin));
+        }
+        Ok(calls)
+    }
+
+    /// The innermost call that holds all of `span`.
+    pub fn parent(&self, span: SpanRef) -> Option<SpanRef> {
+        self.parents.get(span).filter(|&parent| parent != NO_PARENT).map(|parent| SpanRef { span: parent, ..span })
+    }
+
+    /// `span` and the calls around it, from the inside out.
+    pub fn stack(&self, span: SpanRef) -> impl Iterator<Item = SpanRef> {
+        std::iter::successors(Some(span), |&span| self.parent(span))
+    }
+
+    /// The innermost call under way on a thread at `time`.
+    pub fn at(&self, track: u32, time: Ps) -> Option<SpanRef> {
+        let spans = &self.trace.tracks[track as usize].spans;
+        let last = spans.start.partition_point(|&start| start <= time).checked_sub(1)?;
+        let holds = |&span: &SpanRef| is_call(self.trace.label(span).kind) && self.trace.interval(span).end > time;
+        self.stack(SpanRef { track, span: last as u32 }).find(holds)
+    }
+
+    /// The host's call that started some device work.
+    pub fn launch_of(&self, work: SpanRef) -> Option<SpanRef> {
+        self.launches.get(&self.trace.track_of(work).spans.launch_id(work.span as usize)?).copied()
+    }
+
+    /// `value` for each span of each thread.
+    pub fn filled<T: Copy>(&self, value: T) -> PerSpan<T> {
+        PerSpan(self.parents.0.iter().map(|parents| vec![value; parents.len()]).collect())
+    }
+
+    /// Passes values down the trees: `next` makes a span's from that of its parent.
+    pub fn inherit<T: Copy>(&self, root: T, mut next: impl FnMut(T, SpanRef, LabelId) -> T) -> PerSpan<T> {
+        let mut values = self.filled(root);
+        (0..self.trace.tracks.len()).for_each(|track| self.pass(track, &mut values, root, &mut next, |_, _| None));
+        values
+    }
+
+    /// The same, but a span of the backward pass continues from what `cross` makes of its origin's value.
+    pub fn inherit_through_backward<T: Copy>(
+        &self,
+        root: T,
+        mut next: impl FnMut(T, SpanRef, LabelId) -> T,
+        cross: impl Fn(T) -> T,
+    ) -> PerSpan<T> {
+        let mut values = self.inherit(root, &mut next);
+        for (track, origins) in self.origins.iter().enumerate().filter(|(_, origins)| !origins.is_empty()) {
+            let mut origins = origins.iter().peekable();
+            self.pass(track, &mut values, root, &mut next, |values, span| {
+                origins.next_if(|origin| origin.0 == span).and_then(|origin| values.get(origin.1)).map(&cross)
+            });
+        }
+        values
+    }
+
+    fn pass<T: Copy>(
+        &self,
+        track: usize,
+        values: &mut PerSpan<T>,
+        root: T,
+        next: &mut impl FnMut(T, SpanRef, LabelId) -> T,
+        mut instead: impl FnMut(&PerSpan<T>, u32) -> Option<T>,
+    ) {
+        let labels = &self.trace.tracks[track].spans.label;
+        for ((&parent, &label), span) in self.parents.0[track].iter().zip(labels).zip(0..) {
+            let above = instead(values, span).or(values.0[track].get(parent as usize).copied()).unwrap_or(root);
+            values.0[track][span as usize] = next(above, SpanRef { track: track as u32, span }, label);
+        }
+    }
+
+    /// For each span, the position of the innermost op that is it or holds it.
+    pub fn ops(&self) -> PerSpan<Option<u32>> {
+        let catalog = &*self.trace.catalog;
+        self.inherit(None, |op, span, label| if catalog[label].kind == Kind::Op { Some(span.span) } else { op })
+    }
+}
+
+fn parents(trace: &Trace, track: &Track) -> Vec<u32> {
+    let (spans, mut open) = (&track.spans, Vec::<(Ps, u32)>::new());
+    let parent = |index: usize| {
+        let (time, mark) = (spans.interval(index), spans.mark[index]);
+        if !mark.has_start() {
+            return NO_PARENT;
+        }
+        // A frame that was open when the recording ended still holds all that it called.
+        let holds_others = is_call(trace.catalog[spans.label[index]].kind)
+            && (mark == Mark::Sound || trace.catalog[spans.label[index]].kind == Kind::Frame);
+        // An annotation begins inside the call that opens it, but belongs to whatever holds all of it.
+        while open.pop_if(|&mut (end, _)| end <= time.start || (holds_others && end < time.end)).is_some() {}
+        let parent = open.last().map_or(NO_PARENT, |&(_, parent)| parent);
+        open.extend(holds_others.then_some((time.end, index as u32)));
+        parent
+    };
+    (0..if is_thread(track) { spans.len() } else { 0 }).map(parent).collect()
+}

@@ -1,0 +1,171 @@
+//! The work of a run as items with a time and a cost: XLA instructions, framework ops, and kernels of no known op.
+//!
+//! Each moment of work is the own time of exactly one item. The op tables and the roofline only group these.
+
+mod instructions;
+pub mod kernel_names;
+mod load;
+pub mod op_names;
+mod ops;
+pub mod signatures;
+
+use std::cmp::Reverse;
+use std::io;
+
+use rayon::prelude::*;
+use steplens_model::{Program, WidePs};
+
+pub use self::load::Load;
+use crate::calls::Calls;
+use crate::cost::Precision;
+use crate::cost::peaks::Peaks;
+use crate::query::View;
+use crate::totals::{Merge, merge_by_key};
+
+/// What an item is.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub enum Sort {
+    #[default]
+    Instruction,
+    /// An op that the producer named on the kernel itself.
+    NamedOp,
+    /// An op on a thread, with the kernels that it launched if there is a device.
+    CalledOp,
+    Kernel,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Key {
+    pub name: String,
+    pub program_id: Option<u64>,
+    /// An instruction's module, if its program is not known.
+    pub module: Option<String>,
+    pub shapes: Option<String>,
+    pub precision: Option<Precision>,
+    /// The `nn.Module`s around an op, if they were asked for.
+    pub scopes: Vec<String>,
+    pub sort: Sort,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Item {
+    pub count: u64,
+    pub kernels: Option<u64>,
+    pub total: Option<WidePs>,
+    pub own: Option<WidePs>,
+    pub load: Load,
+    pub precision: Option<Precision>,
+    pub module: Option<String>,
+    pub category: Option<String>,
+    pub op: Option<String>,
+    pub source: Heaviest,
+    /// The instruction that stands for all with the same code.
+    pub group: Option<String>,
+    pub program: Option<Program>,
+}
+
+/// Of several texts, the one with most time.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Heaviest(Option<(WidePs, String)>);
+
+impl Heaviest {
+    pub fn new(text: Option<String>, time: Option<WidePs>) -> Self {
+        Self(text.map(|text| (time.unwrap_or(0), text)))
+    }
+
+    pub fn text(&self) -> Option<&str> {
+        self.0.as_ref().map(|(_, text)| text.as_str())
+    }
+}
+
+impl Merge for Heaviest {
+    fn merge(&mut self, other: Self) {
+        self.0 = self.0.take().max(other.0);
+    }
+}
+
+/// The sum of those that are known.
+pub fn sum<T: std::ops::Add<Output = T>>(a: Option<T>, b: Option<T>) -> Option<T> {
+    a.into_iter().chain(b).reduce(|a, b| a + b)
+}
+
+impl Merge for Item {
+    fn merge(&mut self, other: Self) {
+        self.count += other.count;
+        self.kernels = sum(self.kernels, other.kernels);
+        (self.total, self.own) = (sum(self.total, other.total), sum(self.own, other.own));
+        self.load.merge(other.load);
+        self.source.merge(other.source);
+        // The greater, so that the result does not depend on the order of merging.
+        self.precision = self.precision.max(other.precision);
+        let texts = [&mut self.module, &mut self.category, &mut self.op, &mut self.group];
+        for (mine, theirs) in texts.into_iter().zip([other.module, other.category, other.op, other.group]) {
+            *mine = mine.take().max(theirs);
+        }
+        self.program = self.program.take().or(other.program);
+    }
+}
+
+impl Item {
+    /// The part of its load that no other item has. A loop's recorded cost is that of its body.
+    pub fn own_load(&self) -> Load {
+        if is_container(self.category.as_deref()) { Load::default() } else { self.load }
+    }
+}
+
+fn is_container(category: Option<&str>) -> bool {
+    matches!(category, Some("while" | "call" | "conditional" | "megacore fusion"))
+}
+
+/// Whether an instruction computes again what was dropped to save memory.
+pub fn is_remat(name: &str, op: Option<&str>) -> bool {
+    name.contains(".remat") || op.is_some_and(|op| op.contains("rematted_computation"))
+}
+
+/// What to work out beyond the items' times and costs.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Detail {
+    pub scopes: bool,
+    pub steps: bool,
+}
+
+/// The work of one rank.
+#[derive(Debug, Default)]
+pub struct Work {
+    pub items: Vec<(Key, Item)>,
+    /// The load of each step, if asked for.
+    pub steps: Vec<Load>,
+    pub peaks: Peaks,
+}
+
+impl Work {
+    pub fn of(view: &View<'_>, detail: Detail) -> io::Result<Self> {
+        Self::with_calls(view, None, detail)
+    }
+
+    /// The same, for a caller that may have the call trees already.
+    pub fn with_calls(view: &View<'_>, calls: Option<&Calls<'_>>, detail: Detail) -> io::Result<Self> {
+        let mut work = Self::of_instructions(view, detail)?;
+        ops::add(view, calls, detail, &mut work)?;
+        Ok(work)
+    }
+
+    pub fn of_instructions(view: &View<'_>, detail: Detail) -> io::Result<Self> {
+        let steps = vec![Load::default(); if detail.steps { view.trace.steps.len() } else { 0 }];
+        let mut work = Self { items: Vec::new(), steps, peaks: Peaks::of(view.trace, &view.rules.peaks) };
+        instructions::add(view, &mut work)?;
+        Ok(work)
+    }
+
+    /// The instructions with only the costs that their events record, which takes no further reading.
+    pub fn as_recorded(view: &View<'_>) -> Self {
+        Self { items: instructions::as_recorded(view), ..Self::default() }
+    }
+
+    /// The items of all ranks, by own time.
+    pub fn merge(ranks: impl IntoIterator<Item = Self>) -> Vec<(Key, Item)> {
+        let mut items: Vec<_> = merge_by_key(ranks.into_iter().flat_map(|work| work.items)).into_iter().collect();
+        items.par_sort_unstable_by(|a, b| (Reverse(a.1.own), &a.0).cmp(&(Reverse(b.1.own), &b.0)));
+        items
+    }
+}
