@@ -59,8 +59,8 @@ fn nest(mut values: Vec<String>, dimensions: &[u64]) -> Option<String> {
     if values.is_empty() {
         return Some("{}".to_owned());
     }
-    let space = if dimensions.len() > 1 { " " } else { "" };
-    for &size in dimensions.iter().rev() {
+    for (level, &size) in dimensions.iter().rev().enumerate() {
+        let space = if level > 0 || (dimensions.len() > 1 && size > 1) { " " } else { "" };
         values = values.chunks(size as usize).map(|row| format!("{{{space}{}{space}}}", row.join(", "))).collect();
     }
     values.pop()

@@ -1,1 +1,0 @@
-//! Compiled XLA programs: their memory, graph and text.
