@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 from jax import lax
 from jax_programs import record
-from xprof.convert.raw_to_tool_data import xspace_to_tool_data
+from xprof.convert.raw_to_tool_data import xspace_to_tool_data, xspace_to_tool_names
 
 MATRIX = np.eye(64, dtype=np.float32)
 
@@ -62,7 +62,7 @@ def comparable(lines):
     lines = [line for line in lines if line.startswith(("%", "ENTRY", "  ", "}"))]
     places = r' ?(stack_frame_id=\d+|source_file="[^"]*" source_line=\d+)'
     text = re.sub(places, "", "\n".join(lines)).replace(", metadata={}", "")
-    text = re.sub(r"(?<=backend_config=).*", lambda it: json.dumps(json.loads(it[0]), sort_keys=True), text)
+    text = re.sub(r'(?<=backend_config=){".*', lambda it: json.dumps(json.loads(it[0]), sort_keys=True), text)
     return "\n".join(sorted(f"{text}\n".split("\n}\n"))).splitlines()
 
 
@@ -87,7 +87,7 @@ def test_memory_is_that_of_xprof_and_xla(show, recording, tmp_path, name):
     path, compiled = recording
     (ours,) = [row for row in show("programs", path) if row["module"].startswith(f"jit_{name}(")]
     copy = [shutil.copy(path, tmp_path)]
-    xspace_to_tool_data(copy, "tool_names", {})
+    xspace_to_tool_names(copy)  # Unpacks the modules.
     options = {"module_name": ours["module"], "memory_space": "0"}
     theirs = json.loads(xspace_to_tool_data(copy, "memory_viewer", options)[0])
     assert ours["peak_bytes"] == pytest.approx(theirs["peakHeapMib"] * 2**20, abs=0.5)

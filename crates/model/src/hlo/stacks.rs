@@ -47,3 +47,17 @@ impl Stacks {
         })
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_stack_goes_outwards_and_ends_at_a_loop() {
+        let entry = |line, caller| StackEntry { file: Some(0), line, function: None, caller };
+        let entries = vec![entry(10, Some(2)), entry(20, None), entry(30, Some(0))];
+        let stacks = Stacks { files: vec!["model.py".to_owned()], functions: Vec::new(), entries };
+        assert_eq!(stacks.walk(Some(2)).map(|frame| frame.line).collect::<Vec<_>>(), [30, 10]);
+        assert_eq!(stacks.walk(Some(3)).count(), 0);
+    }
+}

@@ -42,8 +42,7 @@ impl Work {
     }
 
     pub fn plus(self, other: Self) -> Option<Self> {
-        let weight = |work: Self| (work.is_matrix(), work.largest_part);
-        let main = if weight(other) > weight(self) { other } else { self };
+        let main = if other.largest_part > self.largest_part { other } else { self };
         let flops = self.flops.checked_add(other.flops)?;
         Some(Self { flops, matrix_flops: self.matrix_flops + other.matrix_flops, ..main })
     }
@@ -71,4 +70,37 @@ fn precision_of(format: &str) -> Option<Precision> {
         _ if format.starts_with("f4") => Precision::Fp4,
         _ => return None,
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use steplens_model::hlo::Element;
+
+    use super::*;
+
+    fn scalar(name: &'static str) -> Array {
+        let element = Element { name, bits: 32 };
+        Array { element, dimensions: Vec::new(), dynamic: Vec::new(), layout: String::new(), is_in_main_memory: true }
+    }
+
+    fn product(format: &'static str, is_highest: bool, algorithm: Option<&'static str>) -> Work {
+        Work::multiply_adds(100, [&scalar(format); 2], Accuracy { is_highest, algorithm }).unwrap()
+    }
+
+    #[test]
+    fn a_gpu_rounds_a_product_unless_told_otherwise() {
+        assert_eq!(product("f32", false, None).precision, Some(Precision::Fp32));
+        assert_eq!(product("f32", false, None).on_gpu().precision, Some(Precision::Tf32));
+        assert_eq!(product("f32", true, None).on_gpu().precision, Some(Precision::Fp32));
+        assert_eq!(product("f32", false, Some("dot_bf16_bf16_f32_x3")).on_gpu().precision, Some(Precision::Bf16));
+        assert_eq!(product("f8e4m3fn", false, None).on_gpu().precision, Some(Precision::Fp8));
+    }
+
+    #[test]
+    fn a_sum_is_like_its_largest_part() {
+        for (flops, precision, is_matrix) in [(50, Precision::Bf16, true), (5000, Precision::Fp32, false)] {
+            let sum = product("bf16", false, None).plus(Work::on(&scalar("f32"), flops)).unwrap();
+            assert_eq!((sum.flops, sum.precision, sum.is_matrix()), (200 + flops, Some(precision), is_matrix));
+        }
+    }
 }

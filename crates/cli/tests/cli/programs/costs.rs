@@ -86,6 +86,8 @@ fn other_calls_are_costed_where_something_tells() {
     let flops = |target, config| cost(&shapes, library(target, "a b", floats(&[4, 5]), config), &[])[0].clone();
     assert_eq!(flops("__onednn$matmul", json!({"onednn_matmul_config": {"transpose_a": true}})), 240);
     assert_eq!(flops("tpu_custom_call", json!({"custom_call_config": {"cost_estimate": {"flops": 77}}})), 77);
+    let features = json!({"onednn_conv_config": {"output": {"data": {"feature_dim": "1"}}}});
+    assert_eq!(flops("__onednn$convolution", features), 2 * 4 * 30);
     assert_eq!(flops("my_kernel", json!({})), Value::Null);
     assert_eq!(flops("__cublas$gemm", json!("no settings")), Value::Null);
 }
@@ -95,6 +97,17 @@ fn each_row_of_a_ragged_dot_meets_one_group() {
     let axes = numbers(message().bytes(1, message().number(1, 1).number(2, 1)), 3, &[0]);
     let dot = op("dot ragged-dot a b c", floats(&[10, 5])).with(|it| it.bytes(90, axes));
     assert_eq!(cost(&[floats(&[10, 4]), floats(&[3, 4, 5]), array(S32, &[3])], dot, &[])[0], 2 * 10 * 4 * 5);
+}
+
+#[test]
+fn the_scales_of_a_dot_add_bytes_and_no_flops() {
+    let shapes = [array(F8, &[4, 32]), array(F8, &[5, 32]), array(F8, &[4, 1]), array(F8, &[5, 1])];
+    let dot =
+        op("dot scaled-dot a b c d", floats(&[4, 5])).with(|it| it.bytes(30, message().number(1, 1).number(2, 1)));
+    let call = library("__cudnn$blockScaledDot", "a b c d", floats(&[4, 5]), json!({}));
+    for product in [dot, call] {
+        assert_eq!(cost(&shapes, product, &[]), json!([2 * 4 * 5 * 32, 9 * 33 + 80]));
+    }
 }
 
 #[test]

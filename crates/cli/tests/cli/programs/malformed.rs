@@ -39,7 +39,7 @@ fn malformed_buffers_cost_only_the_figures_of_memory() {
 }
 
 #[test]
-fn no_changed_byte_makes_a_table_fail() {
+fn a_module_with_any_byte_changed_gives_a_row_or_a_warning() {
     let sound = planned(&EVENTS);
     let changed = |(at, flip): (usize, u8)| {
         let mut program = sound.clone();
