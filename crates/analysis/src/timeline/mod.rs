@@ -4,6 +4,7 @@ mod counter;
 pub(crate) mod derived;
 mod event;
 mod links;
+mod memory;
 mod paint;
 mod row;
 mod search;
@@ -12,7 +13,7 @@ mod slice;
 use std::sync::Arc;
 
 use rayon::prelude::*;
-use steplens_model::{Kind, KindSet, Layout, Mark, Ps, Span, Spans, TIME_LIMIT, Trace, Track, WidePs};
+use steplens_model::{Counter, Kind, KindSet, Layout, Mark, Ps, Span, Spans, TIME_LIMIT, Trace, Track, WidePs};
 
 use self::counter::Extremes;
 use self::derived::Line;
@@ -76,6 +77,8 @@ struct Rank {
     steps: Spans,
     /// By position in the trace.
     tracks: Vec<Indexed>,
+    /// The use of its allocators. They are numbered after the trace's own counters.
+    memory: Vec<Counter>,
 }
 
 #[derive(Debug, Default)]
@@ -114,8 +117,15 @@ impl Timeline {
             );
         }
         members.sort_by_key(|&(number, ..)| number);
-        let ranks =
-            members.into_par_iter().map(|(number, file, position)| Rank::new(query, number, file, position)).collect();
+        let has_memory = memory::is_quick(members.iter().map(|(_, file, position)| &file[*position]));
+        let index = |(number, file, position): (u32, Arc<Vec<Trace>>, usize)| {
+            let (rank, memory) = rayon::join(
+                || Rank::new(query, number, Arc::clone(&file), position),
+                || if has_memory { memory::counters(&file[position]) } else { Vec::new() },
+            );
+            Rank { memory, ..rank }
+        };
+        let ranks = members.into_par_iter().map(index).collect();
         let mut timeline = Self { ranks, lanes: Vec::new(), groups: Vec::new(), end: query.duration() };
         (0..timeline.ranks.len()).for_each(|rank| timeline.lay_out(rank));
         Ok(timeline)
@@ -136,14 +146,13 @@ impl Timeline {
     fn lay_out(&mut self, position: usize) {
         let rank = &mut self.ranks[position];
         let trace = &rank.file[rank.position];
+        let counters: Vec<&Counter> = trace.counters.iter().chain(&rank.memory).collect();
         let mut add = |name: &str, rows, events, source: Source| {
             let (kind, bounds) = match &source {
                 Source::Steps(_) => ("steps", None),
                 Source::Track(_) => ("spans", None),
                 Source::Derived(..) => ("derived", None),
-                Source::Counter(counter, extremes) => {
-                    ("counter", Some(extremes.within(&trace.counters[*counter], 0..events)))
-                }
+                Source::Counter(counter, extremes) => ("counter", Some(extremes.within(counters[*counter], 0..events))),
             };
             self.lanes.push(Lane { rank: position, source });
             TrackInfo { id: self.lanes.len() - 1, name: name.to_owned(), kind, rows, events, bounds }
@@ -167,9 +176,10 @@ impl Timeline {
         processes.sort_by_key(|((_, sort_index), (tracks, _))| {
             (tracks.iter().all(|&track| trace.tracks[track].device.is_none()), *sort_index)
         });
+        processes.push((("Memory", 0), (Vec::new(), (trace.counters.len()..counters.len()).collect())));
         processes.push((("Profiler", 0), (own, Vec::new())));
         processes.retain(|(_, (tracks, counters))| !tracks.is_empty() || !counters.is_empty());
-        for ((name, _), (mut tracks, counters)) in processes {
+        for ((name, _), (mut tracks, own_counters)) in processes {
             // The thread that marks the steps is the program's own, wherever the producer put it.
             tracks.sort_by_key(|&track| {
                 (!trace.tracks[track].kinds.contains(Kind::Step), trace.tracks[track].sort_index)
@@ -186,7 +196,7 @@ impl Timeline {
                         .map(|&(line, rows)| add(line.name(), rows, 0, Source::Derived(index, line, rows))),
                 );
             }
-            for (index, counter) in counters.into_iter().map(|index| (index, &trace.counters[index])) {
+            for (index, counter) in own_counters.into_iter().map(|index| (index, counters[index])) {
                 infos.push(add(
                     &counter.name,
                     1,
@@ -241,12 +251,18 @@ impl Rank {
             hues: catalog.labels().par_iter().map(|label| hue::of_label(label, catalog, query.rules)).collect(),
             steps,
             tracks: trace.tracks.par_iter().with_max_len(1).map(index).collect(),
+            memory: Vec::new(),
             file,
         }
     }
 
     fn trace(&self) -> &Trace {
         &self.file[self.position]
+    }
+
+    fn counter(&self, position: usize) -> &Counter {
+        let own = &self.trace().counters;
+        own.get(position).unwrap_or_else(|| &self.memory[position - own.len()])
     }
 
     /// The nearest that the trace's own time comes to a time after the start of the run.

@@ -118,7 +118,7 @@ impl<'a> Wanted<'a> {
     fn sketch(&self, grain_pixels: u32, room: &mut usize) -> Option<Sketch> {
         let (trace, mut sketch) = (self.rank.trace(), Sketch::default());
         if let Source::Counter(counter, extremes) = self.source {
-            let points = sketch.points.insert(extremes.points(&trace.counters[*counter], &self.scale, grain_pixels));
+            let points = sketch.points.insert(extremes.points(self.rank.counter(*counter), &self.scale, grain_pixels));
             *room = room.checked_sub(points.len() * POINT_COST)?;
         }
         let (window, grain) = (self.scale.window, (self.scale.ps_per_pixel * f64::from(grain_pixels)) as Ps);

@@ -9,9 +9,8 @@ use std::sync::Arc;
 
 use steplens_model::memory::{Action, Allocator, Detail, Event, Origin, Site};
 use steplens_model::words::grouped;
-use steplens_model::{Interval, TIME_LIMIT};
 
-use super::power::is_within;
+use super::power::{ALWAYS, is_within};
 use crate::query::View;
 use crate::{Column, Error, Options, Query, Setting, Table, Takes, Unit, Value};
 
@@ -57,12 +56,11 @@ fn rows<Row: Send>(
 
 impl<'a> Selected<'a> {
     fn new(view: &'a View<'a>, allocator: Allocator) -> Option<Self> {
-        let always = Interval { start: -TIME_LIMIT, end: TIME_LIMIT + 1 };
-        let times = view.selected(always);
+        let times = view.selected(ALWAYS);
         let is_selected = |event: &Event| match (&event.block.origin, event.time) {
             (&Origin::Span(span), _) => view.has_span(view.trace.track_of(span), span.span as usize),
             (_, Some(time)) => is_within(&times, time),
-            (_, None) => times.intervals() == [always],
+            (_, None) => times.intervals() == [ALWAYS],
         };
         let chosen: Vec<_> = (0..allocator.events.len()).filter(|&at| is_selected(&allocator.events[at])).collect();
         let this = Self { view, allocator, chosen };

@@ -1,13 +1,36 @@
 //! Power, energy and hardware counters.
 
-use steplens_model::Ps;
+mod counters;
+mod energy;
+mod metrics;
+mod units;
+mod utilization;
+mod watts;
 
-use crate::Table;
+use steplens_model::{Interval, Ps, TIME_LIMIT, Trace};
+
 use crate::intervals::IntervalSet;
+use crate::{Column, Table, Unit};
 
-pub static TABLES: &[&Table] = &[];
+pub static TABLES: &[&Table] = &[&watts::TABLE, &energy::TABLE, &counters::TABLE, &utilization::TABLE, &metrics::TABLE];
+
+const DEVICE: Column = Column::new("device", Unit::Text, "The device, else the process or plane");
+
+const SAMPLE: Column = Column::detail("sample", Unit::Text, "The reading of the hardware counters that it is from");
+
+/// Holds every time of a trace.
+pub(super) const ALWAYS: Interval = Interval { start: -TIME_LIMIT, end: TIME_LIMIT + 1 };
 
 pub(super) fn is_within(times: &IntervalSet, time: Ps) -> bool {
     let intervals = times.intervals();
     intervals.get(intervals.partition_point(|interval| interval.end <= time)).is_some_and(|next| next.contains(time))
+}
+
+/// For each process, the name of the device that its tracks are on, else its own.
+fn device_names(trace: &Trace) -> Vec<&str> {
+    let mut names: Vec<&str> = trace.processes.iter().map(|process| process.name.as_str()).collect();
+    for track in &trace.tracks {
+        track.device.into_iter().for_each(|device| names[track.process] = &trace.devices[device].name);
+    }
+    names
 }

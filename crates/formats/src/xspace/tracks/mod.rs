@@ -1,11 +1,13 @@
 //! Turns the outlined lines into tracks, by decoding all their blocks in parallel.
 
+mod series;
+
 use std::sync::{Mutex, PoisonError};
 
-use foldhash::HashMap;
 use rayon::prelude::*;
-use steplens_model::{Catalog, Counter, Layout, Link, Ps, Spans, Trace, Track, WidePs, clamp_time};
+use steplens_model::{Catalog, Layout, Link, Ps, Spans, Trace, Track, WidePs, clamp_time};
 
+use self::series::Series;
 use super::dictionary::Dictionary;
 use super::events::{Decoder, Job, Shared};
 use super::outline::{Line, Plane};
@@ -20,6 +22,7 @@ pub struct Decoded<'a> {
     line: &'a Line,
     role: Role,
     spans: Spans,
+    series: Series,
     base: Ps,
     device_base: Option<Ps>,
 }
@@ -44,6 +47,7 @@ pub fn decode<'a>(
                 line,
                 role,
                 spans: Spans::blank(line.events()),
+                series: Series::default(),
                 base: base(line),
                 device_base,
             });
@@ -60,6 +64,7 @@ pub fn decode<'a>(
         let links: Vec<Vec<Link>> =
             line.jobs().into_par_iter().with_max_len(4).map(decode_job).collect::<Result<_, _>>()?;
         line.spans.links = links.concat();
+        line.series = Series::of(file, &planes[line.plane], line.line, &mut line.spans.links)?;
         Ok::<_, Cause>(())
     })?;
     Ok((lines, shared.catalog.into_inner().unwrap_or_else(PoisonError::into_inner)))
@@ -98,17 +103,8 @@ impl Decoded<'_> {
     /// Adds the line to `trace` as a track, with its asynchronous spans and its counters apart. Gives the number of
     /// events that were too damaged to keep.
     pub fn add_to(mut self, trace: &mut Trace, process: usize, device: Option<usize>) -> u64 {
+        self.series.move_into(trace, process, &mut self.spans);
         let damaged = split_off(&mut self.spans, Hint::Damaged).len();
-        let samples = split_off(&mut self.spans, Hint::Counter);
-        let mut counters = HashMap::default();
-        for (span, bits) in Hint::Counter.all(&samples).filter(|&(_, bits)| f64::from_bits(bits).is_finite()) {
-            let name = trace.catalog.name(samples.label[span as usize]);
-            let position = *counters.entry(name).or_insert_with(|| {
-                trace.counters.push(Counter { name: name.to_owned(), process, samples: Vec::new() });
-                trace.counters.len() - 1
-            });
-            trace.counters[position].samples.push((samples.start[span as usize], f64::from_bits(bits)));
-        }
 
         let name = [&self.line.display_name, &self.line.name].into_iter().find(|name| !name.is_empty());
         let name = name.cloned().unwrap_or_else(|| self.line.id.to_string());
