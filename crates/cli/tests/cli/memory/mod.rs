@@ -1,1 +1,5 @@
 //! What allocators hold over time.
+
+mod kineto;
+mod snapshot;
+mod xla;
