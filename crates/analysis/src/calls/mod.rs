@@ -34,10 +34,6 @@ impl<T: Copy> PerSpan<T> {
     pub fn get(&self, span: SpanRef) -> Option<T> {
         self.0.get(span.track as usize)?.get(span.span as usize).copied()
     }
-
-    pub fn get_mut(&mut self, span: SpanRef) -> Option<&mut T> {
-        self.0.get_mut(span.track as usize)?.get_mut(span.span as usize)
-    }
 }
 
 /// The call trees of one rank.
@@ -95,7 +91,7 @@ impl<'a> Calls<'a> {
     }
 
     /// `value` for each span of each thread.
-    pub fn filled<T: Copy>(&self, value: T) -> PerSpan<T> {
+    fn filled<T: Copy>(&self, value: T) -> PerSpan<T> {
         PerSpan(self.parents.0.iter().map(|parents| vec![value; parents.len()]).collect())
     }
 

@@ -7,7 +7,7 @@ use rayon::prelude::*;
 use steplens_model::{Attribute, DataPath, Datum, HloOp, Kind, KindSet, LabelId, Layout, Ps, SpanRef, Track, WidePs};
 
 use super::load::Each;
-use super::{Heaviest, Item, Key, Work, is_container, is_remat};
+use super::{Heaviest, Item, Key, Work, is_remat, repeats_cost};
 use crate::cost::peaks::Peaks;
 use crate::cost::{self, Cost};
 use crate::query::View;
@@ -122,12 +122,13 @@ pub fn add(view: &View<'_>, work: &mut Work) -> io::Result<()> {
             },
             traffic: shared.traffic,
             is_estimate,
+            in_background: category.is_some_and(|category| category.ends_with("-done")),
             is_remat: is_remat(name, catalog.optional(catalog[timed.label].op)),
         };
         let (key, item) = item(view, timed, &each, &work.peaks);
         let group = shared.group.or_else(|| program?.instructions.get(name)?.deduplicated_name.clone());
         work.items.push((key, Item { group, program: program.cloned(), ..item }));
-        by_label.extend((!is_container(category)).then_some((timed.label, each)));
+        by_label.extend((!repeats_cost(category, is_estimate)).then_some((timed.label, each)));
     }
     for track in trace.tracks.iter().filter(|track| has_work(track) && !work.steps.is_empty()).collect::<Vec<_>>() {
         let mut found: HashMap<_, (u64, WidePs)> = HashMap::default();

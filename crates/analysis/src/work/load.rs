@@ -21,6 +21,7 @@ pub struct Load {
     /// How long the executions took, whole even if a time range cuts them.
     pub time: WidePs,
     pub is_estimate: bool,
+    in_background: bool,
     computing: Option<WidePs>,
     /// The part of `computing` in matrix products that are not done a second time.
     modelling: Option<WidePs>,
@@ -36,11 +37,13 @@ pub struct Each {
     pub traffic: Traffic,
     pub is_estimate: bool,
     pub is_remat: bool,
+    /// Whether the op only waits for the end of a transfer that began earlier.
+    pub in_background: bool,
 }
 
 impl Each {
     pub fn load(&self, executions: u64, time: WidePs, peaks: &Peaks) -> Load {
-        let Self { cost, mut traffic, is_estimate, is_remat } = *self;
+        let Self { cost, mut traffic, is_estimate, is_remat, in_background } = *self;
         if cost.flops.is_none() && cost.bytes.is_none() {
             return Load::default();
         }
@@ -57,6 +60,7 @@ impl Each {
             bytes: over_all(cost.bytes),
             time,
             is_estimate,
+            in_background,
             computing,
             modelling: computing.map(|time| if cost.is_matrix && !is_remat { time } else { 0 }),
             moving,
@@ -72,6 +76,7 @@ impl Merge for Load {
             bytes: sum(self.bytes, other.bytes),
             time: self.time + other.time,
             is_estimate: self.is_estimate || other.is_estimate,
+            in_background: self.in_background || other.in_background,
             computing: sum(self.computing, other.computing),
             modelling: sum(self.modelling, other.modelling),
             moving: std::array::from_fn(|path| sum(self.moving[path], other.moving[path])),
@@ -100,12 +105,17 @@ impl Load {
             .max_by_key(|&(_, time)| time)
     }
 
+    /// 0, which leaves every rate unknown, if the work cannot have been done within `time`.
+    fn rated_time(&self) -> WidePs {
+        if self.in_background && self.bound().is_some_and(|(_, needed)| needed > self.time) { 0 } else { self.time }
+    }
+
     pub fn flop_rate(&self) -> Value<'static> {
-        Value::rate(self.flops, Some(self.time))
+        Value::rate(self.flops, Some(self.rated_time()))
     }
 
     pub fn byte_rate(&self) -> Value<'static> {
-        Value::rate(self.bytes, Some(self.time))
+        Value::rate(self.bytes, Some(self.rated_time()))
     }
 
     pub fn intensity(&self) -> Value<'static> {
@@ -113,19 +123,19 @@ impl Load {
     }
 
     pub fn flop_utilization(&self) -> Value<'static> {
-        Value::fraction(self.computing, self.time)
+        Value::fraction(self.computing, self.rated_time())
     }
 
     pub fn model_flop_utilization(&self) -> Value<'static> {
-        Value::fraction(self.modelling.filter(|&time| time > 0), self.time)
+        Value::fraction(self.modelling.filter(|&time| time > 0), self.rated_time())
     }
 
     pub fn bandwidth_utilization(&self) -> Value<'static> {
-        Value::fraction(self.moving[0], self.time)
+        Value::fraction(self.moving[0], self.rated_time())
     }
 
     pub fn efficiency(&self) -> Value<'static> {
-        Value::fraction(self.bound().map(|(_, time)| time), self.time)
+        Value::fraction(self.bound().map(|(_, time)| time), self.rated_time())
     }
 
     pub fn bound_by(&self) -> Value<'static> {

@@ -107,14 +107,16 @@ impl Merge for Item {
 }
 
 impl Item {
-    /// The part of its load that no other item has. A loop's recorded cost is that of its body.
+    /// The part of its load that no other item has.
     pub fn own_load(&self) -> Load {
-        if is_container(self.category.as_deref()) { Load::default() } else { self.load }
+        if repeats_cost(self.category.as_deref(), self.load.is_estimate) { Load::default() } else { self.load }
     }
 }
 
-fn is_container(category: Option<&str>) -> bool {
+/// A loop's recorded cost is that of its body, and both ends of a transfer record all of it.
+fn repeats_cost(category: Option<&str>, is_estimate: bool) -> bool {
     matches!(category, Some("while" | "call" | "conditional" | "megacore fusion"))
+        || (!is_estimate && category == Some("copy-start"))
 }
 
 /// Whether an instruction computes again what was dropped to save memory.

@@ -38,7 +38,7 @@ pub(super) fn note_unknowns(query: &Query<'_>, items: &[(Key, Item)], peaks: &Pe
             ),
             (
                 time(&|key, _| key.sort == Sort::Kernel),
-                "; most of that is kernels of no recorded op, as in a graph's replay",
+                "; most of it was launched by a graph, by no op, or before the recording",
             ),
         ];
         let advice = causes.into_iter().find(|&(time, _)| time * 2 > unknown).map_or("", |(_, advice)| advice);

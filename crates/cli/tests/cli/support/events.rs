@@ -61,3 +61,24 @@ pub fn rank_trace(rank: i64, world_size: i64, events: impl IntoIterator<Item = V
     json!({"traceEvents": Value::from_iter(events), "distributedInfo": {"rank": rank, "world_size": world_size}})
         .to_string()
 }
+
+pub fn frame(name: &str, ts: i64, dur: i64) -> Value {
+    host("python_function", name, ts, dur)
+}
+
+/// An op with tensors of one type as its inputs.
+pub fn shaped(name: &str, ts: i64, dur: i64, element: &str, dims: Value) -> Value {
+    let types = vec![element; dims.as_array().unwrap().len()];
+    op(name, ts, dur).arg("Input Dims", dims).arg("Input type", types)
+}
+
+/// A launch at `at`, and its kernel.
+pub fn launched(name: &str, at: i64, ts: i64, dur: i64) -> [Value; 2] {
+    [launch(at, at), kernel(name, ts, dur).arg("correlation", at)]
+}
+
+/// The trace of a machine with one GPU.
+pub fn trace_on(model: &str, events: impl IntoIterator<Item = Value>) -> String {
+    json!({"deviceProperties": [{"id": 0, "name": model, "numSms": 108}], "traceEvents": Value::from_iter(events)})
+        .to_string()
+}
