@@ -17,6 +17,7 @@ mod nesting;
 mod options;
 mod outline;
 mod query;
+mod ranks;
 mod report;
 mod rules;
 mod selection;

@@ -31,7 +31,7 @@ pub struct Label {
     pub hlo: Option<HloOpId>,
     /// For the marker of a step, what the producer calls the step, if that is not `name`.
     pub title: Option<StrId>,
-    /// The Python frames around it, innermost first with `;` between, from a producer that has no spans for them.
+    /// The Python frames around it, innermost first with `;` between, where the event itself records them.
     pub stack: Option<StrId>,
 }
 

@@ -26,6 +26,8 @@ impl StepId {
 pub struct Step {
     /// The producer's name for it, such as `ProfilerStep#12` or `train 3`.
     pub name: String,
+    /// What sets it apart from other steps, such as `decode` or `eval`. Only steps of one kind are compared.
+    pub kind: Option<String>,
     /// The wall time that it accounts for: until its marker and the work that it launched have both ended, from
     /// its start or, if the device was still busy with the step before, from the end of that.
     pub window: Interval,

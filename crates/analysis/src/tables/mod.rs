@@ -1,6 +1,7 @@
 //! The tables, by topic. A new one is a module and a line in its topic's list.
 
 pub(crate) mod devices;
+mod diagnosis;
 mod events;
 pub(crate) mod hlo_ops;
 mod inference;
@@ -12,6 +13,7 @@ pub(crate) mod ops;
 mod pod;
 mod power;
 mod programs;
+mod ranks;
 pub(crate) mod roofline;
 pub(crate) mod steps;
 mod work;
@@ -23,8 +25,10 @@ use crate::{Breakdown, Column, Error, Query, Table, Unit, Value};
 static RUN: &[&Table] =
     &[&inputs::TABLE, &devices::TABLE, &steps::TABLE, &kernels::TABLE, &hlo_ops::TABLE, &ops::TABLE, &events::TABLE];
 
-static TOPICS: [(&str, &[&Table]); 9] = [
+static TOPICS: [(&str, &[&Table]); 11] = [
     ("run", RUN),
+    ("diagnosis", diagnosis::TABLES),
+    ("ranks", ranks::TABLES),
     ("work", work::TABLES),
     ("roofline", roofline::TABLES),
     ("memory", memory::TABLES),

@@ -239,7 +239,7 @@ fn new_label(records: &mut Records, event: &Event<'_>, is_instant: bool, numbers
         _ => Part::Main,
     };
     let wants_context = xla::wants_context(&facts.name);
-    let stack = (!stack.bytes.is_empty() && numbers.is_none()).then(|| stack.text().into_owned());
+    let stack = (!stack.bytes.is_empty() && numbers.is_none()).then(|| kineto::stack(stack)).flatten();
     let (label, _) = records.labels.insert_full(RawLabel { category, is_instant, facts, stack });
     Known { label: label as u32, part, wants_context }
 }

@@ -110,7 +110,7 @@ fn arguments<'a, const LENIENT: bool>(
                 b"correlation" => fields.correlation = value.bytes,
                 b"device" => fields.device = value.bytes,
                 b"stream" => fields.stream = value.bytes,
-                b"Call stack" => fields.stack = value,
+                b"Call stack" | b"stack" | b"stack_trace" => fields.stack = value,
                 b"finished" => fields.is_unfinished = value.bytes == b"false",
                 // All of XLA's names begin this way, and few of Kineto's do.
                 [b'_' | b'a'..=b'z', ..] => stats.extend(Stat::from_name(key.bytes).map(|stat| (stat, value))),

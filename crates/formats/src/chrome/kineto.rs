@@ -4,6 +4,7 @@ use serde_json::Value;
 use steplens_model::{Datum, Diagnostics, Kind};
 
 use super::document::Header;
+use crate::json::{Form, Token, parse_tree};
 
 /// The kind of an event in one of Kineto's categories.
 pub fn kind(category: Option<&str>, name: &str) -> Option<Kind> {
@@ -47,6 +48,23 @@ pub fn is_own_category(category: &str) -> bool {
 #[inline]
 pub fn repeats_launch(category: &[u8], name: &[u8]) -> bool {
     matches!((category, name), (b"ac2g" | b"async_cpu_to_gpu", _) | (b"async", b"launch"))
+}
+
+/// An event's own Python stack as frames, innermost first with `;` between. Old profilers wrote that form. What
+/// `torch.compile` knows of a kernel is a traceback, or a list with one for each op that went into it; the last stands
+/// for all.
+pub fn stack(recorded: Token<'_>) -> Option<String> {
+    let text = match recorded.form {
+        Form::Container => parse_tree(recorded.bytes, true).ok()?.as_array()?.last()?.as_str()?.to_owned(),
+        _ => recorded.text().into_owned(),
+    };
+    let frame = |line: &str| {
+        let (file, rest) = line.trim_start().strip_prefix("File \"")?.split_once("\", line ")?;
+        let (line, function) = rest.split_once(", in ")?;
+        Some(format!("{file}({line}): {function}"))
+    };
+    let frames: Vec<_> = text.lines().rev().filter_map(frame).collect();
+    if frames.is_empty() { text.contains("): ").then_some(text) } else { Some(frames.join(";")) }
 }
 
 /// An integer, which a script may have put in quotes.

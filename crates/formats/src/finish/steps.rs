@@ -102,7 +102,7 @@ pub fn assemble(trace: &mut Trace, seeds: Vec<Option<Seed>>, work: &[Work]) {
         let all = extents.iter().map(|&(_, extent)| extent).chain(host).reduce(Interval::hull)?;
         let window = Interval { start: host.map_or(all.start, |host| host.start), end: all.end };
         let device_duration = extents.iter().filter(|(device, _)| device.is_some()).map(|(_, e)| e.duration()).max();
-        Some((position, Step { name, window, host, device_duration, is_whole: true, inferred: false }))
+        Some((position, Step { name, kind: None, window, host, device_duration, is_whole: true, inferred: false }))
     };
     let mut steps: Vec<(usize, Step)> = seeds.into_iter().enumerate().filter_map(step_of).collect();
     steps.sort_by_key(|(_, step)| step.window.start);

@@ -1,0 +1,5 @@
+//! Collectives across ranks, and the critical path of a step.
+
+use crate::Table;
+
+pub static TABLES: &[&Table] = &[];
