@@ -75,7 +75,7 @@ impl Serving {
             batches.sort_unstable();
             let (own, shared) =
                 (Work::of(trace, claim, has_device), Vec::from_iter(batches.iter().map(|&b| &works[b])));
-            let mut window = Interval { start: trace.interval(claim.root).start, end: claim.extent.end };
+            let mut window = Interval { start: trace.interval(claim.root).start, end: claim.end };
             // A call that returns before the work is done is answered through a callback.
             let returned = window.end;
             for &batch in &batches {
@@ -85,7 +85,7 @@ impl Serving {
                 }
             }
             let work_ends = shared.iter().copied().chain([&own]).filter_map(|work| work.device.hull());
-            window.end = work_ends.fold(window.end, |end, work| end.max(work.end));
+            window.end = work_ends.filter(|_| has_device).fold(window.end, |end, work| end.max(work.end));
 
             let mut models = batches.iter().filter_map(|&batch| batch_facts[batch].model.as_ref());
             let of_batches = models.next().filter(|&first| models.all(|other| other == first));

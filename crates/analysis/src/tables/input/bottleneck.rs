@@ -9,11 +9,11 @@ use steplens_model::{Kind, PS_PER_US, Ps, Track, WidePs};
 use super::blocking::{self, Calls};
 use super::pipeline::Pipeline;
 use super::waits::is_thread;
-use crate::intervals::{IntervalSet, covered};
+use crate::intervals::covered;
 use crate::nesting::share_out;
 use crate::query::View;
 
-/// tf.data's own guide takes a call that is any longer for one that found no element ready.
+/// A call that finds its element ready takes less. XProf draws the line here too.
 const SLOW_CALL: Ps = 50 * PS_PER_US;
 
 #[derive(Clone, Debug)]
@@ -58,7 +58,7 @@ pub fn slow_stage(pipeline: &Pipeline, calls: &[Calls]) -> Option<usize> {
 }
 
 fn busiest_scope(view: &View<'_>, calls: &Calls) -> Option<String> {
-    let (catalog, blocking): (_, &IntervalSet) = (&*view.trace.catalog, &calls.blocking);
+    let (catalog, blocking) = (&*view.trace.catalog, &calls.blocking);
     let is_for_input =
         |track: &&Track| is_thread(track) && (track.name.starts_with("tf_data") || track.kinds.contains(Kind::Input));
     let mut times: HashMap<&str, WidePs> = HashMap::default();

@@ -1,7 +1,7 @@
 //! How far input holds up each core: the breakdown of `steps`, with input and the feeds set apart.
 
 use rayon::prelude::*;
-use steplens_model::{DeviceKind, Interval, Kind, Label, Layout, Trace, Track, WidePs};
+use steplens_model::{DeviceKind, Interval, Kind, Label, Layout, Trace, WidePs};
 
 use super::transfers::Transfer;
 use super::waits;
@@ -121,7 +121,7 @@ fn labelled_time(trace: &Trace, device: Option<usize>, chosen: Vec<bool>) -> Int
         return IntervalSet::default();
     }
     let tracks = trace.tracks.iter().filter(|track| track.device == device && track.layout != Layout::Async);
-    let spans = tracks.flat_map(|track: &Track| track.spans.sound());
+    let spans = tracks.flat_map(|track| track.spans.sound());
     time_of(spans.filter(|&(_, label, _)| chosen[label as usize]).map(|(.., interval)| interval))
 }
 
