@@ -65,7 +65,8 @@ def plane(name, lines, shared=None, own=None):
             (1, event_ids.setdefault(name, len(event_ids) + 1)), (2, start), (3, duration), *stats(4, values)
         )
 
-    fields = [(2, name)]
+    ordinal = name.rpartition(":")[2]
+    fields = [(1, int(ordinal) if ordinal.isdigit() else 0), (2, name)]
     for line_id, (line, events) in enumerate(lines.items(), 1):
         fields.append((3, message((1, line_id), (2, line), *[(4, event(*each)) for each in events])))
     for key in shared:

@@ -1,4 +1,4 @@
-"""Seeded XSpaces of jobs that cannot be recorded without a TPU pod. Run it with a folder to write one of each."""
+"""Seeded XSpaces of pods, input pipelines and servers. Run it with a folder to write one of each."""
 
 import random
 import sys
@@ -98,8 +98,9 @@ def transfer_module(collectives):
         add(f"send-done.{index}", "send-done", [token], [send], *out)
         recv = add(f"recv.{index}", "recv", [data, array(8), token], [start], *back, attributes)
         add(f"recv-done.{index}", "recv-done", [data, token], [recv], *back)
-    signature = message(*[(1, array(11, floats)) for *_, floats in collectives], (2, token))
-    entry = message((1, "main"), *instructions, (5, 1), (6, start))
+    parameters = [field for name, _, floats in collectives for field in [(1, array(11, floats)), (3, name)]]
+    signature = message(*parameters, (2, token))
+    entry = message((1, "main"), *instructions, (4, signature), (5, 1), (6, start))
     return message((1, message((1, "jit_step"), (2, "main"), (3, entry), (4, signature), (6, 1))))
 
 

@@ -35,7 +35,7 @@ pub fn message() -> Message {
     Message::default()
 }
 
-#[derive(Clone)]
+#[derive(Clone, Debug)]
 pub enum Stat {
     Int(i64),
     Text(&'static str),
@@ -46,9 +46,10 @@ pub enum Stat {
 
 type Stats = Vec<(&'static str, Stat)>;
 
-#[derive(Clone, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Event {
     name: String,
+    short_name: String,
     start: i64,
     duration: i64,
     stats: Stats,
@@ -79,6 +80,11 @@ impl Event {
         self
     }
 
+    /// Gives the event's metadata a short name beside its full one.
+    pub fn shown_as(self, name: &str) -> Self {
+        Self { short_name: name.to_owned(), ..self }
+    }
+
     pub fn produces(self, kind: i64, id: i64) -> Self {
         self.int("_pt", kind).int("_p", id)
     }
@@ -91,7 +97,7 @@ impl Event {
 #[derive(Default)]
 pub struct Plane {
     body: Message,
-    events: Vec<(String, Vec<Message>)>,
+    events: Vec<(String, Message)>,
     stat_names: Vec<&'static str>,
     stats: Vec<Message>,
     pub timestamp_ns: i64,
@@ -123,7 +129,8 @@ impl Plane {
 
     fn event_id(&mut self, event: &Event) -> i64 {
         let position = self.events.iter().position(|(name, _)| *name == event.name).unwrap_or_else(|| {
-            let shared = event.shared.iter().map(|stat| self.encode(stat)).collect();
+            let named = if event.short_name.is_empty() { message() } else { message().bytes(4, &event.short_name) };
+            let shared = event.shared.iter().fold(named, |fields, stat| fields.bytes(5, self.encode(stat)));
             self.events.push((event.name.clone(), shared));
             self.events.len() - 1
         });
@@ -157,9 +164,8 @@ impl Plane {
 
     fn finish(self) -> Message {
         let mut plane = self.body;
-        for ((name, stats), id) in self.events.iter().zip(1..) {
-            let metadata =
-                stats.iter().fold(message().number(1, id).bytes(2, name), |metadata, stat| metadata.bytes(5, stat));
+        for ((name, rest), id) in self.events.iter().zip(1..) {
+            let metadata = [&message().number(1, id).bytes(2, name).0[..], &rest.0].concat();
             plane = plane.bytes(4, message().number(1, id).bytes(2, metadata));
         }
         for (name, id) in self.stat_names.iter().zip((1..).step_by(40)) {
