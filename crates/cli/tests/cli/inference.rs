@@ -1,5 +1,6 @@
 //! Requests to a server, and their batches.
 
+use proptest::collection::vec;
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 use serde_json::json;
@@ -8,7 +9,8 @@ use crate::support::Folder;
 use crate::support::space::Stat::Text;
 use crate::support::space::*;
 
-const PHASES: &str = "duration_us preprocessing_us batching_us runtime_us to_device_us device_us from_device_us postprocessing_us idle_us";
+const PHASES: &str = "duration_us preprocessing_us batching_us runtime_us to_device_us device_us from_device_us \
+    postprocessing_us idle_us";
 
 const EXECUTOR: i64 = 2;
 const SCHEDULER: i64 = 4;
@@ -162,11 +164,15 @@ fn any_event() -> impl Strategy<Value = Event> {
     })
 }
 
+fn seeded() -> Config {
+    Config { cases: 40, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() }
+}
+
 proptest! {
-    #![proptest_config(Config { cases: 40, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() })]
+    #![proptest_config(seeded())]
 
     #[test]
-    fn phases_add_up_however_events_overlap_and_link(threads in prop::collection::vec(prop::collection::vec(any_event(), 0..12), 3)) {
+    fn phases_add_up_however_events_overlap_and_link(threads in vec(vec(any_event(), 0..12), 3)) {
         let alone = vec![event("SessionRun", 0, 9)];
         let folder = Folder::of(space([host(threads.into_iter().chain([alone]))]));
         let requests: Vec<[u64; 9]> = serde_json::from_value(folder.show("inference-requests", PHASES)).unwrap();
