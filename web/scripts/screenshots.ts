@@ -1,9 +1,9 @@
-// Makes the pictures in docs/images from examples/ddp: npm run screenshots
+// Makes the pictures in docs/images from the example and the fixtures: npm run screenshots
 import { chromium } from "@playwright/test";
 import { launchOptions } from "../tests/support/chromium";
 import { ROOT, serve } from "../tests/support/steplens";
 
-const server = await serve("examples/ddp");
+const server = await serve("examples/ddp", "tests/fixtures");
 const browser = await chromium.launch(launchOptions);
 try {
   const page = await browser.newPage({ viewport: { width: 1360, height: 850 } });
@@ -13,7 +13,19 @@ try {
     await page.locator("[aria-busy=true]").first().waitFor({ state: "detached" });
     await page.screenshot({ path: `${ROOT}/docs/images/${name}.png` });
   };
-  await page.goto(server.url);
+  await page.goto(`${server.url}#run=tests/fixtures/torch&page=memory-peak`);
+  await page.locator(".plot").waitFor();
+  await save("memory");
+
+  await page.goto(`${server.url}#run=tests/fixtures/jax&page=graph`);
+  await page
+    .getByRole("button", { name: /^Open / })
+    .first()
+    .click();
+  await page.locator(".frame").waitFor();
+  await save("graph");
+
+  await page.goto(`${server.url}#run=examples/ddp`);
   const step = page.getByRole("link", { name: /^Step 1:/ });
   await step.waitFor();
   await save("overview");

@@ -1,6 +1,6 @@
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
-import { test as base, button, downloadCsv, expect, firstCells, goToPage } from "./support/fixtures";
+import { test as base, button, card, downloadCsv, expect, firstCells, goToPage, shares } from "./support/fixtures";
 import { exportPage } from "./support/steplens";
 import { clickAt, eventPanel, rangePanel, selectedName } from "./support/timeline";
 import { MARKUP } from "./support/traces";
@@ -44,6 +44,21 @@ test("holds a timeline with search, and says what it lacks", async ({ page, expo
   await expect(selectedName(page)).toHaveText("c10d::allreduce_");
   await page.keyboard.press("m");
   await expect(rangePanel(page)).toContainText("whole run only");
+});
+
+test("holds the tools with their default options, and says what needs the server", async ({ page, exported }) => {
+  await exported("program", "page=program-buffers");
+  await expect(card(page, "Use in program order")).toContainText("Peak 17.0 MB");
+  await expect(page.getByText("the options (program, space) need steplens view")).toBeVisible();
+  await goToPage(page, "Op profile");
+  await expect(shares(page, "Time by category")).toHaveCount(2);
+  await goToPage(page, "Graph viewer");
+  await button(page, "fusion.2").click();
+  await expect(button(page, "Open fusion.2")).toHaveCount(0);
+  await page.getByRole("complementary").getByRole("link", { name: "/job/model.py:206" }).click();
+  await expect(page.getByRole("status")).toContainText("holds no source");
+  await exported("program", "page=op-profile&set.by=category");
+  await expect(page.getByRole("alert").last()).toContainText("Setting by needs steplens view");
 });
 
 test("keeps markup as text, and formulas out of its CSV", async ({ page, exported }) => {

@@ -1,4 +1,4 @@
-import { expect, firstCells, test, urlParam } from "./support/fixtures";
+import { card, expect, figure, firstCells, shares, test, urlParam } from "./support/fixtures";
 import { rangePanel, selectedName, spanInUrl } from "./support/timeline";
 import { training, writeTrace } from "./support/traces";
 
@@ -10,6 +10,17 @@ test("gives what ran, the step time and its split", async ({ page, open }) => {
   await expect(page.getByRole("link", { name: /^Communication/ })).toContainText("20.0%");
   await expect(page.getByRole("table", { name: "kernels" }).getByRole("row").nth(1)).toContainText("gemm");
   await expect(page.getByRole("table", { name: "ops" })).toContainText("aten::mm");
+});
+
+test("gives utilisation, precisions and the environment", async ({ page, open }) => {
+  await open("program");
+  await expect(figure(page, "Duty cycle")).toHaveText("75.0%");
+  await expect(figure(page, "Flop utilisation")).toHaveText("20.1%");
+  await expect(figure(page, "Bandwidth utilisation")).toHaveText("20.0%");
+  await expect(shares(page, "Time by precision")).toHaveText([/32.*150 µs100.0%/]);
+  await expect(card(page, "Environment")).toContainText("TPU Test");
+  await figure(page, "Flop utilisation").click();
+  await expect(page.getByRole("heading", { level: 1 })).toHaveText("Roofline");
 });
 
 test("a step's bar leads to that step of that rank", async ({ page, open }) => {

@@ -2,8 +2,9 @@ import { createServer, request } from "node:http";
 import type { AddressInfo } from "node:net";
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
-import type { RunList } from "../src/data/types";
-import { button, downloadCsv, expect, firstCells, goToPage, test, urlParam } from "./support/fixtures";
+import type { Locator } from "@playwright/test";
+import type { RunList, TableInfo } from "../src/data/types";
+import { button, downloadCsv, expect, firstCells, goToPage, goToTab, test, urlParam } from "./support/fixtures";
 import { clickAt, drawn, selectedName } from "./support/timeline";
 import { MARKUP, training, writeTrace } from "./support/traces";
 
@@ -105,6 +106,46 @@ test("a page is found again as it was left", async ({ page, open }) => {
   await expect(firstCells(page)).toHaveText(["relu"]);
 });
 
+test("tools without data are folded away, and say what to record", async ({ page, open }) => {
+  await open("training");
+  const navigation = page.getByRole("navigation");
+  await expect(navigation.getByText("Not in this run")).toBeVisible();
+  await expect(navigation.getByRole("link", { name: "Kernels" })).toBeVisible();
+  await expect(navigation.getByRole("link", { name: "Power" })).toBeHidden();
+  await navigation.getByText("Not in this run").click();
+  await goToPage(page, "Power");
+  await expect(page.getByText("No power was recorded")).toBeVisible();
+  await page.keyboard.press("7");
+  await expect(page.getByRole("heading", { level: 1 })).toHaveText("Kernels");
+  await page.keyboard.press("b");
+  await expect(navigation).toBeHidden();
+});
+
+test("every table has a page in some tool", async ({ page, open, shared }) => {
+  await open("training");
+  await page.getByText("Not in this run").click();
+  const pages = new Set<string | null>();
+  for (const tool of (await page.getByRole("navigation").getByRole("link").all()).slice(3)) {
+    await tool.click();
+    await expect(tool).toHaveAttribute("aria-current", "page");
+    pages.add(urlParam(page, "page"));
+    for (const tab of await page.locator(".tabs a").all())
+      pages.add(new URLSearchParams((await tab.getAttribute("href"))!).get("page"));
+  }
+  const { tables } = (await (await fetch(`${shared.url}api/tables`)).json()) as { tables: TableInfo[] };
+  expect([...pages].sort()).toEqual(tables.map(({ name }) => (name === "overview" ? "figures" : name)).sort());
+});
+
+test("a tool is found again at its tab, and its tabs share the selection", async ({ page, open }) => {
+  await open("training", "page=kernels&ranks=1&filter=relu");
+  await goToTab(page, "By launch");
+  await expect(firstCells(page)).toHaveCount(3);
+  await goToPage(page, "Overview");
+  await goToPage(page, "Kernels");
+  await expect(page.getByLabel("Ranks")).toHaveValue("1");
+  expect(urlParam(page, "page")).toBe("kernel-stats");
+});
+
 test("everything works behind a path prefix", async ({ page, shared, watch }) => {
   const prefix = "/user/ada/proxy/6006/";
   const proxy = createServer((incoming, outgoing) => {
@@ -145,11 +186,18 @@ for (const path of ["examples/ddp", "tests/fixtures/jax", "tests/fixtures/tensor
   test(`every page of ${path} opens`, async ({ page, view }) => {
     await view(path);
     await expect(page.getByText("Median step")).toBeVisible();
-    for (const link of await page.getByRole("navigation").getByRole("link").all()) {
+    const visit = async (link: Locator) => {
       await link.click();
       await expect(link).toHaveAttribute("aria-current", "page");
       await expect(page.locator("[aria-busy=true]")).toHaveCount(0);
       await expect(page.getByRole("alert")).toHaveCount(0);
+    };
+    await expect(page.getByRole("navigation")).toHaveAttribute("aria-busy", "false");
+    for (const tool of await page.getByRole("navigation").getByRole("link").all()) {
+      await visit(tool);
+      for (const tab of await page.locator(".tabs a:not([aria-current], .unfilled)").allTextContents()) {
+        await visit(page.locator(".tabs").getByRole("link", { name: tab, exact: true }));
+      }
     }
     await goToPage(page, "Timeline");
     await button(page, "steps").first().click();

@@ -1,5 +1,5 @@
 // Data from `steplens view`. Every URL is relative, so that the app works behind a path prefix.
-import type { RunSource, Source } from "./source";
+import type { RunSource, Source, TableQuery } from "./source";
 import type { EventDetails, FlameNode, TableInfo } from "./types";
 
 function url(route: string, query: object): string {
@@ -21,6 +21,10 @@ async function get<T>(route: string, query: object, signal?: AbortSignal): Promi
   throw new Error(body.error ?? `The server answered with status ${reply.status}.`);
 }
 
+function withSettings({ settings = {}, ...query }: TableQuery): object {
+  return { ...query, ...Object.fromEntries(Object.entries(settings).map(([key, value]) => [`set.${key}`, value])) };
+}
+
 function open(run: string): RunSource {
   const ask = <T>(route: string, query: object = {}, signal?: AbortSignal) => get<T>(route, { run, ...query }, signal);
   const tableRoute = (name: string) => `tables/${encodeURIComponent(name)}`;
@@ -28,8 +32,10 @@ function open(run: string): RunSource {
     live: true,
     report: () => ask("report"),
     tables: async () => (await ask<{ tables: TableInfo[] }>("tables")).tables,
-    table: (name, query, signal) => ask(tableRoute(name), query, signal),
-    csvUrl: (name, query) => url(tableRoute(name), { run, ...query, format: "csv" }),
+    available: async () => (await ask<{ tables: string[] }>("available")).tables,
+    table: (name, query, signal) => ask(tableRoute(name), withSettings(query), signal),
+    csvUrl: (name, query) => url(tableRoute(name), { run, ...withSettings(query), format: "csv" }),
+    sourceFile: (file, signal) => ask("source", { file }, signal),
     flame: async (query, signal) => (await ask<{ nodes: FlameNode[] }>("flame", query, signal)).nodes,
     tracks: () => ask("tracks"),
     timeline: (query) => ask("timeline", query),

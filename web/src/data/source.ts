@@ -5,6 +5,7 @@ import type {
   Report,
   RunList,
   SearchReply,
+  SourceFile,
   TableInfo,
   TablePage,
   TimelineReply,
@@ -18,11 +19,17 @@ export interface Selection {
   to?: number;
 }
 
+export const isNarrowed = ({ ranks, steps, from, to }: Selection) =>
+  !!ranks || !!steps || from !== undefined || to !== undefined;
+
 export interface TableQuery extends Selection {
   filter?: string;
   sort?: string;
   order?: string;
+  /** The flags that are on, with commas between. */
   set?: string;
+  /** The options that take a value. */
+  settings?: Record<string, string>;
   offset?: number;
   limit?: number;
 }
@@ -54,9 +61,12 @@ export interface RunSource {
   readonly live: boolean;
   report(): Promise<Report>;
   tables(): Promise<TableInfo[]>;
+  /** The names of the tables that have rows. */
+  available(): Promise<string[]>;
   table(name: string, query: TableQuery, signal?: AbortSignal): Promise<TablePage>;
   /** A URL that downloads the rows. */
   csvUrl(name: string, query: TableQuery): string;
+  sourceFile(file: string, signal?: AbortSignal): Promise<SourceFile>;
   flame(query: FlameQuery, signal?: AbortSignal): Promise<FlameNode[]>;
   tracks(): Promise<TrackList>;
   timeline(query: TimelineQuery): Promise<TimelineReply>;

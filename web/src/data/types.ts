@@ -44,7 +44,23 @@ export interface Report {
   notes: string[];
 }
 
-export type Unit = "text" | "symbol" | "id" | "number" | "count" | "us" | "bytes" | "flops" | "fraction" | "flag";
+export type Unit =
+  | "text"
+  | "symbol"
+  | "id"
+  | "number"
+  | "count"
+  | "us"
+  | "bytes"
+  | "flops"
+  | "fraction"
+  | "flag"
+  | "flops/s"
+  | "bytes/s"
+  | "watts"
+  | "joules"
+  | "real"
+  | "depth";
 export type Value = string | number | boolean | null;
 
 export interface Column {
@@ -54,12 +70,21 @@ export interface Column {
   detail: boolean;
 }
 
+export interface Option {
+  name: string;
+  about: string;
+  takes: "flag" | "choice" | "number" | "text";
+  /** Of a choice. The first is the default. */
+  choices?: string[] | null;
+}
+
 export interface TableInfo {
   name: string;
+  topic: string;
   about: string;
   when_empty: string;
   columns: Column[];
-  options: { name: string; about: string }[];
+  options: Option[];
 }
 
 export interface TablePage {
@@ -67,8 +92,17 @@ export interface TablePage {
   available: number;
   offset: number;
   rows: Value[][];
+  warnings: string[];
+  notes: string[];
   short_names: Record<string, string>;
   columns: { name: string; has_data: boolean; max: number | null }[];
+}
+
+export interface SourceFile {
+  file: string;
+  text: string | null;
+  /** Why there is no text. */
+  reason: string | null;
 }
 
 export interface FlameNode {

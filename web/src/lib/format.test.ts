@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { bytes, duration, moment, parseTime, roundStep, title } from "./format";
+import { formatTick, bytes, duration, moment, parseTime, roundStep, title } from "./format";
 
 test("a duration has three digits in the largest unit that fits", () => {
   expect([0, 0.004, 26.618, 999.7, 222_442, 3.6e9].map(duration)).toEqual([
@@ -27,4 +27,15 @@ test("a time is read with or without a unit", () => {
 test("steps are round, and titles keep acronyms", () => {
   expect([0.03, 1, 1.1, 600].map(roundStep)).toEqual([0.05, 1, 2, 1000]);
   expect(title("hlo-ops")).toBe("HLO ops");
+});
+
+test("a tick drops the zeros after the point, and no others", () => {
+  const ticks = [
+    formatTick(1e13, "flops/s"),
+    formatTick(1.5e6, "bytes"),
+    formatTick(1, "fraction"),
+    formatTick(0.05, "real"),
+    formatTick(2.05, "watts"),
+  ];
+  expect(ticks).toEqual(["10 TFLOP/s", "1.5 MB", "100%", "0.05", "2.05 W"]);
 });

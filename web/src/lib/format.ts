@@ -13,6 +13,8 @@ const decimalScale = (suffixes: string[]): Scale =>
   suffixes.map<Scale[0]>((suffix, i) => [1000 ** i, suffix]).reverse();
 const BYTES = decimalScale(["B", "kB", "MB", "GB", "TB", "PB"]);
 const FLOPS = decimalScale(["FLOP", "kFLOP", "MFLOP", "GFLOP", "TFLOP", "PFLOP", "EFLOP"]);
+const WATTS: Scale = [...decimalScale(["W", "kW", "MW"]), [1e-3, "mW"]];
+const JOULES: Scale = [...decimalScale(["J", "kJ", "MJ"]), [1e-3, "mJ"], [1e-6, "µJ"], [1e-9, "nJ"]];
 const PLAIN = decimalScale(["", "k", "M", "G", "T", "P"]);
 
 /** The unit in which `value`, once rounded to three digits, is at least 1. */
@@ -52,19 +54,43 @@ export function parseTime(text: string): number | undefined {
   return Number(match[1]) * TIME.find((unit) => unit[1] === suffix)![0];
 }
 
+const FORMATS: Partial<Record<Unit, (value: number) => string>> = {
+  us: duration,
+  bytes,
+  count,
+  fraction: percent,
+  flops: (flops) => scaled(flops, FLOPS),
+  "flops/s": (rate) => (rate ? `${scaled(rate, FLOPS)}/s` : "0"),
+  "bytes/s": (rate) => (rate ? `${bytes(rate)}/s` : "0"),
+  watts: (watts) => scaled(watts, WATTS),
+  joules: (joules) => scaled(joules, JOULES),
+  real: (value) => (Math.abs(value) >= 1000 ? compact(value) : String(Number(value.toPrecision(3)))),
+};
+
+/** Whether values of the unit are amounts, which have bars and sort largest first. */
+export const isAmount = (unit: Unit) => unit in FORMATS;
+
 export function formatValue(value: Value, unit: Unit): string {
   if (value === null) return "";
   if (typeof value === "boolean") return value ? "yes" : "no";
   if (typeof value === "string") return value;
-  const formats: Partial<Record<Unit, (value: number) => string>> = {
-    us: duration,
-    bytes,
-    count,
-    fraction: percent,
-    flops: (flops) => scaled(flops, FLOPS),
-  };
-  return (formats[unit] ?? String)(value);
+  return (FORMATS[unit] ?? String)(value);
 }
+
+/** A round value on an axis, without the zeros that a measurement would keep. */
+export const formatTick = (value: number, unit: Unit) =>
+  formatValue(value, unit).replace(/\.0+(?!\d)|(\.\d*[1-9])0+(?!\d)/, "$1");
+
+/** The end of a long `path/file:line`, which is the part that tells places apart. */
+export const shortPlace = (place: string) => (place.length > 36 ? place.replace(/^.+(?=\/[^/]*\/[^/]*$)/, "…") : place);
+
+/** A column's name as a heading. */
+export const columnLabel = (name: string) =>
+  name
+    .replace(/_(us|bytes|watts|joules)$/, "")
+    .replace(/_fraction$/, " %")
+    .replace(/_per_s$/, "/s")
+    .replaceAll("_", " ");
 
 /** The least of 1, 2 or 5 times a power of ten that is at least `least`. */
 export function roundStep(least: number): number {
@@ -76,5 +102,5 @@ export function roundStep(least: number): number {
 export const title = (name: string) =>
   name
     .replaceAll("-", " ")
-    .replace(/\b(hlo|gpu|tpu|xla)\b/g, (acronym) => acronym.toUpperCase())
+    .replace(/\b(hlo|gpu|tpu|xla|dcn|tf)\b/g, (acronym) => acronym.toUpperCase())
     .replace(/^./, (first) => first.toUpperCase());

@@ -1,25 +1,15 @@
 // The first page: what ran, and where its time went.
+import { Figure } from "../charts/Figures";
 import type { Run } from "../data/source";
 import type { Report } from "../data/types";
-import { count, duration, plural, sentence } from "../lib/format";
+import { count, duration, plural } from "../lib/format";
 import { link } from "../state/location";
-import { Prose } from "../widgets/Status";
+import { StepCharts } from "../tools/steps";
+import { Messages } from "../widgets/Status";
 import { BreakdownCard } from "./BreakdownCard";
-import { StepChart } from "./StepChart";
+import { Efficiency, Setting } from "./RunCards";
 import { TopRows } from "./TopRows";
 import "./overview.css";
-
-function Figure(props: { label: string; value: string; remark: string; href: string }) {
-  return (
-    <a class="card figure" href={props.href}>
-      <span class="muted">{props.label}</span>
-      <strong>{props.value}</strong>
-      <span class="muted" title={props.remark}>
-        {props.remark}
-      </span>
-    </a>
-  );
-}
 
 function Figures({ report }: { report: Report }) {
   const { steps, ranks, world_size: world } = report;
@@ -56,19 +46,6 @@ function Figures({ report }: { report: Report }) {
   );
 }
 
-function Messages({ kind, texts }: { kind: "Warning" | "Note"; texts: string[] }) {
-  if (texts.length === 0) return null;
-  return (
-    <ul class={`card messages ${kind.toLowerCase()}`} aria-label={`${kind}s`}>
-      {texts.map((text) => (
-        <li key={text}>
-          <b>{kind}:</b> <Prose text={kind === "Note" ? sentence(text) : text} />
-        </li>
-      ))}
-    </ul>
-  );
-}
-
 export function Overview({ run }: { run: Run }) {
   const { report } = run;
   const started = report.start_epoch_ns && new Date(Number(report.start_epoch_ns) / 1e6);
@@ -81,13 +58,15 @@ export function Overview({ run }: { run: Run }) {
         <h1>{report.run}</h1>
         {started && <span class="muted">{started.toISOString().slice(0, 19).replace("T", " ")} UTC</span>}
       </header>
-      <Messages kind="Warning" texts={report.warnings} />
+      <Messages kind="Warning" texts={report.warnings} card />
       <Figures report={report} />
-      <div class="charts">
+      <div class="cards">
         {!!report.breakdown?.wall_us && <BreakdownCard breakdown={report.breakdown} />}
-        {!!report.steps?.count && <StepChart run={run} />}
+        {!!report.steps?.count && <StepCharts run={run} />}
       </div>
-      <Messages kind="Note" texts={report.notes} />
+      <Messages kind="Note" texts={report.notes} card />
+      <Efficiency run={run} />
+      <Setting run={run} />
       {tops.map((table) => (
         <TopRows key={table.name} source={run.source} table={table} />
       ))}

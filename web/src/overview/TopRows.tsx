@@ -26,7 +26,7 @@ function Excerpt({ source, table, page }: Props & { page: TablePage }) {
         ))}
       </div>
       {page.rows.map((row, i) => (
-        <Row key={i} table={table} columns={columns} page={page} row={row} live={source.live} />
+        <Row key={i} table={table} columns={columns} page={page} values={row} live={source.live} />
       ))}
     </div>
   );

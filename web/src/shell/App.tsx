@@ -1,10 +1,12 @@
 // Chooses a run, loads it, and puts the header around its page.
-import { useEffect } from "preact/hooks";
+import { useEffect, useMemo } from "preact/hooks";
+import { Tip } from "../charts/Tip";
 import type { Run, Source } from "../data/source";
 import type { RunInfo, RunList } from "../data/types";
 import { bytes } from "../lib/format";
 import { useLoad } from "../lib/useLoad";
 import { param, replace } from "../state/location";
+import { toolsOf } from "../tools/tools";
 import { Empty, Failure, Loading, Prose } from "../widgets/Status";
 import { Header } from "./Header";
 import { Navigation } from "./Navigation";
@@ -55,18 +57,24 @@ async function load(source: Source, name: string): Promise<Run> {
   return { source: run, report, tables: await run.tables() };
 }
 
+function Pages({ run }: { run: Run }) {
+  const tools = useMemo(() => toolsOf(run.tables), [run]);
+  // If the server cannot tell which tables have rows, all are offered, and each says for itself.
+  const { data: filled } = useLoad(() => run.source.available().catch(() => run.tables.map(({ name }) => name)));
+  return (
+    <>
+      <Navigation run={run} tools={tools} filled={filled} />
+      <main>
+        <Page run={run} tools={tools} filled={filled} />
+      </main>
+      <Tip />
+    </>
+  );
+}
+
 function OpenRun({ source, info }: { source: Source; info: RunInfo }) {
   const { data: run, error } = useLoad(() => load(source, info.name));
-  if (run) {
-    return (
-      <>
-        <Navigation run={run} />
-        <main>
-          <Page run={run} />
-        </main>
-      </>
-    );
-  }
+  if (run) return <Pages run={run} />;
   return (
     <main>
       {error ? (

@@ -5,6 +5,7 @@ import { useKeys } from "../lib/useKeys";
 import { link, param, toHash } from "../state/location";
 import { theme, toggleTheme } from "../state/theme";
 import { Help } from "./Help";
+import { navigationShown } from "./Navigation";
 
 function caption({ name, state, progress }: RunInfo): string {
   if (state === "loading") return `${name} (loading, ${percent(progress ?? 0)})`;
@@ -48,9 +49,26 @@ function Problems({ problems }: { problems: string[] }) {
 export function Header({ list, current, live }: { list?: RunList; current?: RunInfo; live: boolean }) {
   const help = useRef<HTMLDialogElement>(null);
   const showHelp = () => help.current?.showModal();
-  useKeys({ "?": showHelp, t: toggleTheme, "/": () => document.getElementById("main-search")?.focus() });
+  const toggleNavigation = () => (navigationShown.value = !navigationShown.value);
+  useKeys({
+    "?": showHelp,
+    b: toggleNavigation,
+    t: toggleTheme,
+    "/": () => document.getElementById("main-search")?.focus(),
+  });
   return (
     <header class="top">
+      <button
+        class="quiet menu"
+        aria-label="List of pages"
+        title="Show or hide the list of pages (B)"
+        aria-expanded={navigationShown.value}
+        onClick={toggleNavigation}
+      >
+        <svg viewBox="0 0 16 16" aria-hidden="true">
+          <path d="M1 3h14M1 8h14M1 13h14" />
+        </svg>
+      </button>
       <a class="brand" href={link({})}>
         <svg viewBox="0 0 16 16" aria-hidden="true">
           <path fill="var(--compute)" d="M1 2h14v3H1z" />
@@ -62,6 +80,7 @@ export function Header({ list, current, live }: { list?: RunList; current?: RunI
       {live && !!list?.runs.length && <RunPicker runs={list.runs} current={current} />}
       {!live && <span class="badge">Exported page</span>}
       {!!list?.problems.length && <Problems problems={list.problems} />}
+      <span class="spacer" />
       <button class="quiet" onClick={toggleTheme}>
         {theme.value === "dark" ? "Light" : "Dark"} theme
       </button>

@@ -4,6 +4,7 @@ const SHEET: Record<string, [keys: string[], effect: string][]> = {
   Everywhere: [
     [["1 to 9"], "Go to a page"],
     [["/"], "Search or filter"],
+    [["B"], "Show or hide the list of pages"],
     [["T"], "Switch the theme"],
     [["?"], "Show this sheet"],
   ],
@@ -11,6 +12,12 @@ const SHEET: Record<string, [keys: string[], effect: string][]> = {
     [["Click", "Enter"], "Focus on a frame"],
     [["←", "↑", "↓", "→"], "Move between frames"],
     [["Esc"], "Show all"],
+  ],
+  "Graph viewer": [
+    [["W", "S", "Wheel"], "Zoom"],
+    [["←", "↑", "↓", "→", "Drag"], "Pan"],
+    [["F"], "Show all"],
+    [["Click", "Enter"], "Put a node in the middle"],
   ],
   "Moving on the timeline": [
     [["W", "S", "Ctrl + wheel"], "Zoom"],

@@ -1,42 +1,71 @@
-import { useSignalEffect } from "@preact/signals";
+// The list of pages: the tools that have data in this run, in groups, and the others folded away.
+import { signal, useSignalEffect } from "@preact/signals";
+import { Fragment } from "preact";
 import { useRef } from "preact/hooks";
-import type { Run } from "../data/source";
-import { title } from "../lib/format";
+import { groupBy } from "../data/rows";
+import { sentence } from "../lib/format";
 import { useKeys } from "../lib/useKeys";
 import { link, type Params, params, push } from "../state/location";
-import { currentPage } from "./Page";
+import { tableNamed } from "../table/useRows";
+import { pageOfTable, tabOfPage, type Tool } from "../tools/tools";
+import { currentPage, type PageProps } from "./Page";
 
-export function Navigation({ run }: { run: Run }) {
-  // Each page is found again as it was left.
-  const left = useRef(new Map<string, Params>()).current;
-  useSignalEffect(() => void left.set(currentPage(), params.value));
+const VIEWS = { overview: "Overview", timeline: "Timeline", flame: "Flame graph" };
+/** What the keys 1 to 9 open. */
+const NUMBERED = [...Object.keys(VIEWS), "inputs", "devices", "steps", "kernels", "hlo-ops", "ops"];
 
-  const pages = [
-    { page: "overview", caption: "Overview", about: undefined },
-    { page: "timeline", caption: "Timeline", about: undefined },
-    { page: "flame", caption: "Flame graph", about: undefined },
-    ...run.tables.map(({ name, about }) => ({ page: name, caption: title(name), about })),
-  ];
-  const stateOf = (page: string) => (page === currentPage() ? { page } : (left.get(page) ?? { page }));
-  const open = (page: string) => {
+export const navigationShown = signal(true);
+
+export function Navigation({ run, tools, filled }: PageProps) {
+  const page = currentPage();
+  const toolOf = (page: string) => tools.find((tool) => tabOfPage(tool, page));
+  // Each page is found again as it was left, and each tool at the page that it was left on.
+  const left = useRef(new Map<string | Tool | undefined, Params>()).current;
+  useSignalEffect(() => void left.set(currentPage(), params.value).set(toolOf(currentPage()), params.value));
+
+  const stateOf = (target: string) =>
+    target === currentPage() ? { page: target } : (left.get(target) ?? { page: target });
+  const open = (target: string) => {
     const cleared = Object.keys(params.value).map((key) => [key, key === "run" ? params.value.run : ""] as const);
-    push({ ...Object.fromEntries(cleared), ...stateOf(page) });
+    push({ ...Object.fromEntries(cleared), ...stateOf(target) });
   };
-  useKeys(Object.fromEntries(pages.slice(0, 9).map(({ page }, i) => [i + 1, () => open(page)])));
+  useKeys(Object.fromEntries(NUMBERED.map((target, i) => [i + 1, () => open(target)])));
+
+  // Until the server has looked into every table, the report tells of some.
+  const hasRows = (table: string) => filled?.includes(table) ?? !!run.report.top[table]?.total_rows;
+  const firstFilled = (tool: Tool) => tool.tabs.find(({ table }) => hasRows(table));
+  const entry = (tool: Tool) => {
+    const table = tableNamed(run, (firstFilled(tool) ?? tool.tabs[0]!).table)!;
+    const isCurrent = tool === toolOf(page);
+    const state = (isCurrent ? undefined : left.get(tool)) ?? { page: pageOfTable(table.name) };
+    const about = sentence(filled && !firstFilled(tool) ? table.when_empty : table.about);
+    return (
+      <a key={tool.caption} href={link(state)} title={about} aria-current={isCurrent ? "page" : undefined}>
+        {tool.caption}
+      </a>
+    );
+  };
+  const empty = tools.filter((tool) => !firstFilled(tool));
 
   return (
-    <nav aria-label="Pages">
-      {pages.map(({ page, caption, about }) => (
-        <a
-          key={page}
-          href={link(stateOf(page))}
-          title={about}
-          aria-current={page === currentPage() ? "page" : undefined}
-          class={run.report.top[page]?.total_rows === 0 ? "unfilled" : undefined}
-        >
+    <nav aria-label="Pages" hidden={!navigationShown.value} aria-busy={!filled}>
+      {Object.entries(VIEWS).map(([view, caption]) => (
+        <a key={view} href={link(stateOf(view))} aria-current={view === page ? "page" : undefined}>
           {caption}
         </a>
       ))}
+      {[...groupBy(tools.filter(firstFilled), ({ group }) => group)].map(([group, members]) => (
+        <Fragment key={group}>
+          {group && <p>{group}</p>}
+          {members.map(entry)}
+        </Fragment>
+      ))}
+      {empty.length > 0 && (
+        <details open={(filled && empty.includes(toolOf(page)!)) || undefined}>
+          <summary>{filled ? "Not in this run" : "More tools"}</summary>
+          {empty.map(entry)}
+        </details>
+      )}
     </nav>
   );
 }

@@ -1,19 +1,29 @@
+import { SourcePage } from "../code/SourcePage";
 import type { Run } from "../data/source";
 import { FlamePage } from "../flame/FlamePage";
 import { Overview } from "../overview/Overview";
 import { param } from "../state/location";
-import { TablePage } from "../table/TablePage";
 import { TimelinePage } from "../timeline/TimelinePage";
+import { ToolPage } from "../tools/ToolPage";
+import { tabOfPage, type Tool } from "../tools/tools";
 import { Empty } from "../widgets/Status";
+
+export interface PageProps {
+  run: Run;
+  tools: Tool[];
+  /** The tables with rows, once that is known. */
+  filled?: string[];
+}
 
 export const currentPage = () => param("page") || "overview";
 
-export function Page({ run }: { run: Run }) {
+export function Page({ run, tools, filled }: PageProps) {
   const page = currentPage();
   if (page === "overview") return <Overview run={run} />;
   if (page === "timeline") return <TimelinePage run={run} />;
   if (page === "flame") return <FlamePage run={run} />;
-  const table = run.tables.find(({ name }) => name === page);
-  if (table) return <TablePage key={page} run={run} table={table} />;
-  return <Empty title={`There is no page ${page}`} advice="Choose one above" />;
+  if (page === "source") return <SourcePage run={run} />;
+  const tool = tools.find((tool) => tabOfPage(tool, page));
+  if (tool) return <ToolPage key={tool.caption} run={run} tool={tool} tab={tabOfPage(tool, page)!} filled={filled} />;
+  return <Empty title={`There is no page ${page}`} advice="Choose one from the list" />;
 }

@@ -1,8 +1,7 @@
 // How a column is shown, from its unit and its name alone, so that a new table needs no code here.
-import type { Column, TableInfo, TablePage, Value } from "../data/types";
-import { formatValue } from "../lib/format";
-import { link, type Params } from "../state/location";
-import { around, formatSpan } from "../timeline/span";
+import { shortName } from "../data/rows";
+import type { Column, TableInfo, TablePage } from "../data/types";
+import { columnLabel, formatValue, isAmount, shortPlace } from "../lib/format";
 
 export interface ShownColumn extends Column {
   /** Its place in a row. */
@@ -17,18 +16,25 @@ export interface ShownColumn extends Column {
 const CHARACTER_WIDTH = 7;
 /** With some slack for wide letters. */
 const CELL_PADDING = 32;
-const AMOUNTS = ["us", "count", "bytes", "flops", "fraction"];
+/** What the formats of these units take at most. */
+const CHARACTERS: Record<string, number> = { flops: 11, "flops/s": 13, "bytes/s": 10 };
+/** For a tree's indents and arrows, and for the link to the graph. */
+const TREE_ROOM = 110;
+const ICON_ROOM = 20;
 
-export const shortName = (page: TablePage, text: string) =>
-  Object.hasOwn(page.short_names, text) ? page.short_names[text]! : text;
+/** Whether the column tells when, rather than how long. */
+export const isMoment = (name: string) => ["start_us", "time_us"].includes(name) || name.endsWith("_at_us");
+export const isTree = (table: TableInfo) => table.columns.some(({ unit }) => unit === "depth");
+/** The column that names a row of a tree. */
+export const nameColumn = (table: TableInfo) => table.columns.find(({ unit }) => unit === "text" || unit === "symbol");
 
 /** Text is measured on the rows at hand, with a floor, since later rows may be longer. */
 function charactersFor({ name, unit }: Column, position: number, page: TablePage): number {
   if (unit === "number") return 3;
-  if (name === "start_us") return 11;
-  if (AMOUNTS.includes(unit))
-    return Math.max(unit === "flops" ? 11 : 8, formatValue(page.columns[position]!.max, unit).length + 1);
-  const longest = Math.max(...page.rows.map((row) => shortName(page, String(row[position] ?? "")).length));
+  if (isMoment(name)) return 11;
+  if (isAmount(unit)) return Math.max(CHARACTERS[unit] ?? 8, formatValue(page.columns[position]!.max, unit).length + 1);
+  const shorten = name === "source" ? shortPlace : (text: string) => shortName(page, text);
+  const longest = Math.max(...page.rows.map((row) => shorten(String(row[position] ?? "")).length));
   const least = unit === "symbol" ? 36 : page.rows.length < page.total ? 12 : 0;
   return Math.max(least, Math.min(52, longest));
 }
@@ -37,16 +43,14 @@ function charactersFor({ name, unit }: Column, position: number, page: TablePage
 export function shownColumns(table: TableInfo, page: TablePage): ShownColumn[] {
   return table.columns.flatMap((column, position) => {
     const { has_data, max = null } = page.columns[position] ?? {};
-    if (!has_data) return [];
-    const amount = AMOUNTS.includes(column.unit);
+    if (!has_data || column.unit === "depth") return [];
+    const amount = isAmount(column.unit);
     const numeric = amount || column.unit === "number";
-    const label = column.name
-      .replace(/_(us|bytes)$/, "")
-      .replace(/_fraction$/, " %")
-      .replaceAll("_", " ");
+    const label = columnLabel(column.name);
     const characters = Math.max(label.length + 1, charactersFor(column, position, page));
-    const barMax = !amount || column.name === "start_us" ? null : column.unit === "fraction" ? 1 : max;
-    return [{ ...column, position, label, numeric, barMax, width: characters * CHARACTER_WIDTH + CELL_PADDING }];
+    const barMax = !amount || isMoment(column.name) ? null : column.unit === "fraction" ? 1 : max;
+    const room = column !== nameColumn(table) ? 0 : isTree(table) ? TREE_ROOM : ICON_ROOM;
+    return [{ ...column, position, label, numeric, barMax, width: characters * CHARACTER_WIDTH + CELL_PADDING + room }];
   });
 }
 
@@ -56,29 +60,4 @@ export function gridColumns(columns: ShownColumn[], shrink = false): string {
   const size = (column: ShownColumn) =>
     column === widest ? `minmax(${shrink ? 120 : column.width}px, 1fr)` : `${column.width}px`;
   return columns.map(size).join(" ");
-}
-
-/** The timeline with a stretch of one rank's time selected. */
-export function stretchOnTimeline(start: number, length: number, rank?: number): Params {
-  const span = { from: start, to: start + length };
-  return { page: "timeline", zoom: formatSpan(around(span, 0.8)), range: length > 0 ? formatSpan(span) : "", rank };
-}
-
-/** Where a cell leads: a time to its place, a name to its events, a step to its flame graph. */
-export function cellLink(table: TableInfo, row: Value[], column: Column, live: boolean): string | undefined {
-  const valueOf = (name: string) => row[table.columns.findIndex((other) => other.name === name)];
-  const numberOf = (name: string) => {
-    const value = valueOf(name);
-    return typeof value === "number" ? value : undefined;
-  };
-  const [value, start, rank] = [valueOf(column.name), numberOf("start_us"), numberOf("rank")];
-  if (value === null || value === undefined) return undefined;
-  const length = numberOf("duration_us") ?? numberOf("span_us") ?? 0;
-  const place = start === undefined ? undefined : stretchOnTimeline(start, length, rank);
-  if (column.unit === "symbol" || column.name === "name") {
-    return link(place ?? { page: "timeline", q: String(value) });
-  }
-  if (column.name === "start_us" && place) return link(place);
-  if (column.name === "step" && live) return link({ page: "flame", steps: String(value), ranks: rank });
-  return undefined;
 }

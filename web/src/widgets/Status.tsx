@@ -7,6 +7,19 @@ export function Prose({ text }: { text: string }) {
   return <>{text.split("`").map((part, i) => (i % 2 ? <code key={i}>{part}</code> : part))}</>;
 }
 
+export function Messages({ kind, texts, card }: { kind: "Warning" | "Note"; texts: string[]; card?: boolean }) {
+  if (texts.length === 0) return null;
+  return (
+    <ul class={`${card ? "card " : ""}messages ${kind.toLowerCase()}`} aria-label={`${kind}s`}>
+      {texts.map((text) => (
+        <li key={text}>
+          <b>{kind}:</b> <Prose text={kind === "Note" ? sentence(text) : text} />
+        </li>
+      ))}
+    </ul>
+  );
+}
+
 export function Loading({ label = "Loading…", progress }: { label?: string; progress?: number | null }) {
   return (
     <div class="status" role="status" aria-busy="true">

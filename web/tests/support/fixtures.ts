@@ -3,6 +3,7 @@ import { mkdtempSync, readFileSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { test as base, expect, type Page } from "@playwright/test";
+import { JOBS } from "./jobs";
 import { serve, type Server } from "./steplens";
 import { crowded, markup, training, writeTrace } from "./traces";
 
@@ -17,9 +18,9 @@ interface Fixtures {
   watch: Watch;
   folder: string;
   /** Serves a path until the test ends. */
-  view: (path: string) => Promise<Server>;
+  view: (path: string, hash?: string, ...flags: string[]) => Promise<Server>;
   /** Opens one of the shared runs, with more of the URL's hash. */
-  open: (run: "training" | "crowded" | "markup", hash?: string) => Promise<void>;
+  open: (run: "training" | "crowded" | "markup" | keyof typeof JOBS, hash?: string) => Promise<void>;
 }
 
 const newFolder = () => mkdtempSync(join(tmpdir(), "steplens-"));
@@ -31,7 +32,8 @@ export const test = base.extend<Fixtures, { shared: Server & { folder: string } 
       for (const rank of [0, 1]) writeTrace(join(folder, "training"), training(rank), rank, 2);
       writeTrace(join(folder, "crowded"), crowded());
       writeTrace(join(folder, "markup"), markup());
-      const server = await serve(folder);
+      for (const [name, write] of Object.entries(JOBS)) write(join(folder, name));
+      const server = await serve(folder, "--source", join(folder, "program"));
       await use({ ...server, folder });
       server.stop();
       rmSync(folder, { recursive: true });
@@ -59,11 +61,11 @@ export const test = base.extend<Fixtures, { shared: Server & { folder: string } 
   },
   view: async ({ page, watch }, use) => {
     const servers: Server[] = [];
-    await use(async (path) => {
-      const server = await serve(path);
+    await use(async (path, hash, ...flags) => {
+      const server = await serve(path, ...flags);
       servers.push(server);
       watch.allowed.push(server.url);
-      await page.goto(server.url);
+      await page.goto(hash ? `${server.url}#${hash}` : server.url);
       return server;
     });
     // First, or the page would poll a server that is gone.
@@ -84,6 +86,16 @@ export const urlParam = (page: Page, key: string) => new URLSearchParams(new URL
 
 export const goToPage = (page: Page, name: string) =>
   page.getByRole("navigation").getByRole("link", { name, exact: true }).click();
+
+export const goToTab = (page: Page, name: string) =>
+  page.getByRole("group", { name: "Tables" }).getByRole("link", { name, exact: true }).click();
+
+/** A chart's card. */
+export const card = (page: Page, name: string | RegExp) => page.getByRole("region", { name });
+export const bars = (page: Page, name: string | RegExp) => card(page, name).locator(".bars > *");
+export const shares = (page: Page, name: string | RegExp) => card(page, name).locator(".part");
+export const figure = (page: Page, label: string) =>
+  page.locator(".figure", { has: page.getByText(label, { exact: true }) }).locator("strong");
 
 export const button = (page: Page, name: string | RegExp) => page.getByRole("button", { name, exact: true });
 

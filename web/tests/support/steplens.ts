@@ -11,8 +11,8 @@ export interface Server {
   stop: () => void;
 }
 
-export function serve(...paths: string[]): Promise<Server> {
-  const child = spawn(BINARY, ["view", ...paths, "--port", "0", "--no-open"], { cwd: ROOT });
+export function serve(...args: string[]): Promise<Server> {
+  const child = spawn(BINARY, ["view", ...args, "--port", "0", "--no-open"], { cwd: ROOT });
   let errors = "";
   child.stderr.on("data", (chunk) => (errors += String(chunk)));
   return new Promise((resolve, reject) => {

@@ -6,7 +6,7 @@ const START = 1_000_000;
 export const STEP_US = 1000;
 export const STEPS = 4;
 
-const span = (cat: string, name: string, pid: number, tid: number, at: number, dur: number, args = {}) => ({
+export const span = (cat: string, name: string, pid: number, tid: number, at: number, dur: number, args = {}) => ({
   ph: "X",
   cat,
   name,
@@ -26,17 +26,18 @@ const threadName = (pid: number, tid: number, name: string) => ({
 const processName = (pid: number, name: string) => ({ ph: "M", name: "process_name", pid, tid: 0, args: { name } });
 
 /** An op of 150 µs on the main thread, which launches a kernel that starts 100 µs after the op does. */
-function launch(op: string, kernel: string, at: number, length: number) {
+export function launch(op: string, kernel: string, at: number, length: number, more = {}) {
   const correlation = at + 1;
   return [
     span("cpu_op", op, 100, 100, at, 150, { "Input Dims": [[64, 32]] }),
     span("cuda_runtime", "cudaLaunchKernel", 100, 100, at + 20, 40, { correlation }),
-    span("kernel", kernel, 0, 7, at + 100, length, { device: 0, stream: 7, correlation, grid: [64, 1, 1] }),
+    span("kernel", kernel, 0, 7, at + 100, length, { device: 0, stream: 7, correlation, grid: [64, 1, 1], ...more }),
   ];
 }
 
-const times = <T>(count: number, make: (i: number) => T[]) => Array.from({ length: count }, (_, i) => make(i)).flat();
-const names = [
+export const times = <T>(count: number, make: (i: number) => T[]) =>
+  Array.from({ length: count }, (_, i) => make(i)).flat();
+export const names = [
   processName(100, "trainer"),
   threadName(100, 100, "main"),
   processName(0, "GPU 0"),

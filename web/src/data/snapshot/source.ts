@@ -1,5 +1,5 @@
 // Data from within an exported page, which makes no requests.
-import type { RunSource, Selection, Source } from "../source";
+import type { RunSource, Selection, Source, TableQuery } from "../source";
 import type { FlameNode, Report, RunInfo, TableInfo, TablePage, TimelineReply, TrackList } from "../types";
 import { queryRows, toCsv } from "./table";
 import { StoredTimeline } from "./timeline";
@@ -22,6 +22,12 @@ function refuseTimes({ steps, from, to }: Selection) {
   }
 }
 
+function refuseOptions({ set, settings = {} }: TableQuery) {
+  const [option] = set ? [set] : Object.keys(settings);
+  if (option)
+    throw new Error(`An exported page has default options only. Setting \`${option}\` needs \`steplens view\`.`);
+}
+
 function openSnapshot(snapshot: Snapshot): RunSource {
   let stored: StoredTimeline | undefined;
   const timeline = () => (stored ??= new StoredTimeline(snapshot.timeline, snapshot.tracks));
@@ -36,9 +42,11 @@ function openSnapshot(snapshot: Snapshot): RunSource {
     live: false,
     report: () => later(() => snapshot.report),
     tables: () => later(() => snapshot.tables.tables),
+    available: () => later(() => Object.keys(snapshot.pages).filter((name) => snapshot.pages[name]!.total > 0)),
     table: (name, query) =>
       later(() => {
         refuseTimes(query);
+        refuseOptions(query);
         const { page, columns } = find(name);
         const rows = queryRows(page.rows, columns, query);
         const { offset = 0, limit = 200 } = query;
@@ -51,6 +59,12 @@ function openSnapshot(snapshot: Snapshot): RunSource {
       const csv = toCsv(queryRows(page.rows, columns, query), columns);
       return (download = URL.createObjectURL(new Blob([csv], { type: "text/csv" })));
     },
+    sourceFile: (file) =>
+      later(() => ({
+        file,
+        text: null,
+        reason: "an exported page holds no source; `steplens view --source DIR` shows it",
+      })),
     flame: (query) =>
       later(() => {
         refuseTimes(query);

@@ -1,0 +1,73 @@
+// What the overview takes from tables beyond the report. They load after it, so that it comes no later.
+import { RowsCard } from "../charts/Card";
+import { RowFigures } from "../charts/Figures";
+import { SplitCard } from "../charts/Split";
+import { type Fact, Facts } from "../charts/Tip";
+import { distinct, groupBy, type Row, textIn } from "../data/rows";
+import type { Run } from "../data/source";
+import { formatValue } from "../lib/format";
+import { link } from "../state/location";
+import { useRows } from "../table/useRows";
+import { Messages } from "../widgets/Status";
+
+const MOST_FACTS = 6;
+const MOST_VALUES = 3;
+
+export function Efficiency({ run }: { run: Run }) {
+  const { data, error } = useRows(run, "overview");
+  const row = data?.rows[0];
+  const rate = (column: string, unit: "flops/s" | "bytes/s") => formatValue(row?.[column] ?? null, unit);
+  const roofline = link({ page: "roofline" });
+  const known = [...run.report.warnings, ...run.report.notes];
+  const fresh = (texts: string[] = []) => texts.filter((text) => !known.includes(text));
+  return (
+    <>
+      <RowFigures
+        data={data}
+        figures={[
+          ["duty_cycle_fraction", "Duty cycle", { href: link({ page: "devices" }), remark: "Of the devices" }],
+          row?.flop_utilization_fraction === null
+            ? ["flops_per_s", "Flop rate", { href: roofline, remark: "No peak is known" }]
+            : [
+                "flop_utilization_fraction",
+                "Flop utilisation",
+                { href: roofline, remark: rate("flops_per_s", "flops/s") },
+              ],
+          [
+            "bandwidth_utilization_fraction",
+            "Bandwidth utilisation",
+            { href: roofline, remark: rate("bytes_per_s", "bytes/s") },
+          ],
+          ["input_fraction", "Waiting for input", { href: link({ page: "input-steps" }), remark: "Of the step time" }],
+        ]}
+      />
+      <Messages kind="Warning" texts={error ? [error] : fresh(data?.page.warnings)} card />
+      <Messages kind="Note" texts={fresh(data?.page.notes)} card />
+    </>
+  );
+}
+
+/** Each name once, with the different values that the ranks give it. */
+function environmentOf(rows: Row[]): Fact[] {
+  return [...groupBy(rows, (row) => textIn(row, "name"))].slice(0, MOST_FACTS).map(([name, group]) => {
+    const values = distinct(group, "value");
+    const more = values.length > MOST_VALUES ? ` and ${values.length - MOST_VALUES} more` : "";
+    return [name, values.slice(0, MOST_VALUES).join(", ") + more];
+  });
+}
+
+export function Setting({ run }: { run: Run }) {
+  return (
+    <div class="cards">
+      <SplitCard title="Time by precision" load={useRows(run, "precisions")} by="precision" sum="self_us" />
+      <RowsCard
+        title="Environment"
+        size="wide"
+        aside={<a href={link({ page: "environment" })}>All →</a>}
+        load={useRows(run, "environment")}
+      >
+        {({ rows }) => <Facts facts={environmentOf(rows)} />}
+      </RowsCard>
+    </div>
+  );
+}

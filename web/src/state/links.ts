@@ -1,0 +1,75 @@
+// Where a row leads: to its events on the timeline, its node in the graph, or its source.
+import { numberIn, type Row, textIn } from "../data/rows";
+import type { TableInfo } from "../data/types";
+import { around, formatSpan } from "../timeline/span";
+import { link, type Params } from "./location";
+
+/** Tables whose names are not those of events. */
+const NOT_EVENTS = ["environment", "counters", "metrics"];
+
+/** The timeline with a stretch of one rank's time selected. */
+export function stretchOnTimeline(start: number, length: number, rank?: number): Params {
+  const span = { from: start, to: start + length };
+  return { page: "timeline", zoom: formatSpan(around(span, 0.8)), range: length > 0 ? formatSpan(span) : "", rank };
+}
+
+export const searchLink = (name: string) => link({ page: "timeline", q: name });
+
+export function timeLink(row: Row, column = "start_us"): string | undefined {
+  const start = numberIn(row, column);
+  const length = column === "start_us" ? (numberIn(row, "duration_us") ?? numberIn(row, "span_us")) : 0;
+  return start === undefined ? undefined : link(stretchOnTimeline(start, length ?? 0, numberIn(row, "rank")));
+}
+
+/** A place is `file:line`, which may go on with `:column`. */
+export function sourceLink(place: string): string {
+  const [, file = place, line] = /^(.*?):(\d+)(:\d+)?$/.exec(place) ?? [];
+  return link({ page: "source", file, line });
+}
+
+/** An exported page holds one neighbourhood only, so nothing leads to another. */
+export function graphLink(row: Row, live: boolean): string | undefined {
+  const node = textIn(row, "hlo_op" in row ? "hlo_op" : "name");
+  if (!live || !node || !row.program_id) return undefined;
+  return link({ page: "graph", "set.program": textIn(row, "program_id"), "set.node": node });
+}
+
+/** Where the row as a whole leads. */
+export function rowLink(table: TableInfo, row: Row, live: boolean): string | undefined {
+  if (table.topic === "programs") return graphLink(row, live);
+  if (NOT_EVENTS.includes(table.name)) return undefined;
+  if (table.name === "op-profile" && row.kind !== "op") return graphLink(row, live);
+  // PyTorch's ops may be named with their shapes, which their events are not.
+  const name = textIn(row, "name").replace(/ \[.*/, "") || textIn(row, "op");
+  return timeLink(row) ?? (name ? searchLink(name) : undefined);
+}
+
+export function cellLink(table: TableInfo, row: Row, column: string, live: boolean): string | undefined {
+  const text = textIn(row, column);
+  if (!text) return undefined;
+  switch (column) {
+    case "name":
+      return rowLink(table, row, live);
+    case "op":
+      return searchLink(text);
+    case "hlo_op":
+      return graphLink(row, live);
+    case "caller":
+      return graphLink({ name: text, program_id: row.program_id }, live);
+    case "source":
+      return sourceLink(text);
+    case "start_us":
+    case "time_us":
+    case "peak_at_us":
+      return timeLink(row, column);
+    case "step":
+      return live ? link({ page: "flame", steps: text, ranks: numberIn(row, "rank") }) : undefined;
+    case "allocator":
+      return live ? link({ page: "memory-peak", "set.allocator": text, ranks: numberIn(row, "rank") }) : undefined;
+    case "module":
+      return live && table.name === "programs"
+        ? link({ page: "program-buffers", "set.program": textIn(row, "program_id") || text })
+        : undefined;
+  }
+  return undefined;
+}

@@ -1,0 +1,19 @@
+import type { TableQuery } from "../data/source";
+import type { TableInfo } from "../data/types";
+import { param } from "../state/location";
+import { selectionInUrl } from "../widgets/Narrowing";
+
+export const flagsInUrl = () => param("set").split(",").filter(Boolean);
+
+/** The URL's selection, and those of its options that the table has. The tables of a tool share the URL's. */
+export function queryInUrl(table: TableInfo): TableQuery {
+  const names = table.options.map(({ name }) => name);
+  const settings = names.map((name) => [name, param(`set.${name}`)] as const).filter(([, value]) => value);
+  const flags = flagsInUrl().filter((flag) => names.includes(flag));
+  return { ...selectionInUrl(), set: flags.join(","), settings: Object.fromEntries(settings) };
+}
+
+export function sortInUrl(table: TableInfo): Pick<TableQuery, "sort" | "order"> {
+  const sort = table.columns.some(({ name }) => name === param("sort")) ? param("sort") : "";
+  return { sort, order: sort && param("order") };
+}
