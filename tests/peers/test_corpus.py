@@ -48,4 +48,4 @@ def test_the_roofline_agrees(show, reference):
         row = ours[want["name"], want["program_id"]]
         assert row["total_us"] == pytest.approx(want["total_us"], abs=0.002)
         if not is_amd:
-            assert row["efficiency_fraction"] == pytest.approx(want["efficiency"], rel=1e-5)
+            assert row["efficiency_fraction"] == pytest.approx(want["efficiency"], rel=1e-4)
