@@ -39,9 +39,9 @@ impl<'a> Machine<'a> {
     }
 
     /// Whether the bytes are a pickle of a mapping or a list, or the beginning of one.
-    pub fn is_plausible(self) -> bool {
-        matches!(self.rest.0, [0x80, 2..=5, ..] | [b'(', b'd' | b'l', ..] | [b'}' | b']', ..])
-            && matches!(self.run(), Ok(_) | Err((Fault::Cut, _)))
+    pub fn recognises(head: &'a [u8]) -> bool {
+        matches!(head, [0x80, 2..=5, ..] | [b'(', b'd' | b'l', ..] | [b'}' | b']', ..])
+            && matches!(Self::new(head).run(), Ok(_) | Err((Fault::Cut, _)))
     }
 
     /// A fault comes with the place of its opcode.

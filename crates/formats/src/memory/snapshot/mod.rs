@@ -25,7 +25,7 @@ pub fn recognises(head: &[u8]) -> bool {
     let has = |key: &&str| memchr::memmem::find(head, key.as_bytes()).is_some();
     let has_segment = has(&"total_size") && ["segments", "blocks", "segment_type"].iter().any(has);
     (has_segment || ["device_traces", "allocator_settings", "external_annotations"].iter().any(has))
-        && Machine::new(head).is_plausible()
+        && Machine::recognises(head)
 }
 
 /// A snapshot does not record its rank.

@@ -137,9 +137,7 @@ fn only_number(metadata: &Metadata, event: &[u8]) -> Option<f64> {
         match (Stat::from_name(name.as_bytes()), value) {
             (Some(Stat::CounterValue), _) => return None,
             (None, StatValue::Double(_) | StatValue::Signed(_) | StatValue::Unsigned(_)) => {
-                if only.replace(metadata.datum(value).real()?).is_some() {
-                    return None;
-                }
+                only = Some(metadata.datum(value).real().filter(|_| only.is_none())?);
             }
             _ => {}
         }
