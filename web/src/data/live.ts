@@ -1,6 +1,7 @@
 // Data from `steplens view`. Every URL is relative, so that the app works behind a path prefix.
+import { sharing } from "./sharing";
 import type { RunSource, Source, TableQuery } from "./source";
-import type { EventDetails, FlameNode, TableInfo } from "./types";
+import type { EventDetails, FlameNode, TableInfo, TablePage } from "./types";
 
 function url(route: string, query: object): string {
   const search = new URLSearchParams();
@@ -26,6 +27,7 @@ function withSettings({ settings = {}, ...query }: TableQuery): object {
 }
 
 function open(run: string): RunSource {
+  const shared = sharing<TablePage>();
   const ask = <T>(route: string, query: object = {}, signal?: AbortSignal) => get<T>(route, { run, ...query }, signal);
   const tableRoute = (name: string) => `tables/${encodeURIComponent(name)}`;
   return {
@@ -33,7 +35,8 @@ function open(run: string): RunSource {
     report: () => ask("report"),
     tables: async () => (await ask<{ tables: TableInfo[] }>("tables")).tables,
     available: async () => (await ask<{ tables: string[] }>("available")).tables,
-    table: (name, query, signal) => ask(tableRoute(name), withSettings(query), signal),
+    table: (name, query, signal) =>
+      shared(url(name, withSettings(query)), (signal) => ask(tableRoute(name), withSettings(query), signal), signal),
     csvUrl: (name, query) => url(tableRoute(name), { run, ...withSettings(query), format: "csv" }),
     sourceFile: (file, signal) => ask("source", { file }, signal),
     flame: async (query, signal) => (await ask<{ nodes: FlameNode[] }>("flame", query, signal)).nodes,

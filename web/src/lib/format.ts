@@ -81,8 +81,8 @@ export function formatValue(value: Value, unit: Unit): string {
 export const formatTick = (value: number, unit: Unit) =>
   formatValue(value, unit).replace(/\.0+(?!\d)|(\.\d*[1-9])0+(?!\d)/, "$1");
 
-/** The end of a long `path/file:line`, which is the part that tells places apart. */
-export const shortPlace = (place: string) => (place.length > 36 ? place.replace(/^.+(?=\/[^/]*\/[^/]*$)/, "…") : place);
+/** The end of a long path to a file or an op, which is the part that tells it from others. */
+export const shortPath = (path: string) => (path.length > 36 ? path.replace(/^.+(?=\/[^/]*\/[^/]*$)/, "…") : path);
 
 /** A column's name as a heading. */
 export const columnLabel = (name: string) =>

@@ -7,7 +7,7 @@ import { link } from "../state/location";
 import { StepCharts } from "../tools/steps";
 import { Messages } from "../widgets/Status";
 import { BreakdownCard } from "./BreakdownCard";
-import { Efficiency, Setting } from "./RunCards";
+import { RunCards } from "./RunCards";
 import { TopRows } from "./TopRows";
 import "./overview.css";
 
@@ -65,8 +65,7 @@ export function Overview({ run }: { run: Run }) {
         {!!report.steps?.count && <StepCharts run={run} />}
       </div>
       <Messages kind="Note" texts={report.notes} card />
-      <Efficiency run={run} />
-      <Setting run={run} />
+      <RunCards run={run} />
       {tops.map((table) => (
         <TopRows key={table.name} source={run.source} table={table} />
       ))}

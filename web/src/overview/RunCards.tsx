@@ -13,7 +13,16 @@ import { Messages } from "../widgets/Status";
 const MOST_FACTS = 6;
 const MOST_VALUES = 3;
 
-export function Efficiency({ run }: { run: Run }) {
+/** Each name once, with the different values that the ranks give it. */
+function environmentOf(rows: Row[]): Fact[] {
+  return [...groupBy(rows, (row) => textIn(row, "name"))].slice(0, MOST_FACTS).map(([name, group]) => {
+    const values = distinct(group, "value");
+    const more = values.length > MOST_VALUES ? ` and ${values.length - MOST_VALUES} more` : "";
+    return [name, values.slice(0, MOST_VALUES).join(", ") + more];
+  });
+}
+
+export function RunCards({ run }: { run: Run }) {
   const { data, error } = useRows(run, "overview");
   const row = data?.rows[0];
   const rate = (column: string, unit: "flops/s" | "bytes/s") => formatValue(row?.[column] ?? null, unit);
@@ -21,7 +30,7 @@ export function Efficiency({ run }: { run: Run }) {
   const known = [...run.report.warnings, ...run.report.notes];
   const fresh = (texts: string[] = []) => texts.filter((text) => !known.includes(text));
   return (
-    <>
+    <div class="cards efficiency">
       <RowFigures
         data={data}
         figures={[
@@ -41,33 +50,16 @@ export function Efficiency({ run }: { run: Run }) {
           ["input_fraction", "Waiting for input", { href: link({ page: "input-steps" }), remark: "Of the step time" }],
         ]}
       />
-      <Messages kind="Warning" texts={error ? [error] : fresh(data?.page.warnings)} card />
-      <Messages kind="Note" texts={fresh(data?.page.notes)} card />
-    </>
-  );
-}
-
-/** Each name once, with the different values that the ranks give it. */
-function environmentOf(rows: Row[]): Fact[] {
-  return [...groupBy(rows, (row) => textIn(row, "name"))].slice(0, MOST_FACTS).map(([name, group]) => {
-    const values = distinct(group, "value");
-    const more = values.length > MOST_VALUES ? ` and ${values.length - MOST_VALUES} more` : "";
-    return [name, values.slice(0, MOST_VALUES).join(", ") + more];
-  });
-}
-
-export function Setting({ run }: { run: Run }) {
-  return (
-    <div class="cards">
       <SplitCard title="Time by precision" load={useRows(run, "precisions")} by="precision" sum="self_us" />
       <RowsCard
         title="Environment"
-        size="wide"
         aside={<a href={link({ page: "environment" })}>All →</a>}
         load={useRows(run, "environment")}
       >
         {({ rows }) => <Facts facts={environmentOf(rows)} />}
       </RowsCard>
+      <Messages kind="Warning" texts={error ? [error] : fresh(data?.page.warnings)} card />
+      <Messages kind="Note" texts={fresh(data?.page.notes)} card />
     </div>
   );
 }

@@ -51,7 +51,8 @@ export function cellLink(table: TableInfo, row: Row, column: string, live: boole
     case "name":
       return rowLink(table, row, live);
     case "op":
-      return searchLink(text);
+      // What stands in for an op, such as `(not recorded)`, is in parentheses.
+      return text.startsWith("(") ? undefined : searchLink(text);
     case "hlo_op":
       return graphLink(row, live);
     case "caller":

@@ -1,7 +1,7 @@
 import type { ComponentChildren } from "preact";
 import { shortName, toRow } from "../data/rows";
 import type { Column, TableInfo, TablePage, Value } from "../data/types";
-import { formatValue, moment, shortPlace } from "../lib/format";
+import { formatValue, moment, shortPath } from "../lib/format";
 import { cellLink, graphLink } from "../state/links";
 import { isMoment, nameColumn, type ShownColumn } from "./columns";
 
@@ -19,7 +19,7 @@ export function cellText(value: Value, column: Column, page: TablePage): string 
   // Three digits would make neighbouring starts look equal.
   if (isMoment(column.name) && typeof value === "number") return moment(value, Math.max(0.001, value / 1e5));
   const text = formatValue(value, column.unit);
-  if (column.name === "source") return shortPlace(text);
+  if (column.name === "source") return shortPath(text);
   return column.unit === "symbol" ? shortName(page, text) : text;
 }
 

@@ -1,7 +1,7 @@
 // How a column is shown, from its unit and its name alone, so that a new table needs no code here.
 import { shortName } from "../data/rows";
 import type { Column, TableInfo, TablePage } from "../data/types";
-import { columnLabel, formatValue, isAmount, shortPlace } from "../lib/format";
+import { columnLabel, formatValue, isAmount, shortPath } from "../lib/format";
 
 export interface ShownColumn extends Column {
   /** Its place in a row. */
@@ -33,7 +33,7 @@ function charactersFor({ name, unit }: Column, position: number, page: TablePage
   if (unit === "number") return 3;
   if (isMoment(name)) return 11;
   if (isAmount(unit)) return Math.max(CHARACTERS[unit] ?? 8, formatValue(page.columns[position]!.max, unit).length + 1);
-  const shorten = name === "source" ? shortPlace : (text: string) => shortName(page, text);
+  const shorten = name === "source" ? shortPath : (text: string) => shortName(page, text);
   const longest = Math.max(...page.rows.map((row) => shorten(String(row[position] ?? "")).length));
   const least = unit === "symbol" ? 36 : page.rows.length < page.total ? 12 : 0;
   return Math.max(least, Math.min(52, longest));

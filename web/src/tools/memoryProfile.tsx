@@ -9,7 +9,7 @@ import { factsOf } from "../charts/Tip";
 import { amountIn, greatest, type Row, textIn } from "../data/rows";
 import type { Run } from "../data/source";
 import type { Unit } from "../data/types";
-import { moment } from "../lib/format";
+import { moment, shortPath } from "../lib/format";
 import { timeLink } from "../state/links";
 import { param, push } from "../state/location";
 import { type Rows, useRows } from "../table/useRows";
@@ -52,7 +52,8 @@ function AllocatorCharts({ run, allocator, aside }: { run: Run; allocator: Row; 
             run,
             parts: [part("size_bytes", "Size")],
             unit: "bytes",
-            label: (row) => [textIn(row, "op"), textIn(row, "shape")].filter(Boolean).join(" ") || "No op recorded",
+            label: (row) =>
+              [shortPath(textIn(row, "op")), textIn(row, "shape")].filter(Boolean).join(" ") || "No op recorded",
           })
         }
       </RowsCard>
@@ -76,9 +77,9 @@ export function MemoryProfileCharts({ run }: { run: Run }) {
         row={allocator}
         figures={[
           ["peak_bytes", "Peak", { href: timeLink(allocator, "peak_at_us") }],
-          ["reserved_at_peak_bytes", "Reserved at the peak"],
+          ["reserved_at_peak_bytes", "Reserved", { remark: "At the peak" }],
           ["capacity_bytes", "Capacity"],
-          ["fragmentation_fraction", "Fragmentation at the peak"],
+          ["fragmentation_fraction", "Fragmentation", { remark: "At the peak" }],
           ["allocations", "Allocations"],
           ["frees", "Frees"],
         ]}

@@ -4,8 +4,9 @@ import { RowsCard } from "../charts/Card";
 import { RowFigures } from "../charts/Figures";
 import { COLOUR, type Part, part } from "../charts/parts";
 import { sharesByKey, Split, SplitCard } from "../charts/Split";
-import { amountIn, type Row, textIn } from "../data/rows";
+import { amountIn, type Row, shortName, textIn } from "../data/rows";
 import type { Run } from "../data/source";
+import { shortPath } from "../lib/format";
 import { useRows } from "../table/useRows";
 
 const WASTE: Part[] = [
@@ -27,10 +28,10 @@ function UtilisationFigures({ run }: { run: Run }) {
     <RowFigures
       data={useRows(run, "overview").data}
       figures={[
-        ["flop_utilization_fraction", "Flop utilisation"],
+        ["flop_utilization_fraction", "Flop utilisation", { remark: "Idle time included" }],
         ["model_flop_utilization_fraction", "Model flop utilisation"],
         ["flops_per_s", "Flop rate"],
-        ["bandwidth_utilization_fraction", "Bandwidth utilisation"],
+        ["bandwidth_utilization_fraction", "Bandwidth utilisation", { remark: "Idle time included" }],
         ["bytes_per_s", "Memory traffic"],
         ["costed_fraction", "Time with a known cost"],
       ]}
@@ -100,7 +101,13 @@ export function FrameworkOpCharts({ run }: { run: Run }) {
       {split("device")}
       {split("host")}
       <RowsCard title={`Slowest on the ${place}`} load={ops}>
-        {(data) => topBars(data, data.rows, { run, parts: [part(`${place}_self_us`, "Self time")] })}
+        {(data) =>
+          topBars(data, data.rows, {
+            run,
+            parts: [part(`${place}_self_us`, "Self time")],
+            label: (row) => shortPath(shortName(data.page, textIn(row, "name"))),
+          })
+        }
       </RowsCard>
     </>
   );

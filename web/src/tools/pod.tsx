@@ -3,7 +3,7 @@ import { Bars, TopCard } from "../charts/Bars";
 import { Card, RowsCard } from "../charts/Card";
 import { Columns } from "../charts/Columns";
 import { COLOUR, part, partsIn } from "../charts/parts";
-import { amountIn, greatest, groupBy, type Row, sumOf, textIn } from "../data/rows";
+import { amountIn, groupBy, type Row, sumOf, textIn } from "../data/rows";
 import type { Run } from "../data/source";
 import { formatValue } from "../lib/format";
 import { timeLink } from "../state/links";
@@ -26,7 +26,12 @@ const CORE = PARTS.map(([column, label, colour]) => part(column, label, colour))
 
 const hostOf = (row: Row) => textIn(row, "host") || `Rank ${textIn(row, "rank")}`;
 const coreName = (row: Row) => `${hostOf(row)} · ${textIn(row, "device") || "host"}`;
-const slowest = (rows: Row[]) => greatest(rows, (row) => amountIn(row, "duration_us"))!;
+/** The cores of a host share one duration, so the least idle of them is the one that sets it. */
+const slowest = (rows: Row[]) =>
+  rows.toSorted(
+    (a, b) =>
+      amountIn(b, "duration_us") - amountIn(a, "duration_us") || amountIn(a, "idle_us") - amountIn(b, "idle_us"),
+  )[0]!;
 
 /** A SparseCore does other work than the cores beside it, so it stays out of their mean. */
 function meanByHost(cores: Row[]): Row[] {
@@ -41,9 +46,15 @@ function meanByHost(cores: Row[]): Row[] {
   }));
 }
 
+/** Hosts may start recording at different steps. Where theirs could be aligned, only the common ones are compared. */
+function alignedSteps(rows: Row[]): Row[] {
+  const common = rows.filter((row) => typeof row.aligned_step === "number");
+  return common.length ? common.map((row) => ({ ...row, step: row.aligned_step })) : rows;
+}
+
 export function PodCharts({ run }: { run: Run }) {
   const all = useRows(run, "cores");
-  const steps = groupBy(all.data?.rows ?? [], (row) => textIn(row, "step"));
+  const steps = groupBy(alignedSteps(all.data?.rows ?? []), (row) => textIn(row, "step"));
   const worst = [...steps.values()].map(slowest).sort((a, b) => amountIn(a, "step") - amountIn(b, "step"));
   const step = steps.has(param("step")) ? param("step") : textIn(slowest(worst), "step");
   const cores = steps.get(step);
@@ -51,30 +62,27 @@ export function PodCharts({ run }: { run: Run }) {
   const picker = (
     <Picker label="Step" name="step" value={step} options={worst.map(({ step }) => [`${step}`, `Step ${step}`])} />
   );
+  const choose = (row: Row) => toHash({ ...params.value, step: textIn(row, "step") });
   return (
     <>
-      <RowsCard title="The slowest core of each step" size="full" aside={picker} load={all} whole>
-        {() => (
-          <Columns
-            rows={worst}
-            parts={CORE}
-            each="step"
-            chosen={step}
-            href={(row) => toHash({ ...params.value, step: textIn(row, "step") })}
-          />
-        )}
+      <RowsCard title="The slowest core of each step" size="full" aside={step && picker} load={all} whole>
+        {() => step && <Columns rows={worst} parts={CORE} each="step" chosen={step} href={choose} />}
       </RowsCard>
       {cores && (
-        <Card title={`Each core in step ${step}`} size="wide">
-          <Bars rows={cores} parts={CORE} unit="us" label={coreName} href={timeLink} />
-        </Card>
+        <>
+          <Card title={step ? `Each core in step ${step}` : "Each core"} size="wide">
+            <Bars rows={cores} parts={CORE} unit="us" label={coreName} href={timeLink} />
+          </Card>
+          <div class="card-column">
+            {hosts.length > 1 && (
+              <Card title="The mean core of each host">
+                <Bars rows={hosts} parts={CORE} unit="us" label={hostOf} />
+              </Card>
+            )}
+            <Topology cores={cores} parts={partsIn(cores, CORE)} hostOf={hostOf} />
+          </div>
+        </>
       )}
-      {hosts.length > 1 && (
-        <Card title="The mean core of each host">
-          <Bars rows={hosts} parts={CORE} unit="us" label={hostOf} />
-        </Card>
-      )}
-      {cores && <Topology cores={cores} parts={partsIn(cores, CORE)} hostOf={hostOf} />}
     </>
   );
 }

@@ -99,8 +99,10 @@ function Chart({ run, data, peaks }: { run: Run; data: Rows; peaks: Row[] }) {
   const points = placed.sort((a, b) => amountIn(b, "total_us") - amountIn(a, "total_us")).slice(0, MOST_POINTS);
   if (points.length === 0) return <p class="remark">No row has both flops and bytes.</p>;
   const roofs = roofsOf(peaks, points);
-  const ridges = roofs.flatMap(({ rate, bandwidth }) => (bandwidth ? [rate / bandwidth, (3 * rate) / bandwidth] : []));
+  const ridges = roofs.flatMap(({ rate, bandwidth }) => (bandwidth ? [rate / bandwidth] : []));
   const across = logDomain([...points.map((row) => amountIn(row, "intensity")), ...ridges]);
+  // Room for the roofs' labels, to the right of every point.
+  if (roofs.length) across[1] *= (across[1] / across[0]) ** 0.2;
   const up = logDomain([...points.map((row) => amountIn(row, "flops_per_s")), ...roofs.map(({ rate }) => rate)]);
   const categoryOf = (row: Row) => textIn(row, "category") || "All";
   const categories = sharesByKey(points, categoryOf, "total_us");
