@@ -41,6 +41,9 @@ test("opens a fusion in place, and leads out of one to its caller", async ({ pag
   await expect(graph(page).locator(".node")).toHaveCount(3);
   await details(page).getByRole("link", { name: "fusion.2" }).click();
   await expect(node(page, "fusion.2")).toHaveAttribute("aria-current", "true");
+  await page.keyboard.press("/");
+  await page.keyboard.type("multiply\n");
+  await expect(node(page, "square")).toHaveAttribute("aria-current", "true");
 });
 
 test("pans and zooms by pointer and by keys", async ({ page, open }) => {

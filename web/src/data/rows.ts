@@ -29,7 +29,8 @@ export function groupBy<T>(items: T[], keyOf: (item: T) => string): Map<string, 
   const groups = new Map<string, T[]>();
   for (const item of items) {
     const key = keyOf(item);
-    if (!groups.get(key)?.push(item)) groups.set(key, [item]);
+    if (!groups.has(key)) groups.set(key, []);
+    groups.get(key)!.push(item);
   }
   return groups;
 }

@@ -1,25 +1,33 @@
 // Finds an instruction to put in the middle. The server searches, so a module's size does not matter here.
-import { amountIn, type Row, textIn } from "../data/rows";
+import { amountIn, type Row, textIn, toRow } from "../data/rows";
 import type { Run } from "../data/source";
+import type { TablePage } from "../data/types";
 import { count, duration, plural } from "../lib/format";
 import { useSettled } from "../lib/useSettled";
 import { param } from "../state/location";
-import { useRows } from "../table/useRows";
+import { queryInUrl } from "../table/query";
+import { tableNamed, useRows } from "../table/useRows";
 import { SearchField } from "../widgets/SearchField";
 
 const MOST_LISTED = 100;
+const MOST_SEARCHED = 10_000;
 
 export function Finder({ run, selected, onSelect }: { run: Run; selected?: Row; onSelect: (row: Row) => void }) {
+  const table = tableNamed(run, "instructions")!;
   const text = param("find").trim();
   const filter = useSettled(text);
-  const { data, error, loading } = useRows(run, "instructions", { filter, limit: MOST_LISTED });
+  const { data, error, loading } = useRows(run, table.name, { filter, limit: MOST_LISTED });
   const rows = data?.rows ?? [];
-  // A whole name is taken at its word, since many longer names may come before it in the list.
+  // The list may be of an earlier text, and a whole name may come far down among longer ones.
   const onEnter = () => {
-    const listed = filter === text && !loading ? rows : [];
-    const named = listed.find((row) => row.name === text);
-    const row = named ?? (listed.length === data?.page.total ? listed[0] : undefined) ?? { name: text };
-    if (row.name) onSelect(row);
+    const query = { ...queryInUrl(table), filter: text, limit: MOST_SEARCHED };
+    const choose = ({ rows, total }: TablePage) => {
+      const found = rows.map((values) => toRow(table, values));
+      const row = found.find(({ name }) => name === text) ?? (text && found.length < total ? { name: text } : found[0]);
+      if (row && param("find").trim() === text) onSelect(row);
+    };
+    // The list reports a failure.
+    run.source.table(table.name, query).then(choose, () => undefined);
   };
   return (
     <div class="graph-finder">

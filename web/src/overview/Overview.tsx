@@ -4,6 +4,7 @@ import type { Run } from "../data/source";
 import type { Report } from "../data/types";
 import { count, duration, plural } from "../lib/format";
 import { link } from "../state/location";
+import { useRows } from "../table/useRows";
 import { StepCharts } from "../tools/steps";
 import { Messages } from "../widgets/Status";
 import { BreakdownCard } from "./BreakdownCard";
@@ -48,6 +49,9 @@ function Figures({ report }: { report: Report }) {
 
 export function Overview({ run }: { run: Run }) {
   const { report } = run;
+  const { data: figures, error } = useRows(run, "overview");
+  const warnings = new Set([...report.warnings, ...(error ? [error] : (figures?.page.warnings ?? []))]);
+  const notes = new Set([...report.notes, ...(figures?.page.notes ?? [])]);
   const started = report.start_epoch_ns && new Date(Number(report.start_epoch_ns) / 1e6);
   const tops = run.tables.filter(({ name }) => report.top[name]?.total_rows);
   // Kernels and ops say more than the list of devices.
@@ -58,14 +62,14 @@ export function Overview({ run }: { run: Run }) {
         <h1>{report.run}</h1>
         {started && <span class="muted">{started.toISOString().slice(0, 19).replace("T", " ")} UTC</span>}
       </header>
-      <Messages kind="Warning" texts={report.warnings} card />
+      <Messages kind="Warning" texts={[...warnings]} card />
       <Figures report={report} />
       <div class="cards">
         {!!report.breakdown?.wall_us && <BreakdownCard breakdown={report.breakdown} />}
         {!!report.steps?.count && <StepCharts run={run} />}
       </div>
-      <Messages kind="Note" texts={report.notes} card />
-      <RunCards run={run} />
+      <Messages kind="Note" texts={[...notes]} card />
+      <RunCards run={run} figures={figures} />
       {tops.map((table) => (
         <TopRows key={table.name} source={run.source} table={table} />
       ))}

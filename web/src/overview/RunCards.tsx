@@ -7,8 +7,7 @@ import { distinct, groupBy, type Row, textIn } from "../data/rows";
 import type { Run } from "../data/source";
 import { formatValue } from "../lib/format";
 import { link } from "../state/location";
-import { useRows } from "../table/useRows";
-import { Messages } from "../widgets/Status";
+import { type Rows, useRows } from "../table/useRows";
 
 const MOST_FACTS = 6;
 const MOST_VALUES = 3;
@@ -22,13 +21,10 @@ function environmentOf(rows: Row[]): Fact[] {
   });
 }
 
-export function RunCards({ run }: { run: Run }) {
-  const { data, error } = useRows(run, "overview");
+export function RunCards({ run, figures: data }: { run: Run; figures?: Rows }) {
   const row = data?.rows[0];
   const rate = (column: string, unit: "flops/s" | "bytes/s") => formatValue(row?.[column] ?? null, unit);
   const roofline = link({ page: "roofline" });
-  const known = [...run.report.warnings, ...run.report.notes];
-  const fresh = (texts: string[] = []) => texts.filter((text) => !known.includes(text));
   return (
     <div class="cards efficiency">
       <RowFigures
@@ -58,8 +54,6 @@ export function RunCards({ run }: { run: Run }) {
       >
         {({ rows }) => <Facts facts={environmentOf(rows)} />}
       </RowsCard>
-      <Messages kind="Warning" texts={error ? [error] : fresh(data?.page.warnings)} card />
-      <Messages kind="Note" texts={fresh(data?.page.notes)} card />
     </div>
   );
 }

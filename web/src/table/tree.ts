@@ -13,7 +13,8 @@ export function buildTree(depths: number[], order: Iterable<number> = depths.key
   const path: number[] = [];
   const parents = depths.map((depth, row) => {
     while (path.length && depths[path.at(-1)!]! >= depth) path.pop();
-    return path[path.push(row) - 2] ?? -1;
+    path.push(row);
+    return path.at(-2) ?? -1;
   });
   const roots: number[] = [];
   const children = depths.map((): number[] => []);

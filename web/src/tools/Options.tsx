@@ -25,7 +25,7 @@ function ProgramPicker({ run }: { run: Run }) {
     textIn(row, "program_id") || textIn(row, "module"),
     caption(row),
   ]);
-  const clears = { "set.node": "", "set.open": "", "set.computation": "" };
+  const clears = { "set.node": "", "set.open": "", "set.computation": "", pick: "" };
   return (
     <Picker label="Program" name="set.program" options={[["", "The busiest program"], ...programs]} clears={clears} />
   );

@@ -1,7 +1,6 @@
 // What the host does to feed the steps: its input pipeline, and its tf.functions.
 import { TopCard } from "../charts/Bars";
 import { RowsCard } from "../charts/Card";
-import { Columns } from "../charts/Columns";
 import { COLOUR, part, rest } from "../charts/parts";
 import { sharesOfParts, Split } from "../charts/Split";
 import { Facts, factsOf } from "../charts/Tip";
@@ -10,7 +9,7 @@ import type { Run } from "../data/source";
 import { duration, plural, sentence } from "../lib/format";
 import { useRows } from "../table/useRows";
 import { Prose } from "../widgets/Status";
-import { oneRank } from "./steps";
+import { StepCard } from "./steps";
 
 const STEP = [
   part("wait_us", "Waiting for input", COLOUR.vermilion),
@@ -32,8 +31,6 @@ const FUNCTION = [
 
 export function InputCharts({ run }: { run: Run }) {
   const summary = useRows(run, "input-summary");
-  const steps = useRows(run, "input-steps");
-  const { rows, picker } = oneRank(steps.data?.rows);
   return (
     <>
       <RowsCard title="Verdict" size="full" load={summary}>
@@ -54,9 +51,7 @@ export function InputCharts({ run }: { run: Run }) {
           return shares.length > 0 && <Split shares={shares} unit="us" />;
         }}
       </RowsCard>
-      <RowsCard title="Input in each step" size="wide" aside={picker} load={steps} whole>
-        {() => <Columns rows={rows} parts={STEP} each="step" />}
-      </RowsCard>
+      <StepCard run={run} table="input-steps" title="Input in each step" parts={STEP} />
     </>
   );
 }

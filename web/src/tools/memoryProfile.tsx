@@ -6,14 +6,14 @@ import { RowFigures } from "../charts/Figures";
 import { Lines } from "../charts/Lines";
 import { COLOUR, type Part, part } from "../charts/parts";
 import { factsOf } from "../charts/Tip";
-import { amountIn, greatest, type Row, textIn } from "../data/rows";
+import { amountIn, distinct, greatest, type Row, textIn } from "../data/rows";
 import type { Run } from "../data/source";
 import type { Unit } from "../data/types";
 import { moment, shortPath } from "../lib/format";
 import { timeLink } from "../state/links";
 import { param, push } from "../state/location";
 import { type Rows, useRows } from "../table/useRows";
-import { oneRank } from "./steps";
+import { chooseRank } from "./steps";
 
 /** About one for each pixel. */
 export const CHART_POINTS = "1200";
@@ -67,7 +67,9 @@ function AllocatorCharts({ run, allocator, aside }: { run: Run; allocator: Row; 
 export function MemoryProfileCharts({ run }: { run: Run }) {
   const { data } = useRows(run, "allocators");
   const wanted = param("set.allocator");
-  const { rows, picker } = oneRank(data?.rows.filter((row) => !wanted || row.allocator === wanted));
+  const named = data?.rows.filter((row) => !wanted || row.allocator === wanted) ?? [];
+  const { rank, picker } = chooseRank(distinct(named, "rank"));
+  const rows = named.filter((row) => textIn(row, "rank") === rank);
   const allocator = greatest(rows, (row) => amountIn(row, "peak_bytes"));
   if (!allocator) return null;
   return (

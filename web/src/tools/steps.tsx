@@ -1,8 +1,8 @@
-// The split of each step, on the overview and above the table of steps.
-import { RowsCard } from "../charts/Card";
+// The split of each step, on the overview and above the tables of steps and of input.
+import { Card, RowsCard } from "../charts/Card";
 import { Columns } from "../charts/Columns";
-import { COLOUR, part } from "../charts/parts";
-import { distinct, type Row, textIn } from "../data/rows";
+import { COLOUR, type Part, part } from "../charts/parts";
+import { distinct, textIn } from "../data/rows";
 import type { Run } from "../data/source";
 import type { Breakdown } from "../data/types";
 import { param } from "../state/location";
@@ -19,23 +19,34 @@ export function stepParts(breakdown: Breakdown | null) {
   ] as const;
 }
 
-/** The rows of the one rank that a chart shows, and the list that chooses it if there are several. */
-export function oneRank(all: Row[] = []) {
-  const ranks = distinct(all, "rank");
+/** The one rank that a chart shows, and the list that chooses it if there are several. */
+export function chooseRank(ranks: string[]) {
   const rank = ranks.find((rank) => rank === param("rank")) ?? ranks[0];
-  const picker = ranks.length > 1 && (
-    <Picker label="Rank" name="rank" value={rank} options={ranks.map((rank) => [rank, `Rank ${rank}`])} />
+  const options = ranks.map((rank): [string, string] => [rank, `Rank ${rank}`]);
+  return { rank, picker: ranks.length > 1 && <Picker label="Rank" name="rank" value={rank} options={options} /> };
+}
+
+export function StepCard({ run, table, title, parts }: { run: Run; table: string; title: string; parts: Part[] }) {
+  // Of a whole job only one rank is fetched. Which ranks a selection holds, its rows tell.
+  const ofAll = chooseRank(run.report.ranks.map(String));
+  const steps = useRows(run, table, { ranks: param("ranks") || ofAll.rank });
+  const { rank, picker } = param("ranks") ? chooseRank(distinct(steps.data?.rows ?? [], "rank")) : ofAll;
+  const rows = steps.data?.rows.filter((row) => textIn(row, "rank") === rank);
+  if (rows?.length === 0 && picker && !steps.loading) {
+    return (
+      <Card title={title} size="wide" aside={picker}>
+        <p class="status muted">This rank has no steps.</p>
+      </Card>
+    );
+  }
+  return (
+    <RowsCard title={title} size="wide" aside={picker} load={steps} whole>
+      {(data) => <Columns rows={rows?.length ? rows : data.rows} parts={parts} each="step" />}
+    </RowsCard>
   );
-  return { rows: all.filter((row) => textIn(row, "rank") === rank), picker };
 }
 
 export function StepCharts({ run }: { run: Run }) {
-  const steps = useRows(run, "steps");
-  const { rows, picker } = oneRank(steps.data?.rows);
   const parts = stepParts(run.report.breakdown).map(({ column, label, colour }) => part(column, label, colour));
-  return (
-    <RowsCard title="Each step" size="wide" aside={picker} load={steps} whole>
-      {() => <Columns rows={rows} parts={parts} each="step" />}
-    </RowsCard>
-  );
+  return <StepCard run={run} table="steps" title="Each step" parts={parts} />;
 }
