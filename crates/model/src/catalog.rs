@@ -33,12 +33,14 @@ pub struct Label {
     pub title: Option<StrId>,
     /// The Python frames around it, innermost first with `;` between, where the event itself records them.
     pub stack: Option<StrId>,
+    /// For a collective, the name of its process group, and after a space the group's ranks if they are recorded.
+    pub group: Option<StrId>,
 }
 
 impl Label {
     /// A label with nothing but a name and a kind.
     pub fn new(name: StrId, kind: Kind) -> Self {
-        Self { name, kind, category: None, op: None, hlo: None, title: None, stack: None }
+        Self { name, kind, category: None, op: None, hlo: None, title: None, stack: None, group: None }
     }
 }
 

@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 use serde_json::{Map, Value as Json, json};
-use steplens_analysis::timeline::{Details, Drawn, Event, Found, Slice, Timeline, TrackInfo, Viewport};
+use steplens_analysis::timeline::{Details, Drawn, Event, Found, PathSegment, Slice, Timeline, TrackInfo, Viewport};
 use steplens_analysis::{Column, FlameNode, Listing, TABLES, Table, Unit, Value, display_name};
 use steplens_output::{microseconds, table_json, value_json};
 
@@ -48,8 +48,31 @@ pub fn tracks(timeline: &Timeline) -> Json {
         }
         info
     };
-    let groups = timeline.groups.iter().map(|group| json!({"name": group.name, "rank": group.rank, "tracks": group.tracks.iter().map(track).collect::<Json>()}));
-    json!({"start_us": 0, "end_us": microseconds(timeline.end), "groups": groups.collect::<Json>()})
+    let groups = timeline.groups.iter().map(|group| {
+        json!({
+            "name": group.name,
+            "rank": group.rank,
+            "clock_offset_us": microseconds(group.clock_offset),
+            "tracks": group.tracks.iter().map(track).collect::<Json>(),
+        })
+    });
+    let (start, end) = (microseconds(timeline.start), microseconds(timeline.end));
+    json!({"start_us": start, "end_us": end, "groups": groups.collect::<Json>()})
+}
+
+pub fn critical_path(step: Option<usize>, segments: &[PathSegment]) -> Json {
+    let segment = |segment: &PathSegment| {
+        json!({
+            "track": segment.track,
+            "row": segment.row,
+            "id": segment.id.map(|id| id.to_string()),
+            "name": segment.name,
+            "class": segment.class,
+            "start_us": microseconds(segment.start),
+            "duration_us": microseconds(segment.duration),
+        })
+    };
+    json!({"step": step, "segments": segments.iter().map(segment).collect::<Json>()})
 }
 
 /// Written without a tree of values in between, since this is the reply that must be quick.

@@ -6,6 +6,7 @@ mod event;
 mod links;
 mod memory;
 mod paint;
+mod path;
 mod row;
 mod search;
 mod slice;
@@ -19,9 +20,11 @@ use self::counter::Extremes;
 use self::derived::Line;
 pub use self::event::{Details, Event, EventId};
 pub use self::links::Relation;
+pub use self::path::PathSegment;
 use self::row::Row;
 pub use self::search::{Direction, Found, SearchFrom};
 pub use self::slice::{Budget, Drawn, Slice, Viewport};
+use crate::ranks::{Job, Summary};
 use crate::{Error, Query, hue};
 
 /// A process, a device or a rank's steps.
@@ -31,6 +34,8 @@ pub struct Group {
     pub name: String,
     /// Its rank.
     pub rank: u32,
+    /// What has been taken off its recorded times to put them on the first rank's clock.
+    pub clock_offset: WidePs,
     /// Its tracks, in display order.
     pub tracks: Vec<TrackInfo>,
 }
@@ -60,7 +65,9 @@ pub struct Timeline {
     lanes: Vec<Lane>,
     /// In display order.
     pub groups: Vec<Group>,
-    /// The end of the run, after its start.
+    /// The first time of any rank: 0, unless clocks were aligned.
+    pub start: WidePs,
+    /// The last time of any rank.
     pub end: WidePs,
 }
 
@@ -69,8 +76,9 @@ struct Rank {
     number: u32,
     file: Arc<Vec<Trace>>,
     position: usize,
-    /// The trace's time 0, after the start of the run.
+    /// The trace's time 0, after the start of the run, on the common clock.
     offset: WidePs,
+    clock_offset: WidePs,
     /// By label.
     hues: Vec<u8>,
     /// The steps as spans, whose labels are their positions.
@@ -126,9 +134,27 @@ impl Timeline {
             Rank { memory, ..rank }
         };
         let ranks = members.into_par_iter().map(index).collect();
-        let mut timeline = Self { ranks, lanes: Vec::new(), groups: Vec::new(), end: query.duration() };
+        let mut timeline = Self { ranks, lanes: Vec::new(), groups: Vec::new(), start: 0, end: query.duration() };
+        timeline.align_clocks(query)?;
         (0..timeline.ranks.len()).for_each(|rank| timeline.lay_out(rank));
         Ok(timeline)
+    }
+
+    fn align_clocks(&mut self, query: &Query<'_>) -> Result<(), Error> {
+        if self.ranks.len() < 2 {
+            return Ok(());
+        }
+        let summaries = query.summarize(Summary::without_exposure)?;
+        for (rank, offset) in self.ranks.iter_mut().zip(Job::new(&summaries).offsets) {
+            rank.clock_offset = offset.unwrap_or(0);
+            rank.offset -= rank.clock_offset;
+        }
+        if self.ranks.iter().any(|rank| rank.clock_offset != 0) {
+            let extents = || self.ranks.iter().filter_map(|rank| Some((rank.offset, rank.trace().extent?)));
+            self.start = extents().map(|(offset, extent)| offset + WidePs::from(extent.start)).min().unwrap_or(0);
+            self.end = extents().map(|(offset, extent)| offset + WidePs::from(extent.end)).max().unwrap_or(0);
+        }
+        Ok(())
     }
 
     /// The number of track ids.
@@ -145,7 +171,7 @@ impl Timeline {
     /// Steps come first, then devices, since the question is mostly about those, then the host.
     fn lay_out(&mut self, position: usize) {
         let rank = &mut self.ranks[position];
-        let trace = &rank.file[rank.position];
+        let (trace, clock_offset) = (&rank.file[rank.position], rank.clock_offset);
         let counters: Vec<&Counter> = trace.counters.iter().chain(&rank.memory).collect();
         let mut add = |name: &str, rows, events, source: Source| {
             let (kind, bounds) = match &source {
@@ -160,7 +186,7 @@ impl Timeline {
         if !trace.steps.is_empty() {
             let rows = row::rows(&rank.steps, Layout::Async);
             let steps = add("steps", rows.len(), trace.steps.len(), Source::Steps(rows));
-            self.groups.push(Group { name: "Steps".to_owned(), rank: rank.number, tracks: vec![steps] });
+            self.groups.push(Group { name: "Steps".to_owned(), rank: rank.number, clock_offset, tracks: vec![steps] });
         }
 
         let mut by_process = vec![(Vec::new(), Vec::new()); trace.processes.len()];
@@ -204,7 +230,7 @@ impl Timeline {
                     Source::Counter(index, Extremes::new(counter)),
                 ));
             }
-            self.groups.push(Group { name: name.to_owned(), rank: rank.number, tracks: infos });
+            self.groups.push(Group { name: name.to_owned(), rank: rank.number, clock_offset, tracks: infos });
         }
     }
 
@@ -248,6 +274,7 @@ impl Rank {
             number,
             position,
             offset: query.since_start(trace.origin),
+            clock_offset: 0,
             hues: catalog.labels().par_iter().map(|label| hue::of_label(label, catalog, query.rules)).collect(),
             steps,
             tracks: trace.tracks.par_iter().with_max_len(1).map(index).collect(),

@@ -27,6 +27,9 @@ type PlainKey<'a> = (&'a [u8], &'a [u8], bool);
 /// The same with the descriptive stats and the traits.
 type DescribedKey<'a> = (PlainKey<'a>, Vec<(Stat, &'a [u8])>, StatSet);
 
+/// The same with the stack and the process group.
+type DetailedKey<'a> = (PlainKey<'a>, &'a [u8], [&'a [u8]; 2]);
+
 /// The process id and the thread id.
 type ThreadKey<'a> = (&'a [u8], &'a [u8]);
 
@@ -34,7 +37,7 @@ pub struct Collector<'a, 'r> {
     records: &'r mut Records,
     plain_labels: HashMap<PlainKey<'a>, Known>,
     described_labels: HashMap<DescribedKey<'a>, Known>,
-    labels_with_stacks: HashMap<(PlainKey<'a>, &'a [u8]), Known>,
+    detailed_labels: HashMap<DetailedKey<'a>, Known>,
     threads: HashMap<ThreadKey<'a>, u32>,
     /// Neighbours are mostly on one thread and lane.
     last_thread: Option<(ThreadKey<'a>, u32)>,
@@ -51,7 +54,7 @@ impl<'a, 'r> Collector<'a, 'r> {
             records,
             plain_labels: HashMap::default(),
             described_labels: HashMap::default(),
-            labels_with_stacks: HashMap::default(),
+            detailed_labels: HashMap::default(),
             threads: HashMap::default(),
             last_thread: None,
             last_lane: None,
@@ -187,7 +190,7 @@ impl<'a, 'r> Collector<'a, 'r> {
                     .collect::<Vec<_>>()
                     .join(" ");
                 let facts = Facts { name, ..Facts::default() };
-                let label = RawLabel { category: None, is_instant: true, facts, stack: None };
+                let label = RawLabel { category: None, is_instant: true, facts, stack: None, group: None };
                 let label = self.records.labels.insert_full(label).0 as u32;
                 self.records.points.push((Stamp { label, ..stamp }, Point::Sample(value)));
             }
@@ -213,8 +216,9 @@ impl<'a, 'r> Collector<'a, 'r> {
     fn label(&mut self, event: &Event<'a>, is_instant: bool, numbers: Option<&Numbers>) -> Known {
         let key = (event.fields.name.bytes, event.fields.category.bytes, is_instant);
         let new = || new_label(self.records, event, is_instant, numbers);
-        if event.fields.stack.is_present() && numbers.is_none() {
-            return *self.labels_with_stacks.entry((key, event.fields.stack.bytes)).or_insert_with(new);
+        let Fields { stack, group, .. } = &event.fields;
+        if (stack.is_present() || !group[0].is_empty()) && numbers.is_none() {
+            return *self.detailed_labels.entry((key, stack.bytes, *group)).or_insert_with(new);
         }
         let Some(numbers) = numbers else { return *self.plain_labels.entry(key).or_insert_with(new) };
         let stats =
@@ -225,7 +229,7 @@ impl<'a, 'r> Collector<'a, 'r> {
 
 #[cold]
 fn new_label(records: &mut Records, event: &Event<'_>, is_instant: bool, numbers: Option<&Numbers>) -> Known {
-    let Fields { name, category, stack, .. } = event.fields;
+    let Fields { name, category, stack, group, .. } = event.fields;
     let mut facts = Facts { name: name.text().into_owned(), ..Facts::default() };
     if let Some(numbers) = numbers {
         let described = event.stats.iter().filter(|(stat, _)| stat.is_descriptive());
@@ -240,7 +244,9 @@ fn new_label(records: &mut Records, event: &Event<'_>, is_instant: bool, numbers
     };
     let wants_context = xla::wants_context(&facts.name);
     let stack = (!stack.bytes.is_empty() && numbers.is_none()).then(|| kineto::stack(stack)).flatten();
-    let (label, _) = records.labels.insert_full(RawLabel { category, is_instant, facts, stack });
+    let group = (!group[0].is_empty() && numbers.is_none())
+        .then(|| String::from_utf8_lossy(group.join(&b' ').trim_ascii_end()).into_owned());
+    let (label, _) = records.labels.insert_full(RawLabel { category, is_instant, facts, stack, group });
     Known { label: label as u32, part, wants_context }
 }
 

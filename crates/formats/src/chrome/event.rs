@@ -34,6 +34,8 @@ pub struct Fields<'a> {
     pub device: &'a [u8],
     pub stream: &'a [u8],
     pub stack: Token<'a>,
+    /// The name and the ranks of a collective's process group.
+    pub group: [&'a [u8]; 2],
     /// Kineto closes an op that outlasts the recording, and says so.
     pub is_unfinished: bool,
 }
@@ -111,6 +113,8 @@ fn arguments<'a, const LENIENT: bool>(
                 b"device" => fields.device = value.bytes,
                 b"stream" => fields.stream = value.bytes,
                 b"Call stack" | b"stack" | b"stack_trace" => fields.stack = value,
+                b"Process Group Name" => fields.group[0] = value.bytes,
+                b"Process Group Ranks" => fields.group[1] = value.bytes,
                 b"finished" => fields.is_unfinished = value.bytes == b"false",
                 // All of XLA's names begin this way, and few of Kineto's do.
                 [b'_' | b'a'..=b'z', ..] => stats.extend(Stat::from_name(key.bytes).map(|stat| (stat, value))),

@@ -104,7 +104,8 @@ pub fn device_properties(header: &Header, ordinal: i64) -> Vec<(String, Datum<'s
 /// The versions of the software around the job, and how its ranks talk.
 pub fn job_properties(header: &Header) -> Vec<(String, Datum<'static>)> {
     let distributed = header.get("distributedInfo").and_then(Value::as_object).into_iter().flatten();
-    let members = header.iter().chain(distributed).filter(|(key, _)| key.ends_with("_version") || *key == "backend");
+    let is_wanted = |key: &str| key.ends_with("_version") || key == "backend" || key == "pg_count";
+    let members = header.iter().chain(distributed).filter(|(key, _)| is_wanted(key));
     let text = |value: &Value| value.as_str().map_or_else(|| value.to_string(), str::to_owned);
     members.map(|(key, value)| (key.clone(), Datum::Text(text(value).into()))).collect()
 }

@@ -63,6 +63,7 @@ fn meaning(raw: &RawLabel, dialect: Dialect, labeller: &Labeller<'_>, catalog: &
     let mut label = Label::new(catalog.text(name), kind);
     label.category = category.map(|category| catalog.text(category));
     label.stack = raw.stack.as_deref().map(|stack| catalog.text(stack));
+    label.group = raw.group.as_deref().map(|group| catalog.text(group));
     label.op = raw.facts.text(Stat::Name).filter(|_| dialect != Dialect::Plain).map(|node| catalog.text(node));
     catalog.label(label)
 }

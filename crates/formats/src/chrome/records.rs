@@ -48,6 +48,7 @@ pub struct RawLabel {
     pub is_instant: bool,
     pub facts: Facts,
     pub stack: Option<String>,
+    pub group: Option<String>,
 }
 
 /// Which of a thread's tracks a span goes on.

@@ -54,6 +54,7 @@ pub fn router(library: Arc<Library>, app: App, sources: Sources) -> Router {
         .route("/api/tracks", of_run(|run, _| json(replies::tracks(run.timeline()?))))
         .route("/api/timeline", of_run(timeline::slice))
         .route("/api/event", of_run(timeline::event))
+        .route("/api/critical-path", of_run(timeline::critical_path))
         .route("/api/search", of_run(timeline::search))
         .method_not_allowed_fallback(|| async {
             Refusal(StatusCode::METHOD_NOT_ALLOWED, "only GET is answered".to_owned())

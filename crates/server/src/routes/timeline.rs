@@ -1,5 +1,6 @@
 //! The routes of the timeline.
 
+use steplens_analysis::Selection;
 use steplens_analysis::timeline::{Budget, Direction, SearchFrom, Viewport};
 
 use super::{Reply, json};
@@ -53,4 +54,10 @@ pub fn search(run: &OpenRun, params: &Params) -> Reply {
     let from =
         params.get("after", EVENT_ID)?.map_or(SearchFrom::Time(params.time("at")?.unwrap_or(0)), SearchFrom::Event);
     json(replies::found(&run.timeline()?.search(required("q", params.text("q"))?, from, direction)?))
+}
+
+pub fn critical_path(run: &OpenRun, params: &Params) -> Reply {
+    let step = params.get("step", "a step's position")?;
+    let (step, segments) = run.timeline()?.critical_path(&run.query(&Selection::default())?, step)?;
+    json(replies::critical_path(step, &segments))
 }

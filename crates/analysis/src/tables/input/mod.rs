@@ -11,7 +11,7 @@ pub(super) mod stalls;
 mod steps;
 mod summary;
 pub(super) mod transfers;
-mod waits;
+pub(crate) mod waits;
 
 pub(crate) use bottleneck::bottleneck;
 pub(crate) use steps::share;
