@@ -1,7 +1,7 @@
 //! When a device, or a host without one, was computing, communicating and copying.
 
 use rayon::prelude::*;
-use steplens_model::{Interval, KindSet, Label, Layout, Ps, Track, WidePs};
+use steplens_model::{DeviceKind, Interval, KindSet, Label, Layout, Ps, Track, WidePs};
 
 use crate::intervals::{IntervalSet, covered, merged};
 use crate::nesting::share_out;
@@ -82,11 +82,13 @@ impl Breakdown {
 pub(crate) struct Activity {
     /// None for the host.
     pub device: Option<usize>,
-    compute: IntervalSet,
-    comm: IntervalSet,
-    copy: IntervalSet,
+    pub compute: IntervalSet,
+    pub comm: IntervalSet,
+    pub copy: IntervalSet,
+    /// A SparseCore works beside its TPU.
+    is_auxiliary: bool,
     /// What lies after this was not recorded.
-    known_until: Option<Ps>,
+    pub known_until: Option<Ps>,
 }
 
 impl Activity {
@@ -105,9 +107,12 @@ impl Activity {
             let tracks =
                 trace.tracks.par_iter().filter(|track| track.device == device && track.layout != Layout::Async);
             let tracks = tracks.filter(|track| device.is_none() || track.is_device_work());
+            // The ops of an input pipeline run whether or not the step waits for them.
+            let tracks = tracks.filter(|track| !track.name.starts_with("tf_data"));
             let all = tracks.map(|track| Self::of_track(track, &classes)).reduce(Self::default, Self::union);
             Self {
                 device,
+                is_auxiliary: device.is_some_and(|device| trace.devices[device].kind == DeviceKind::SparseCore),
                 known_until: device.and_then(|device| trace.devices[device].cutoff).map(|cutoff| cutoff.last_work),
                 ..all
             }
@@ -141,12 +146,12 @@ impl Activity {
         }
     }
 
-    /// Those of a rank's activities that its steps are judged by: a device that only receives a few copies is no
-    /// part of the step, and would dilute every share.
+    /// Those of a rank's activities that its steps are judged by: a SparseCore, or a device that only receives a
+    /// few copies, would dilute every share.
     pub fn principal(all: &[Self]) -> Vec<&Self> {
-        let only_copies = |activity: &Self| activity.compute.hull().is_none() && activity.comm.hull().is_none();
-        let is_any_working = !all.iter().all(only_copies);
-        all.iter().filter(|activity| !is_any_working || !only_copies(activity)).collect()
+        let is_aside = |it: &Self| it.is_auxiliary || (it.compute.hull().is_none() && it.comm.hull().is_none());
+        let is_any_working = !all.iter().all(is_aside);
+        all.iter().filter(|activity| !is_any_working || !is_aside(activity)).collect()
     }
 
     pub fn place(&self) -> Place {

@@ -33,6 +33,42 @@ impl IntervalSet {
         }
     }
 
+    /// The union of intervals in any order.
+    pub fn of(intervals: impl IntoIterator<Item = Interval>) -> Self {
+        let mut intervals: Vec<_> = intervals.into_iter().collect();
+        intervals.sort();
+        intervals.into_iter().collect()
+    }
+
+    pub fn size(&self) -> Ps {
+        self.0.iter().map(|interval| interval.duration()).sum()
+    }
+
+    /// The parts that are in `other` too.
+    pub fn and(&self, other: &Self) -> Self {
+        let (few, many) = if self.0.len() < other.0.len() { (self, other) } else { (other, self) };
+        Self(few.0.iter().flat_map(|&window| many.within(window)).filter(|part| part.duration() > 0).collect())
+    }
+
+    /// The parts that are not in `taken`.
+    pub fn without(&self, taken: &Self) -> Self {
+        let (mut rest, mut ahead) = (Self::default(), &taken.0[..]);
+        let mut keep = |start, end| (start < end).then(|| rest.push(Interval { start, end }));
+        for &whole in &self.0 {
+            let mut start = whole.start;
+            while let Some((gap, later)) = ahead.split_first().filter(|(gap, _)| gap.start < whole.end) {
+                keep(start, gap.start);
+                start = start.max(gap.end);
+                if gap.end > whole.end {
+                    break;
+                }
+                ahead = later;
+            }
+            keep(start, whole.end);
+        }
+        rest
+    }
+
     /// The parts that lie in `window`.
     pub fn within(&self, window: Interval) -> impl DoubleEndedIterator<Item = Interval> {
         let rest = &self.0[self.0.partition_point(|interval| interval.end < window.start)..];
@@ -83,6 +119,16 @@ mod tests {
 
     proptest! {
         #![proptest_config(seeded())]
+
+        #[test]
+        fn differences_and_overlaps_agree_with_ticks(a in intervals(), b in intervals()) {
+            let holds = |intervals: &[Interval], tick| intervals.iter().any(|interval| interval.contains(tick));
+            let (first, second) = (IntervalSet::of(a.clone()), IntervalSet::of(b.clone()));
+            for tick in 0..TICKS {
+                prop_assert_eq!(holds(first.without(&second).intervals(), tick), holds(&a, tick) && !holds(&b, tick));
+                prop_assert_eq!(holds(first.and(&second).intervals(), tick), holds(&a, tick) && holds(&b, tick));
+            }
+        }
 
         #[test]
         fn sizes_agree_with_counting_ticks(a in intervals(), b in intervals(), start in 0..TICKS, len in 0..TICKS) {

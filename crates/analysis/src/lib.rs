@@ -7,6 +7,8 @@
 mod activity;
 mod calls;
 mod cost;
+mod diagnosis;
+pub mod diff;
 mod flame;
 mod hue;
 mod intervals;
@@ -29,6 +31,7 @@ mod totals;
 mod work;
 
 pub use activity::{Breakdown, Place};
+pub use diagnosis::{Finding, Line};
 pub use flame::{FlameNode, flame};
 pub use listing::{Filter, Listing, Sort};
 pub use messages::Messages;

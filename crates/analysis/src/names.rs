@@ -1,7 +1,9 @@
 //! C++ names: demangled for tables, and shortened for a narrow display.
 
 use std::borrow::Cow;
+
 use std::fmt;
+use steplens_model::code::{Frame, file_name};
 
 use cpp_demangle::{DemangleOptions, Symbol};
 
@@ -25,6 +27,21 @@ pub fn demangle(name: &str) -> Cow<'_, str> {
         Some(text.0)
     };
     name.starts_with("_Z").then(demangled).flatten().map_or(Cow::Borrowed(name), Cow::Owned)
+}
+
+/// The name of a call without what differs from run to run: a frame's line, and the address in a built-in method.
+pub fn of_call(name: &str) -> String {
+    if let Some(frame) = Frame::parse(name) {
+        return format!("{} in {}", frame.function, file_name(frame.file));
+    }
+    let built_in = ["<built-in method ", "<built-in function "].iter().find_map(|start| name.strip_prefix(start));
+    match (built_in, name.strip_prefix('$')) {
+        (Some(rest), _) => {
+            format!("{}()", rest.split([' ', '>']).next().filter(|it| !it.is_empty()).unwrap_or("built-in"))
+        }
+        (_, Some(rest)) => format!("{}()", rest.trim_start_matches("<unknown> ").replace(' ', ".")),
+        _ => demangle(name).into_owned(),
+    }
 }
 
 /// The fullest form of a name that `fits`, else its shortest, which the caller must cut.

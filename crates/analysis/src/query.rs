@@ -54,7 +54,9 @@ impl<'a> Query<'a> {
         if let Some(steps) = selection.steps.as_ref().filter(|steps| !(0..most_steps).any(|step| steps.contains(step)))
         {
             return refuse(match most_steps {
-                0 => "no steps to choose from, since the trace has no step markers".to_owned(),
+                0 => {
+                    "no steps to choose from, since the trace has no step markers and nothing in it repeats".to_owned()
+                }
                 _ => format!("no step {steps}; they go by position, from 0 to {}", most_steps - 1),
             });
         }

@@ -1,9 +1,11 @@
 //! The first screen: what ran, how long a step takes, where that time goes, and the top of each table.
 
 use indexmap::IndexSet;
+use steplens_model::words::counted;
 use steplens_model::{Framework, WidePs};
 
 use crate::activity::Activity;
+use crate::diagnosis::{Diagnosis, Finding, findings};
 use crate::tables::{devices, hlo_ops, kernels, ops, steps};
 use crate::timing::{StepTimes, WallTime, rank_times, step_times, wall_time};
 use crate::work::Work;
@@ -30,8 +32,10 @@ pub struct Report {
     pub duration: WidePs,
     /// Events as stored.
     pub records: u64,
-    /// Absent without steps.
-    pub steps: Option<StepTimes>,
+    /// For each kind of step, first the one that takes most time.
+    pub steps: Vec<StepTimes>,
+    /// The costliest first.
+    pub findings: Vec<Finding>,
     /// Absent if no op ran anywhere.
     pub wall_time: Option<WallTime>,
     /// The tops of `devices`, `kernels`, `hlo-ops` and `ops`, in that order.
@@ -57,23 +61,34 @@ impl Report {
 
     /// The report on `query`, with `top` rows of each table.
     pub fn new(query: &Query<'_>, top: usize) -> Result<Self, Error> {
+        let ranks: Vec<u32> = query.run.ranks().into_iter().filter(|&rank| query.has_rank(rank)).collect();
+        let has_several_ranks = ranks.len() > 1;
         let summaries = query.summarize(|view| {
             let of_time = || {
                 let activities = Activity::of_rank(view);
-                rayon::join(|| rank_times(view, &activities), || devices::rows(view, &activities))
+                let of_devices = || (rank_times(view, &activities), devices::rows(view, &activities));
+                rayon::join(|| Diagnosis::of(view, &activities, has_several_ranks), of_devices)
             };
             let of_names =
                 || rayon::join(|| ops::summarize(view, false), || (kernels::summarize(view), Work::as_recorded(view)));
             rayon::join(of_time, of_names)
         })?;
-        #[allow(clippy::type_complexity)]
-        let ((times, devices), (ops, (kernels, hlo_ops))): ((Vec<_>, Vec<_>), (Vec<_>, (Vec<_>, Vec<_>))) =
-            summaries.into_iter().unzip();
+        let (of_time, of_names): (Vec<_>, Vec<_>) = summaries.into_iter().unzip();
+        let (diagnoses, (times, devices)): (Vec<_>, (Vec<_>, Vec<_>)) = of_time.into_iter().unzip();
+        let (ops, (kernels, hlo_ops)): (Vec<_>, (Vec<_>, Vec<_>)) = of_names.into_iter().unzip();
+        let findings = findings(query, diagnoses)?;
         let devices: Vec<devices::Row> = devices.into_iter().flatten().collect();
         let models = devices.iter().map(|row| row.device.model.as_deref().unwrap_or(row.device.kind.name()).to_owned());
 
         let (steps, wall_time) = (step_times(&times), wall_time(&times));
         let mut messages = Messages::of(query);
+        if let [only] = &steps[..]
+            && only.count < 4
+        {
+            messages
+                .notes
+                .push(format!("with {}, a slow one cannot be told from the usual", counted(only.count as u64, "step")));
+        }
         let framework = query.files().find_map(|file| file.info.framework);
         if framework.is_some() && query.files().all(|file| file.info.ranks.iter().all(|rank| rank.steps == 0)) {
             messages.notes.push(steps::NO_STEPS.to_owned());
@@ -81,7 +96,7 @@ impl Report {
         Ok(Self {
             run: query.run.name.clone(),
             framework,
-            ranks: query.run.ranks().into_iter().filter(|&rank| query.has_rank(rank)).collect(),
+            ranks,
             world_size: query.files().find_map(|file| file.info.world_size),
             devices: devices.len(),
             device_models: models.collect::<IndexSet<_>>().into_iter().collect(),
@@ -89,6 +104,7 @@ impl Report {
             duration: query.duration(),
             records: query.files().map(|file| file.info.records).sum(),
             steps,
+            findings,
             wall_time,
             sections: vec![
                 section(&devices::TABLE, devices.iter().map(devices::Row::cells), top),

@@ -1,15 +1,20 @@
 //! How long the steps of a run take, and where its wall time goes.
 
-use steplens_model::{Ps, WidePs};
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+
+use steplens_model::{Step, WidePs};
 
 use crate::activity::Activity;
 use crate::query::View;
 use crate::{Breakdown, Place};
 
-/// The durations of the selected steps of all ranks.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+/// The durations of the selected steps of one kind, over all ranks.
+#[derive(Clone, Debug, PartialEq, Eq)]
 #[allow(missing_docs)]
 pub struct StepTimes {
+    /// Absent if all steps are alike.
+    pub kind: Option<String>,
     /// Of the rank that has most.
     pub count: usize,
     /// Whether any was guessed rather than marked.
@@ -36,7 +41,7 @@ pub struct WallTime {
 }
 
 pub struct RankTimes {
-    steps: Vec<(Ps, bool)>,
+    steps: Vec<Step>,
     wall_times: Vec<WallTime>,
 }
 
@@ -54,22 +59,35 @@ pub fn rank_times(view: &View<'_>, activities: &[Activity]) -> RankTimes {
         (breakdown.wall > 0).then_some(WallTime { place, is_of_steps, breakdown })
     };
     RankTimes {
-        steps: view.steps().map(|(_, step)| (step.window.duration(), step.inferred)).collect(),
+        steps: view.steps().map(|(_, step)| step.clone()).collect(),
         wall_times: Activity::principal(activities).into_iter().filter_map(wall_time).collect(),
     }
 }
 
-pub fn step_times(ranks: &[RankTimes]) -> Option<StepTimes> {
-    let steps = || ranks.iter().flat_map(|rank| &rank.steps);
-    let mut durations: Vec<WidePs> = steps().map(|&(duration, _)| duration.into()).collect();
+/// One for each kind of step, first the one that takes most time.
+pub fn step_times(ranks: &[RankTimes]) -> Vec<StepTimes> {
+    let mut totals: BTreeMap<Option<&str>, WidePs> = BTreeMap::new();
+    for step in ranks.iter().flat_map(|rank| &rank.steps) {
+        *totals.entry(step.kind.as_deref()).or_default() += WidePs::from(step.window.duration());
+    }
+    let mut kinds = Vec::from_iter(totals);
+    kinds.sort_by_key(|&(_, total)| Reverse(total));
+    kinds.into_iter().filter_map(|(kind, _)| of_kind(ranks, kind)).collect()
+}
+
+fn of_kind(ranks: &[RankTimes], kind: Option<&str>) -> Option<StepTimes> {
+    let is_of_kind = |step: &&Step| step.kind.as_deref() == kind;
+    let steps = || ranks.iter().flat_map(|rank| &rank.steps).filter(is_of_kind);
+    let mut durations: Vec<WidePs> = steps().map(|step| step.window.duration().into()).collect();
     durations.sort_unstable();
     let (&min, &max, len) = (durations.first()?, durations.last()?, durations.len());
     let mean = durations.iter().sum::<WidePs>() / len as WidePs;
     let squares: f64 = durations.iter().map(|&duration| ((duration - mean) as f64).powi(2)).sum();
     Some(StepTimes {
         deviation: (squares / (len - 1).max(1) as f64).sqrt() as WidePs,
-        count: ranks.iter().map(|rank| rank.steps.len()).max()?,
-        inferred: steps().any(|&(_, inferred)| inferred),
+        kind: kind.map(str::to_owned),
+        count: ranks.iter().map(|rank| rank.steps.iter().filter(is_of_kind).count()).max()?,
+        inferred: steps().any(|step| step.inferred),
         median: (durations[(len - 1) / 2] + durations[len / 2]) / 2,
         mean,
         p95: durations[(len * 95).div_ceil(100) - 1],

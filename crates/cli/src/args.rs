@@ -18,10 +18,11 @@ use steplens_model::WidePs;
 Examples:
   steplens report logs/                 Summarise the newest run under logs/
   steplens view logs/                   Open the timeline and the tables in a browser
+  steplens diff before/ after/          See what changed, and whether it is more than noise
   steplens show kernels trace.json.gz   List one table
   steplens tables logs/                 See which tables have data
 
-Exit status: 0 done, 1 an input or the environment is at fault, 2 usage."
+Exit status: 0 done, 1 an input or the environment is at fault, 2 usage, 3 --fail-over tripped."
 )]
 pub struct Arguments {
     #[command(subcommand)]
@@ -30,7 +31,7 @@ pub struct Arguments {
 
 #[derive(Debug, Subcommand)]
 pub enum Command {
-    /// Summarise a run: step time, where it goes, and the top kernels and ops
+    /// Diagnose a run: step time, where it goes, what is lost and in which line
     #[command(after_help = "\
 Examples:
   steplens report logs/
@@ -38,6 +39,13 @@ Examples:
   steplens report rank*.json.gz --ranks 0,3
   zstdcat trace.json.zst | steplens report - --format json")]
     Report(ReportArguments),
+
+    /// Compare two runs: is the new one slower beyond noise, and where
+    #[command(after_help = "\
+Examples:
+  steplens diff before/ after/
+  steplens diff main/ branch/ --steps 2- --fail-over 5   In CI: exit 3 if a step takes over 5% longer")]
+    Diff(DiffArguments),
 
     /// Open runs in the browser: overview, timeline, flame graph and tables
     #[command(after_help = "\
@@ -96,6 +104,30 @@ pub struct ReportArguments {
     /// Rows to give of each table
     #[arg(long, value_name = "N", default_value_t = Report::USUAL_TOP)]
     pub limit: usize,
+    #[command(flatten)]
+    pub scope: Scope,
+}
+
+#[derive(Debug, Args)]
+pub struct DiffArguments {
+    /// The run to compare with: a trace, or a folder whose newest run is taken
+    #[arg(value_hint = ValueHint::AnyPath)]
+    pub base: PathBuf,
+    /// The run to judge
+    #[arg(value_hint = ValueHint::AnyPath)]
+    pub new: PathBuf,
+    /// How to print it
+    #[arg(long, value_enum, default_value_t)]
+    pub format: SummaryFormat,
+    /// Exit with 3 if the new run is slower beyond noise, and by more than this
+    #[arg(long, value_name = "PERCENT", value_parser = percent)]
+    pub fail_over: Option<f64>,
+    /// Rows to give of each list [default: 8 in text, else all]
+    #[arg(long, value_name = "N")]
+    pub limit: Option<usize>,
+    /// Take this run under BASE, as --run does under NEW
+    #[arg(long, value_name = "NAME")]
+    pub base_run: Option<String>,
     #[command(flatten)]
     pub scope: Scope,
 }
@@ -195,7 +227,7 @@ pub struct Which {
 }
 
 /// What the user knows that no trace tells.
-#[derive(Debug, Args)]
+#[derive(Clone, Debug, Args)]
 pub struct Knowledge {
     #[arg(help = RULES, long, value_name = "FILE", env = "STEPLENS_RULES", value_hint = ValueHint::FilePath)]
     pub rules: Option<PathBuf>,
@@ -259,6 +291,14 @@ fn setting(text: &str) -> Result<(String, String), &'static str> {
 
 fn positive(text: &str) -> Result<f64, &'static str> {
     text.parse().ok().filter(|&number: &f64| number > 0.0 && number < 1e9).ok_or("expected a number above 0")
+}
+
+fn percent(text: &str) -> Result<f64, &'static str> {
+    text.trim_end_matches('%')
+        .parse()
+        .ok()
+        .filter(|&percent: &f64| percent >= 0.0)
+        .ok_or("expected a percentage, such as 5")
 }
 
 /// Exact, so that a time copied from a table selects what it should.

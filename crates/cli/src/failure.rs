@@ -16,6 +16,8 @@ pub enum Failure {
     Usage(String),
     /// The output could not be written.
     Output(io::Error),
+    /// The new run is too slow.
+    Regression(String),
 }
 
 impl Failure {
@@ -27,6 +29,7 @@ impl Failure {
             Self::Output(error) => (vec![format!("cannot write the output: {error}")], 1),
             Self::Input(messages) => (messages, 1),
             Self::Usage(message) => (vec![message], 2),
+            Self::Regression(message) => (vec![message], 3),
         };
         messages.iter().for_each(|message| terminal::error(message));
         ExitCode::from(status)

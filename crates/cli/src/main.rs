@@ -18,6 +18,7 @@ fn main() -> ExitCode {
     let _ = rlimit::increase_nofile_limit(u64::MAX);
     let outcome = match Arguments::parse().command {
         Command::Report(arguments) => commands::report(&arguments),
+        Command::Diff(arguments) => commands::diff(&arguments),
         Command::View(arguments) => commands::view(&arguments),
         Command::Convert(arguments) => commands::convert(&arguments),
         Command::Show(arguments) => commands::show(&arguments),

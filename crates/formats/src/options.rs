@@ -8,7 +8,7 @@ use crate::limits::RESIDENT_BYTES;
 /// How to read.
 #[derive(Clone, Debug)]
 pub struct ReadOptions {
-    /// Keep [`Trace::arguments`](steplens_model::Trace::arguments). For compressed or piped JSON, that takes an
+    /// Keep [`Trace::arguments`](steplens_model::Trace::arguments) of JSON too. For compressed or piped JSON, that takes an
     /// unpacked copy in the temporary folder.
     pub arguments: bool,
     /// The bytes that a thread takes at a time. The result does not depend on it.

@@ -31,7 +31,7 @@ pub struct Step {
     /// The wall time that it accounts for: until its marker and the work that it launched have both ended, from
     /// its start or, if the device was still busy with the step before, from the end of that.
     pub window: Interval,
-    /// Its marker on the host.
+    /// Its marker on the host, or the time that the host is thought to have spent on it.
     pub host: Option<Interval>,
     /// First start to last end of the work that it launched, on the device where that is longest.
     pub device_duration: Option<Ps>,

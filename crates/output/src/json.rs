@@ -3,7 +3,9 @@
 use std::io::{self, Write};
 
 use serde_json::{Map, Value as Json, json};
-use steplens_analysis::{Column, Messages, Report, Section, Setting, Table, Takes, Value, WallTime, topic_of};
+use steplens_analysis::{
+    Column, Finding, Messages, Report, Section, Setting, StepTimes, Table, Takes, Value, WallTime, topic_of,
+};
 
 use super::{TableWriter, microseconds, push_plain};
 
@@ -85,7 +87,7 @@ pub fn table_json(table: &Table) -> Json {
 
 /// The whole report.
 pub fn report_json(report: &Report) -> Json {
-    let steps = report.steps.map(|steps| {
+    let of_kind = |steps: &StepTimes| {
         json!({
             "count": steps.count,
             "inferred": steps.inferred,
@@ -94,7 +96,14 @@ pub fn report_json(report: &Report) -> Json {
             "p95_us": microseconds(steps.p95),
             "min_us": microseconds(steps.min),
             "max_us": microseconds(steps.max),
+            "kind": steps.kind,
         })
+    };
+    let steps = report.steps.first().map(|main| {
+        let mut steps = of_kind(main);
+        steps["count"] = report.steps.iter().map(|kind| kind.count).sum::<usize>().into();
+        steps["kinds"] = report.steps.iter().filter(|steps| steps.kind.is_some()).map(of_kind).collect();
+        steps
     });
     let breakdown = report.wall_time.map(|WallTime { place, is_of_steps, breakdown }| {
         json!({
@@ -123,10 +132,35 @@ pub fn report_json(report: &Report) -> Json {
         "records": report.records,
         "steps": steps,
         "breakdown": breakdown,
-        "findings": [],
+        "findings": report.findings.iter().map(finding_json).collect::<Json>(),
         "top": report.sections.iter().map(|section| (section.table.name.to_owned(), section_json(section))).collect::<Map<_, _>>(),
         "warnings": report.messages.warnings,
         "notes": report.messages.notes,
+    })
+}
+
+fn finding_json(finding: &Finding) -> Json {
+    let (line, example) = (finding.line.as_ref(), finding.example.map(|(start, end)| [start, end].map(microseconds)));
+    // With some of what is around it.
+    let link = example.map(|[start, end]| {
+        let margin = (end - start) / 4.0;
+        format!("#page=timeline&zoom={},{}&range={start},{end}", (start - margin).max(0.0), end + margin)
+    });
+    json!({
+        "kind": finding.kind,
+        "message": finding.message(),
+        "cost_fraction": finding.cost_fraction,
+        "file": line.map(|line| &line.file),
+        "line": line.map(|line| line.line),
+        "function": line.and_then(|line| line.function.as_ref()),
+        "call": finding.call,
+        "rank": finding.rank,
+        "step": finding.step,
+        "evidence": finding.evidence,
+        "advice": finding.advice,
+        "start_us": example.map(|[start, _]| start),
+        "end_us": example.map(|[_, end]| end),
+        "link": link,
     })
 }
 

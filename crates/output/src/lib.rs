@@ -1,6 +1,7 @@
 //! Writes tables and reports for other programs. Each writer holds a bounded number of rows.
 
 mod csv;
+mod diff;
 mod json;
 mod parquet;
 
@@ -10,6 +11,7 @@ use steplens_analysis::{Messages, Value};
 use steplens_model::{PS_PER_US, WidePs};
 
 pub use self::csv::CsvWriter;
+pub use self::diff::diff_json;
 pub use self::json::{JsonWriter, SCHEMA, inert, report_json, table_json, value_json};
 pub use self::parquet::ParquetWriter;
 

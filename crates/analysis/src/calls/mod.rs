@@ -2,6 +2,7 @@
 
 mod backward;
 mod modules;
+mod replays;
 mod sites;
 
 use std::io;
@@ -12,6 +13,7 @@ use steplens_model::{Kind, KindSet, LabelId, Layout, LinkSide, Mark, Ps, SpanRef
 
 pub use self::modules::{InModule, Modules};
 pub use self::sites::Sites;
+use crate::query::View;
 
 /// Spans that lie across calls, or stand for none.
 const NO_CALLS: KindSet = KindSet::of(&[Kind::Step, Kind::Memory, Kind::Instant, Kind::Profiler, Kind::Derived]);
@@ -41,12 +43,35 @@ pub struct Calls<'a> {
     pub trace: &'a Trace,
     parents: PerSpan<u32>,
     launches: HashMap<u64, SpanRef>,
+    captured: HashMap<SpanRef, SpanRef>,
     /// For each track, its spans of the backward pass in order, each with the call that it is charged to.
     origins: Vec<Vec<(u32, SpanRef)>>,
 }
 
 impl<'a> Calls<'a> {
     pub fn new(trace: &'a Trace) -> io::Result<Self> {
+        let mut calls = Self::without_backward(trace);
+        calls.link_backward()?;
+        Ok(calls)
+    }
+
+    /// The same, but a file that cannot be read again only costs the ties between its passes.
+    pub fn or_warn(view: &View<'a>) -> Self {
+        let mut calls = Self::without_backward(view.trace);
+        if let Err(error) = calls.link_backward() {
+            view.remarks.warn(format!("{}: {error}", view.file.path.display()));
+        }
+        calls
+    }
+
+    fn link_backward(&mut self) -> io::Result<()> {
+        for (span, origin) in backward::origins(self)? {
+            self.origins[span.track as usize].push((span.span, origin));
+        }
+        Ok(())
+    }
+
+    fn without_backward(trace: &'a Trace) -> Self {
         let launches = || {
             let threads = trace.tracks.iter().zip(0..).filter(|(track, _)| is_thread(track));
             let calls = threads.flat_map(|(thread, track)| {
@@ -60,11 +85,15 @@ impl<'a> Calls<'a> {
         };
         let parents = || PerSpan(trace.tracks.par_iter().map(|track| parents(trace, track)).collect());
         let (parents, launches) = rayon::join(parents, launches);
-        let mut calls = Self { trace, parents, launches, origins: vec![Vec::new(); trace.tracks.len()] };
-        for (span, origin) in backward::origins(&calls)? {
-            calls.origins[span.track as usize].push((span.span, origin));
-        }
-        Ok(calls)
+        let mut calls = Self {
+            trace,
+            parents,
+            launches,
+            captured: HashMap::default(),
+            origins: vec![Vec::new(); trace.tracks.len()],
+        };
+        calls.captured = replays::captured_launches(&calls);
+        calls
     }
 
     /// The innermost call that holds all of `span`.
@@ -88,6 +117,11 @@ impl<'a> Calls<'a> {
     /// The host's call that started some device work.
     pub fn launch_of(&self, work: SpanRef) -> Option<SpanRef> {
         self.launches.get(&self.trace.track_of(work).spans.launch_id(work.span as usize)?).copied()
+    }
+
+    /// The call that asked for some device work: its launch or, for a replayed kernel, the launch that was captured.
+    pub fn origin_of(&self, work: SpanRef) -> Option<SpanRef> {
+        self.captured.get(&work).copied().or_else(|| self.launch_of(work))
     }
 
     /// `value` for each span of each thread.

@@ -19,10 +19,10 @@ pub static TABLE: Table = Table {
     rows: |query, _, sink| send(query.summarize(rows)?.iter().flatten().map(Row::cells), sink),
 };
 
-pub const NO_STEPS: &str = "the trace has no step markers; in PyTorch, give the profiler a `schedule` and call its \
+pub const NO_STEPS: &str = "the trace has no step markers, and nothing in it repeats like a step; in PyTorch, give the profiler a `schedule` and call its \
     `step()`; in JAX, wrap each step in `jax.profiler.StepTraceAnnotation`";
 
-const COLUMNS: [Column; 16] = [
+const COLUMNS: [Column; 17] = [
     RANK,
     Column::new("step", Unit::Number, "Its position among the rank's steps, from 0"),
     Column::new("name", Unit::Text, "The producer's name for it"),
@@ -47,6 +47,7 @@ const COLUMNS: [Column; 16] = [
         "`device`, as the mean over the rank's devices, or `host` if there are none",
     ),
     Column::detail("inferred", Unit::Flag, "Whether the step was guessed rather than marked"),
+    Column::new("kind", Unit::Text, "Such as `train`, `eval`, `prefill` or `decode`; null if all steps are alike"),
 ];
 
 struct Row {
@@ -83,13 +84,14 @@ impl Row {
             comm_exposed,
             copy_exposed,
             idle,
-            Value::time(self.step.host.map(|host| host.duration())),
+            Value::time(self.step.host.filter(|_| !self.step.inferred).map(|host| host.duration())),
             Value::time(self.step.device_duration),
             comm,
             comm_overlapped,
             copy,
             Value::text(self.spent.map(|(place, _)| place.name())),
             Value::Flag(self.step.inferred),
+            Value::text(self.step.kind.as_deref()),
         ]
     }
 }

@@ -50,6 +50,13 @@ pub fn uses_tensor_cores(kernel: &str) -> Option<bool> {
     GUESS.of(kernel)
 }
 
+/// Whether a kernel is a library's matrix product or convolution.
+pub fn is_product(kernel: &str) -> bool {
+    ["gemm", "scudnn", "convol", "conv2d", "wgrad", "dgrad", "fprop", "winograd", "Cijk_"]
+        .iter()
+        .any(|word| kernel.contains(word))
+}
+
 /// Whether an op is of a kind that could use those cores.
 pub fn could_use_tensor_cores(op: &str) -> bool {
     static GUESS: LazyLock<Guess<bool>> = LazyLock::new(|| {

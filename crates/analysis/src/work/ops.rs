@@ -69,7 +69,7 @@ pub fn add(view: &View<'_>, calls: Option<&Calls<'_>>, detail: Detail, work: &mu
     if has_device {
         let mut strays: HashMap<LabelId, Spent> = HashMap::default();
         let kernels = view.find(Track::is_device_work, |label| is_plain_work(label) && is_followed(label));
-        let owners: Vec<_> = kernels.par_iter().map(|&kernel| units.of(calls.launch_of(kernel)?)).collect();
+        let owners: Vec<_> = kernels.par_iter().map(|&kernel| units.of(calls.origin_of(kernel)?)).collect();
         for (kernel, owner) in kernels.into_iter().zip(owners) {
             let (track, index) = (trace.track_of(kernel), kernel.span as usize);
             let (label, whole) = (track.spans.label[index], track.spans.duration[index]);

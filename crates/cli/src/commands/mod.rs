@@ -1,6 +1,7 @@
 //! The commands: each opens a run, asks the analyses, and picks a presentation.
 
 mod convert;
+mod diff;
 mod show;
 mod tables;
 mod view;
@@ -12,6 +13,7 @@ use clap_complete::Shell;
 use steplens_analysis::Report;
 
 pub use self::convert::convert;
+pub use self::diff::diff;
 pub use self::show::show;
 pub use self::tables::tables;
 pub use self::view::view;

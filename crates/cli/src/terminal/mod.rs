@@ -3,6 +3,7 @@
 //! Styles are always written, and stripped on the way out unless the stream is a terminal and `NO_COLOR` is unset.
 //! Text from a trace or a file name passes through [`printable`] first, so it can never be a control sequence.
 
+mod diff;
 mod grid;
 mod meter;
 mod report;
@@ -13,6 +14,7 @@ use std::io::{self, Write};
 use anstyle::{AnsiColor, Style};
 use steplens_model::words::printable;
 
+pub use self::diff::diff;
 pub use self::grid::{Grid, depth_of, list};
 pub use self::meter::Meter;
 pub use self::report::report;

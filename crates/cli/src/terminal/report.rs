@@ -1,11 +1,11 @@
 //! The report as text.
 
 use anstyle::{AnsiColor, Style};
-use steplens_analysis::{Place, Report, Section, Selection, WallTime};
+use steplens_analysis::{Finding, Place, Report, Section, Selection, WallTime};
 use steplens_model::WidePs;
-use steplens_model::words::{counted, grouped, printable, readable_time};
+use steplens_model::words::{counted, grouped, readable_time};
 
-use super::text::wrap;
+use super::text::paragraph;
 use super::{BOLD, DIM, Grid, WARNING};
 
 const INDENT: &str = "  ";
@@ -14,15 +14,18 @@ const BAR_WIDTH: usize = 40;
 /// Blue, magenta and yellow stay apart for colour-blind readers.
 const COMPUTE: Style = AnsiColor::Blue.on_default();
 const COMMUNICATION: Style = AnsiColor::Magenta.on_default();
+const PLACE: Style = AnsiColor::Cyan.on_default();
 const COPY: Style = AnsiColor::Yellow.on_default();
 
 pub fn report(report: &Report, selection: &Selection, width: usize) -> String {
-    let paragraph = |style: Style, text: &str| -> String {
-        wrap(&printable(text), width).iter().map(|line| format!("{style}{line}{style:#}\n")).collect()
-    };
+    let paragraph = |style: Style, text: &str| paragraph(style, text, width);
     let mut blocks = vec![paragraph(BOLD, &report.run) + &paragraph(Style::new(), &summary(report, selection))];
     if let Some(wall_time) = &report.wall_time {
         blocks.push(paragraph(BOLD, &breakdown_title(report, wall_time)) + &bars(wall_time, width));
+    }
+    blocks.extend(report.findings.iter().zip(1..).map(|(it, number)| finding(it, number, width)));
+    if report.findings.is_empty() && report.wall_time.is_some() {
+        blocks.push(paragraph(Style::new(), "No loss of 5% or more was found."));
     }
     // One device says nothing that the bars have not.
     let is_telling =
@@ -65,8 +68,9 @@ fn summary(report: &Report, selection: &Selection) -> String {
         _ => parts.push(format!("{ranks} {hardware}").trim_end().to_owned()),
     }
     parts.push(format!("{} in {}", counted(report.records, "event"), readable_time(report.duration)));
-    if let Some(steps) = report.steps {
-        let (count, median) = (counted(steps.count as u64, "step"), readable_time(steps.median));
+    for steps in &report.steps {
+        let step = steps.kind.as_ref().map_or("step".to_owned(), |kind| format!("{kind} step"));
+        let (count, median) = (counted(steps.count as u64, &step), readable_time(steps.median));
         let inferred = if steps.inferred { " (inferred)" } else { "" };
         let spread = if steps.count > 1 { format!(" (p95 {})", readable_time(steps.p95)) } else { String::new() };
         parts.push(format!("{count}{inferred} of {median}{spread}"));
@@ -77,6 +81,26 @@ fn summary(report: &Report, selection: &Selection) -> String {
         parts.push(format!("only from {} to {}", readable_time(from), readable_time(to)));
     }
     parts.join(", ")
+}
+
+fn finding(finding: &Finding, number: usize, width: usize) -> String {
+    let body = |style, text: &str| -> String {
+        paragraph(style, text, width.saturating_sub(3)).lines().map(|line| format!("   {line}\n")).collect()
+    };
+    let line = finding
+        .line
+        .as_ref()
+        .map(|it| format!("{}:{} {}", it.file, it.line, it.function.as_deref().unwrap_or_default()));
+    let rank = finding.rank.filter(|_| finding.kind != "straggler").map(|rank| format!("on rank {rank}"));
+    let call = finding.call.as_ref().map(|call| format!("mostly in {call}"));
+    let place: Vec<_> = [line, call, rank].into_iter().flatten().map(|part| part.trim().to_owned()).collect();
+    let see = finding
+        .example
+        .map(|(start, end)| format!(" See {} to {} on the timeline.", readable_time(start), readable_time(end)));
+    paragraph(BOLD, &format!("{number}. {}", finding.message()), width)
+        + &if place.is_empty() { String::new() } else { body(PLACE, &place.join(", ")) }
+        + &body(DIM, (finding.evidence.join(" ") + &see.unwrap_or_default()).trim())
+        + &body(Style::new(), &finding.advice)
 }
 
 fn breakdown_title(report: &Report, wall_time: &WallTime) -> String {

@@ -1,5 +1,7 @@
 //! Fits text into a width.
 
+use anstyle::Style;
+use steplens_model::words::printable;
 use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
 /// `text` within `width` cells. The middle goes, since names differ at either end.
@@ -27,4 +29,9 @@ pub fn wrap(text: &str, width: usize) -> Vec<String> {
         }
     }
     lines
+}
+
+/// `text` from a trace, made safe and wrapped, with a line break after each line.
+pub fn paragraph(style: Style, text: &str, width: usize) -> String {
+    wrap(&printable(text), width).iter().map(|line| format!("{style}{line}{style:#}\n")).collect()
 }

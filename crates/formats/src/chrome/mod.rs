@@ -16,7 +16,7 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 
 use steplens_model::words::{counted, grouped};
-use steplens_model::{ArgumentSource, Diagnostics, Framework, Trace, clamp_time};
+use steplens_model::{ArgumentSource, Diagnostics, Framework, Kind, Trace, Track, clamp_time};
 
 use self::document::{Damage, Document};
 use self::processes::Dialect;
@@ -80,7 +80,7 @@ fn finish_document(document: Document, file: Option<Seekable>) -> Result<Decoded
         trace.rank = trace.rank.or(kineto::distributed(&header, "rank"));
         trace.arguments = arguments.clone();
         let launches = finish::settle(trace, clamp_time(-origin), &mut diagnostics);
-        if is_xla { xla::find_steps(trace, &launches, &mut diagnostics) } else { marked_steps(trace, &launches) }
+        if is_xla { xla::find_steps(trace, &launches, &mut diagnostics) } else { find_steps(trace, &launches) }
     }
     if is_xla && tally.entries >= 1_000_000 {
         diagnostics
@@ -99,16 +99,21 @@ fn finish_document(document: Document, file: Option<Seekable>) -> Result<Decoded
 }
 
 /// A step for each marker. Markers of one name that overlap, from several threads, are one.
-fn marked_steps(trace: &mut Trace, launches: &[Launch]) {
+/// Without markers, the steps of a job are inferred; what repeats in a browser's trace is no step.
+fn find_steps(trace: &mut Trace, launches: &[Launch]) {
     let mut seeds: Vec<steps::Seed> = Vec::new();
     for marker in steps::markers(trace) {
         let (name, interval) = (trace.name(marker), trace.interval(marker));
         match seeds.last_mut() {
-            Some(steps::Seed { name: last, host: Some(host) }) if last == name && host.contains(interval.start) => {
+            Some(steps::Seed { name: last, host: Some(host), .. }) if last == name && host.contains(interval.start) => {
                 *host = host.hull(interval)
             }
-            _ => seeds.push(steps::Seed { name: name.to_owned(), host: Some(interval) }),
+            _ => seeds.push(steps::Seed::marked(name.to_owned(), Some(interval))),
         }
+    }
+    let is_job = |track: &Track| track.is_device_work() || track.kinds.contains(Kind::Op);
+    if seeds.is_empty() && trace.tracks.iter().any(is_job) {
+        seeds = finish::infer::seeds(trace);
     }
     steps::assign_by_launch_time(trace, &seeds, launches);
     let work = steps::measure(trace, seeds.len());

@@ -1,7 +1,10 @@
 //! What every reader does once it has its spans: order them, join launches, mark false times and lay out steps.
 
 mod audit;
+pub mod infer;
+mod kinds;
 mod launches;
+mod phases;
 pub mod steps;
 
 use rayon::prelude::*;

@@ -11,6 +11,14 @@ use super::Launch;
 pub struct Seed {
     pub name: String,
     pub host: Option<Interval>,
+    pub inferred: bool,
+}
+
+impl Seed {
+    /// A step that the producer marked.
+    pub fn marked(name: String, host: Option<Interval>) -> Self {
+        Self { name, host, inferred: false }
+    }
 }
 
 /// What a seed's work amounts to.
@@ -98,11 +106,11 @@ pub fn measure(trace: &Trace, seeds: usize) -> Vec<Work> {
 pub fn assemble(trace: &mut Trace, seeds: Vec<Option<Seed>>, work: &[Work]) {
     let mut renumbered = vec![None; seeds.len()];
     let step_of = |(position, seed): (usize, Option<Seed>)| {
-        let (Seed { name, host }, extents) = (seed?, &work[position].extents);
+        let (Seed { name, host, inferred }, extents) = (seed?, &work[position].extents);
         let all = extents.iter().map(|&(_, extent)| extent).chain(host).reduce(Interval::hull)?;
         let window = Interval { start: host.map_or(all.start, |host| host.start), end: all.end };
         let device_duration = extents.iter().filter(|(device, _)| device.is_some()).map(|(_, e)| e.duration()).max();
-        Some((position, Step { name, kind: None, window, host, device_duration, is_whole: true, inferred: false }))
+        Some((position, Step { name, kind: None, window, host, device_duration, is_whole: true, inferred }))
     };
     let mut steps: Vec<(usize, Step)> = seeds.into_iter().enumerate().filter_map(step_of).collect();
     steps.sort_by_key(|(_, step)| step.window.start);
@@ -131,4 +139,5 @@ pub fn assemble(trace: &mut Trace, seeds: Vec<Option<Seed>>, work: &[Work]) {
     trace.tracks.par_iter_mut().flat_map(|track| &mut track.steps).for_each(|step| {
         *step = step.and_then(|seed| renumbered[seed.position()]);
     });
+    super::kinds::class_steps(trace);
 }

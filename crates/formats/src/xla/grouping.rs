@@ -1,7 +1,7 @@
 //! Finds the steps of an XLA or TensorFlow trace.
 //!
 //! Old files were grouped when they were recorded. Otherwise each root claims what it caused, and failing that, a
-//! TPU's own step line decides.
+//! TPU's own step line decides. Without any of these, steps are inferred.
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
@@ -9,19 +9,22 @@ use std::collections::BTreeMap;
 use foldhash::HashSet;
 use indexmap::IndexMap;
 use steplens_model::words::counted;
-use steplens_model::{DeviceKind, Diagnostics, Kind, SpanRef, StepId, Trace};
+use steplens_model::{DeviceKind, Diagnostics, Kind, SpanRef, StepId, Trace, Track};
 
 use super::labels::{DATA_FUNCTION, EXECUTOR, NAMED_ROOTS};
 use super::reach::Reach;
 use super::{Hint, cpu_runs};
-use crate::finish::Launch;
 use crate::finish::steps::{self, Seed, assign};
+use crate::finish::{Launch, infer};
 
 /// Fills `trace.steps` and removes the hints.
 pub fn find_steps(trace: &mut Trace, launches: &[Launch], diagnostics: &mut Diagnostics) {
     let mut seeds = stored_groups(trace);
     if seeds.is_empty() {
         seeds = claimed_by_roots(trace, launches);
+    }
+    if seeds.is_empty() && tpu_step_lines(trace).next().is_none() {
+        seeds = inferred(trace, launches);
     }
     let mut work = steps::measure(trace, seeds.len());
     if !work.iter().any(|work| work.computes) && tpu_step_lines(trace).next().is_some() {
@@ -32,8 +35,11 @@ pub fn find_steps(trace: &mut Trace, launches: &[Launch], diagnostics: &mut Diag
     // Where steps run on a device, one that computes nothing there is a call on the side, or was recorded in part.
     let on_device = work.iter().any(|work| work.computes) && trace.devices.iter().all(|d| d.cutoff.is_none());
     let is_step = |seed: &Seed, work: &steps::Work| work.computes || (seed.host.is_some() && !on_device);
-    let passed_over =
-        seeds.iter().zip(&work).filter(|(seed, work)| seed.host.is_some() && !is_step(seed, work)).count();
+    let passed_over = seeds
+        .iter()
+        .zip(&work)
+        .filter(|(seed, work)| seed.host.is_some() && !seed.inferred && !is_step(seed, work))
+        .count();
     if passed_over > 0 {
         let markers = counted(passed_over as u64, "step marker");
         diagnostics.notes.push(format!("{markers} with no device computation: not counted among the steps"));
@@ -43,6 +49,21 @@ pub fn find_steps(trace: &mut Trace, launches: &[Launch], diagnostics: &mut Diag
     for track in &mut trace.tracks {
         track.spans.links.retain(|link| !Hint::is_hint(link));
     }
+}
+
+fn inferred(trace: &mut Trace, launches: &[Launch]) -> Vec<Seed> {
+    let seeds = infer::seeds(trace);
+    let times: Vec<_> = seeds.iter().filter_map(|seed| seed.host).collect();
+    if !times.is_empty() {
+        steps::assign_by_launch_time(trace, &seeds, launches);
+        // Programs on a CPU follow their dispatches, which must know their steps for that.
+        if !trace.tracks.iter().any(Track::is_device_work) {
+            let threads = trace.tracks.iter_mut().filter(|track| track.kinds.contains(Kind::Other));
+            threads.for_each(|thread| infer::tie_by_time(thread, &times));
+            cpu_runs::follow_dispatch_order(trace);
+        }
+    }
+    seeds
 }
 
 fn hinted(trace: &Trace, hint: Hint) -> impl Iterator<Item = (SpanRef, u64)> {
@@ -60,7 +81,7 @@ fn stored_groups(trace: &mut Trace) -> Vec<Seed> {
         for (span, group) in Hint::Group.all(&track.spans).collect::<Vec<_>>() {
             let (span, entry) = (span as usize, seeds.entry(group));
             let id = StepId::new(entry.index());
-            let seed = entry.or_insert_with(|| Seed { name: (group as i64).to_string(), host: None });
+            let seed = entry.or_insert_with(|| Seed::marked((group as i64).to_string(), None));
             let (label, interval) = (trace.catalog[track.spans.label[span]], track.spans.interval(span));
             if let Some(title) = trace.catalog.optional(label.title) {
                 title.clone_into(&mut seed.name);
@@ -102,11 +123,11 @@ fn claimed_by_roots(trace: &mut Trace, launches: &[Launch]) -> Vec<Seed> {
         let number = hint_of(trace, root, Hint::Iteration).or(hint_of(trace, root, Hint::StepNumber));
         let number = number.map_or(seeds.len() as i64, |number| number as i64);
         seeds.push(match label.kind {
-            Kind::Step => Seed {
-                name: format!("{} {number}", &trace.catalog[label.title.unwrap_or(label.name)]),
-                host: Some(trace.interval(root)),
-            },
-            _ => Seed { name: number.to_string(), host: None },
+            Kind::Step => {
+                let name = format!("{} {number}", &trace.catalog[label.title.unwrap_or(label.name)]);
+                Seed::marked(name, Some(trace.interval(root)))
+            }
+            _ => Seed::marked(number.to_string(), None),
         });
     }
     // The export to JSON strips the links between threads.
@@ -165,7 +186,7 @@ fn in_lock_step(trace: &mut Trace, marked: &[Seed]) -> Vec<Seed> {
         for span in 0..track.spans.len() {
             assign(track, span, StepId::new(span));
             if span == seeds.len() {
-                seeds.push(Seed { name: trace.catalog.name(track.spans.label[span]).to_owned(), host: None });
+                seeds.push(Seed::marked(trace.catalog.name(track.spans.label[span]).to_owned(), None));
             }
         }
     }

@@ -92,12 +92,10 @@ pub fn read(file: Seekable, options: &ReadOptions) -> Result<Decoded, Cause> {
     let is_jax = space.planes.iter().any(|plane| plane.metadata.plane_stat("jax_version").is_some());
     let framework = if is_jax { Framework::Jax } else { xla::framework(&trace.catalog) };
     let host = space.hostnames.first().cloned();
-    if options.arguments {
-        let first_event = |plane: &Plane| plane.lines.iter().find_map(|line| Some(line.blocks.first()?.bytes.start));
-        let planes =
-            space.planes.into_iter().filter_map(|plane| Some((first_event(&plane)?, plane.metadata))).collect();
-        trace.arguments = Some(Arc::new(arguments::EventStats { file, planes }));
-    }
+    // The file is at hand in any case, so its arguments are kept whether or not they were asked for.
+    let first_event = |plane: &Plane| plane.lines.iter().find_map(|line| Some(line.blocks.first()?.bytes.start));
+    let planes = space.planes.into_iter().filter_map(|plane| Some((first_event(&plane)?, plane.metadata))).collect();
+    trace.arguments = Some(Arc::new(arguments::EventStats { file, planes }));
     Ok(Decoded { traces: vec![trace], framework: Some(framework), host, world_size: None, records, diagnostics })
 }
 

@@ -1,5 +1,14 @@
 //! Why time is lost, and in which lines.
 
-use crate::Table;
+mod findings;
+mod idle;
+mod launches;
+mod lines;
 
-pub static TABLES: &[&Table] = &[];
+use crate::{Column, Table, Unit};
+
+pub static TABLES: &[&Table] = &[&findings::TABLE, &lines::TABLE, &idle::TABLE, &idle::GAPS, &launches::TABLE];
+
+const NO_DEVICE: &str = "no work on a device was recorded";
+
+const FUNCTION: Column = Column::detail("function", Unit::Text, "The function of that line");

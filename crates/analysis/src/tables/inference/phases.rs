@@ -6,7 +6,6 @@ use steplens_model::{Interval, LinkSide, Ps, SpanRef, Trace};
 use super::claims::Claim;
 use super::roles::Role;
 use crate::intervals::{IntervalSet, covered};
-use crate::tables::input::stalls::time_of;
 use crate::tables::input::transfers::Transfer;
 
 /// When a request or a batch did what.
@@ -37,18 +36,18 @@ impl Work {
         let ends: HashMap<_, _> =
             spans(Role::Done).filter_map(|done| Some((cause_of(done)?, trace.interval(done).end))).collect();
         let transfers = |direction| {
-            time_of(spans(Role::Transfer(direction)).map(|span| {
+            IntervalSet::of(spans(Role::Transfer(direction)).map(|span| {
                 let (issue, end) = (trace.interval(span), cause_of(span).and_then(|cause| ends.get(&cause)));
                 Interval { end: end.map_or(issue.end, |&end| end.max(issue.end)), ..issue }
             }))
         };
         Self {
-            device: time_of(times(if has_device { Role::DeviceWork } else { Role::HostWork })),
+            device: IntervalSet::of(times(if has_device { Role::DeviceWork } else { Role::HostWork })),
             to_device: transfers(Transfer::ToDevice),
             from_device: transfers(Transfer::FromDevice),
             runtime: match first(Role::Execute) {
                 Some(called) => between(Some(called), first(Role::Launch).or(Some(called))),
-                None => time_of(times(Role::Launch)),
+                None => IntervalSet::of(times(Role::Launch)),
             },
             scheduled: first(Role::Schedule),
             formed: first(Role::Concat).or(first(Role::Batch)),
@@ -65,7 +64,7 @@ fn between(start: Option<Ps>, end: Option<Ps>) -> IntervalSet {
 pub fn split(window: Interval, own: &Work, batches: &[&Work], has_device: bool) -> [Ps; 8] {
     // Without a device, the ops around a batch are the request's pre- and postprocessing.
     let works = || batches.iter().copied().chain((has_device || batches.is_empty()).then_some(own));
-    let all = |part: fn(&Work) -> &IntervalSet| time_of(works().flat_map(|work| part(work).within(window)));
+    let all = |part: fn(&Work) -> &IntervalSet| IntervalSet::of(works().flat_map(|work| part(work).within(window)));
     let (device, runtime) = (all(|work| &work.device), all(|work| &work.runtime));
     let handed_over = runtime.hull().or(device.hull()).map(|hull| hull.start);
     let handed_back = works().filter_map(|work| work.last_callback).max().or(device.hull().map(|hull| hull.end));

@@ -9,7 +9,6 @@ use foldhash::{HashMap, HashSet};
 use steplens_model::{Attribute, Interval, Kind, Label, Ps, SpanRef, Track, WidePs};
 
 use super::pipeline::Pipeline;
-use super::stalls::{time_of, without};
 use super::waits::is_thread;
 use crate::intervals::IntervalSet;
 use crate::nesting::share_out;
@@ -81,13 +80,13 @@ pub fn measure(view: &View<'_>, pipeline: &Pipeline) -> io::Result<Vec<Calls>> {
     for (position, children) in pipeline.children().into_iter().enumerate() {
         let held = match pipeline.stages[position].parent {
             Some(_) => std::mem::take(&mut passed[position]),
-            None => time_of(std::mem::take(&mut needed[position])),
+            None => IntervalSet::of(std::mem::take(&mut needed[position])),
         };
         let mut inputs: Vec<(usize, Interval)> =
             children.iter().flat_map(|&child| needed[child].iter().map(move |&part| (child, part))).collect();
         inputs.sort_by_key(|&(_, part)| (part.start, -part.end));
         share_out(inputs.iter().copied(), |child, part| held.within(part).for_each(|part| passed[child].push(part)));
-        measured[position].blocking = without(&held, &inputs.into_iter().map(|(_, part)| part).collect());
+        measured[position].blocking = held.without(&inputs.into_iter().map(|(_, part)| part).collect());
     }
     Ok(measured)
 }
@@ -141,5 +140,5 @@ fn read_calls(
         let nested = calls[first..].iter().map(|call| (call.stage, call.interval));
         share_out(nested, |stage, part| measured[stage].own += WidePs::from(part.duration()));
     }
-    Ok((calls, awaited.into_iter().map(|(element, waits)| (element, time_of(waits))).collect()))
+    Ok((calls, awaited.into_iter().map(|(element, waits)| (element, IntervalSet::of(waits))).collect()))
 }

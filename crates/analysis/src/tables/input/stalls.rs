@@ -9,27 +9,6 @@ use crate::activity::Activity;
 use crate::intervals::IntervalSet;
 use crate::query::View;
 
-/// The union of intervals in any order.
-pub fn time_of(intervals: impl IntoIterator<Item = Interval>) -> IntervalSet {
-    let mut intervals: Vec<_> = intervals.into_iter().collect();
-    intervals.sort();
-    intervals.into_iter().collect()
-}
-
-/// The parts of `time` that are not in `taken`.
-pub fn without(time: &IntervalSet, taken: &IntervalSet) -> IntervalSet {
-    let mut rest = Vec::new();
-    for &whole in time.intervals() {
-        let mut start = whole.start;
-        for gap in taken.within(whole) {
-            rest.push(Interval { start, end: gap.start });
-            start = gap.end;
-        }
-        rest.push(Interval { start, ..whole });
-    }
-    rest.into_iter().filter(|part| part.duration() > 0).collect()
-}
-
 /// How a core spent a stretch of time. All but `to_device` add up to it.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Spent {
@@ -66,7 +45,7 @@ pub struct Stalls {
 impl Stalls {
     pub fn of(view: &View<'_>) -> Self {
         let trace = view.trace;
-        let waits = time_of(waits::of_trace(trace).into_iter().map(|wait| trace.interval(wait)));
+        let waits = IntervalSet::of(waits::of_trace(trace).into_iter().map(|wait| trace.interval(wait)));
         let transfers: Vec<_> =
             trace.catalog.labels().iter().map(|label| Transfer::of(label, &trace.catalog)).collect();
         let mut activities = Activity::of_rank(view);
@@ -82,7 +61,7 @@ impl Stalls {
             // The ops that run on a host while it waits are the pipeline's own, but XLA runs a step on its own threads.
             let starved = || {
                 let is_step_work = |label: &Label| label.kind == Kind::HloOp && waits.hull().is_some();
-                without(&waits, &labelled_time(trace, None, trace.catalog.labels().iter().map(is_step_work).collect()))
+                waits.without(&labelled_time(trace, None, trace.catalog.labels().iter().map(is_step_work).collect()))
             };
             Core {
                 activity,
@@ -122,26 +101,5 @@ fn labelled_time(trace: &Trace, device: Option<usize>, chosen: Vec<bool>) -> Int
     }
     let tracks = trace.tracks.iter().filter(|track| track.device == device && track.layout != Layout::Async);
     let spans = tracks.flat_map(|track| track.spans.sound());
-    time_of(spans.filter(|&(_, label, _)| chosen[label as usize]).map(|(.., interval)| interval))
-}
-
-#[cfg(test)]
-mod tests {
-    use proptest::prelude::*;
-
-    use super::*;
-    use crate::testing::{TICKS, intervals, seeded};
-
-    proptest! {
-        #![proptest_config(seeded())]
-
-        #[test]
-        fn a_difference_holds_the_ticks_of_only_the_first(a in intervals(), b in intervals()) {
-            let holds = |intervals: &[Interval], tick| intervals.iter().any(|interval| interval.contains(tick));
-            let rest = without(&time_of(a.clone()), &time_of(b.clone()));
-            for tick in 0..TICKS {
-                prop_assert_eq!(holds(rest.intervals(), tick), holds(&a, tick) && !holds(&b, tick));
-            }
-        }
-    }
+    IntervalSet::of(spans.filter(|&(_, label, _)| chosen[label as usize]).map(|(.., interval)| interval))
 }

@@ -113,7 +113,7 @@ fn called(view: &View<'_>, calls: &Calls<'_>, with_shapes: bool) -> io::Result<V
     let is_unnamed = |it: &Label| KindSet::DEVICE_WORK.contains(it.kind) && it.category.is_some() && it.op.is_none();
     let owner = |span: SpanRef| owners.get(span).flatten().map(|op| SpanRef { span: op, ..span });
     for kernel in view.find(Track::is_device_work, is_unnamed) {
-        let around = std::iter::successors(calls.launch_of(kernel).and_then(owner), |&op| owner(calls.parent(op)?));
+        let around = std::iter::successors(calls.origin_of(kernel).and_then(owner), |&op| owner(calls.parent(op)?));
         let time = WidePs::from(view.interval(kernel).duration());
         for (depth, op) in around.enumerate() {
             let [own, total] = launched.entry(op).or_default();

@@ -116,7 +116,7 @@ fn of_modules(view: &View<'_>, calls: &Calls<'_>) -> Vec<(Vec<String>, Part)> {
         share_out(spans, |place, part| *times.entry((place, false)).or_default() += WidePs::from(part.duration()));
     }
     for work in view.find(Track::is_device_work, |label| KindSet::DEVICE_WORK.contains(label.kind)) {
-        let place = calls.launch_of(work).and_then(|launch| modules.of_span.get(launch)).unwrap_or_default();
+        let place = calls.origin_of(work).and_then(|launch| modules.of_span.get(launch)).unwrap_or_default();
         *times.entry((place, true)).or_default() += WidePs::from(view.interval(work).duration());
     }
     let timed = times

@@ -28,7 +28,7 @@ pub static TABLE: Table = Table {
 
 const COLUMNS: [Column; 21] = [
     Column::new("steps", Unit::Count, "Of the rank that has most"),
-    Column::new("step_mean_us", Unit::Time, "The mean duration of a step"),
+    Column::new("step_mean_us", Unit::Time, "The mean duration of a step, of the kind that takes most time"),
     Column::new("step_stddev_us", Unit::Time, "Its standard deviation"),
     Column::new("measured_on", Unit::Text, "`device`, or `host` if there is none"),
     Column::new("compute_fraction", Unit::Fraction, "Of the steps' time, or without steps of the work's span"),
@@ -112,9 +112,9 @@ fn row(query: &Query<'_>) -> Result<Option<[Value<'static>; COLUMNS.len()]>, Err
     let (steps, spent, load) = (step_times(&times), wall.breakdown, load.over(working));
     let share = |part: WidePs| Value::fraction(Some(part), spent.wall);
     Ok(Some([
-        Value::integer(steps.map(|steps| steps.count as u64)),
-        Value::time(steps.map(|steps| steps.mean)),
-        Value::time(steps.map(|steps| steps.deviation)),
+        Value::integer(steps.iter().map(|kind| kind.count as u64).reduce(|a, b| a + b)),
+        Value::time(steps.first().map(|kind| kind.mean)),
+        Value::time(steps.first().map(|kind| kind.deviation)),
         Value::Text(wall.place.name().into()),
         share(spent.compute),
         share(spent.comm_exposed),

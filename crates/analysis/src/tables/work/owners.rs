@@ -74,10 +74,10 @@ fn of_rank<Shape: Clone + Hash + Ord + Send + Sync>(
     let tasks =
         trace.fold_attributes(&spans, wanted, |found: &mut HashMap<Local<Shape>, Group>, position, values| {
             let (span, (shape, bytes)) = (spans[position], read(values));
-            let launch = calls.as_ref().and_then(|calls| Some((calls, calls.launch_of(span)?)));
+            let launch = calls.as_ref().and_then(|calls| Some((calls, calls.origin_of(span)?)));
             let op =
                 launch.and_then(|(calls, launch)| calls.stack(launch).find(|&call| trace.label(call).kind == Kind::Op));
-            let site = launch.zip(sites.as_ref()).and_then(|((_, launch), sites)| sites.of(launch));
+            let site = calls.as_ref().zip(sites.as_ref()).and_then(|(calls, sites)| sites.of_any(calls, span));
             let group = found.entry((label_of(span), op.map(label_of), site, shape)).or_default();
             group.totals.add(view.interval(span).duration());
             if let Some(bytes) = bytes {

@@ -1,0 +1,165 @@
+//! Says whose some time is: each moment goes to one span, and from there to a line.
+
+use std::cmp::Reverse;
+
+use foldhash::HashMap;
+use steplens_model::code::Frame;
+use steplens_model::{Interval, Kind, KindSet, LabelId, Layout, Mark, Ps, SpanRef, Track};
+
+use super::scene::Scene;
+use crate::calls::is_call;
+use crate::intervals::IntervalSet;
+use crate::nesting::share_out;
+use crate::{display_name, names};
+
+/// A place in the user's code.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Line {
+    /// As the trace has it.
+    pub file: String,
+    /// The statement for XLA's ops, and the start of the function for a traced call.
+    pub line: u32,
+    /// Absent from old XLA programs.
+    pub function: Option<String>,
+}
+
+impl From<Frame<'_>> for Line {
+    fn from(Frame { file, line, function }: Frame<'_>) -> Self {
+        Self { file: file.to_owned(), line, function: (!function.is_empty()).then(|| function.to_owned()) }
+    }
+}
+
+/// Time by site and by the label of the innermost span.
+#[derive(Debug, Default)]
+pub struct Profile(pub HashMap<(Option<LabelId>, LabelId), Ps>);
+
+impl Profile {
+    /// The site with most time, and that time.
+    pub fn top_site(&self) -> Option<(LabelId, Ps)> {
+        let mut sums: HashMap<LabelId, Ps> = HashMap::default();
+        for (site, time) in self.0.iter().filter_map(|(&(site, _), &time)| Some((site?, time))) {
+            *sums.entry(site).or_default() += time;
+        }
+        sums.into_iter().filter(|&(_, time)| time > 0).max_by_key(|&(site, time)| (time, Reverse(site)))
+    }
+
+    pub fn time_at(&self, site: LabelId) -> Ps {
+        self.0.iter().filter(|(key, _)| key.0 == Some(site)).map(|(_, time)| time).sum()
+    }
+
+    /// What is left of this when `usual` is taken away.
+    pub fn beyond(mut self, usual: &Self) -> Self {
+        usual.0.iter().for_each(|(&key, time)| *self.0.entry(key).or_default() -= time);
+        self
+    }
+}
+
+/// Who is to blame.
+#[derive(Clone, Debug, Default)]
+pub struct Blame {
+    pub line: Option<Line>,
+    /// The call, the op or the kernel that takes most of the time there.
+    pub call: Option<String>,
+}
+
+impl Scene<'_> {
+    /// Gives each moment of `time` to the innermost span of the first of `tracks` that has one then, and returns the
+    /// moments that none has.
+    pub fn partition(
+        &self,
+        tracks: &[u32],
+        mut time: IntervalSet,
+        mut charge: impl FnMut(SpanRef, Interval),
+    ) -> IntervalSet {
+        for &position in tracks {
+            let (track, Some(hull)) = (&self.trace.tracks[position as usize], time.hull()) else { break };
+            let is_worker = track.device.is_some() || !self.threads.contains(&position);
+            let counts =
+                |kind| if is_worker { KindSet::DEVICE_WORK.contains(kind) || kind == Kind::Op } else { is_call(kind) };
+            let spans =
+                track.spans.label.iter().enumerate().map(|(span, &label)| (span, label, track.spans.interval(span)));
+            // The frames that were open when the recording ended hold the loop itself.
+            let is_timed = |span: usize, kind| match track.spans.mark[span] {
+                Mark::LeftOpen => kind == Kind::Frame,
+                mark => mark == Mark::Sound,
+            };
+            let spans = spans.take_while(|&(.., it)| it.start < hull.end).filter(|&(span, label, it)| {
+                let kind = self.trace.catalog[label].kind;
+                it.end > hull.start && counts(kind) && is_timed(span, kind) && track.layout != Layout::Async
+            });
+            let (mut covered, mut ahead) = (IntervalSet::default(), time.intervals());
+            share_out(spans.map(|(span, _, it)| (span as u32, it)), |span, part| {
+                covered.push(part);
+                ahead = &ahead[ahead.iter().take_while(|it| it.end <= part.start).count()..];
+                let pieces = ahead.iter().take_while(|it| it.start < part.end).filter_map(|it| it.clip(part));
+                pieces.for_each(|piece| charge(SpanRef { track: position, span }, piece));
+            });
+            time = time.without(&covered);
+        }
+        time
+    }
+
+    /// The tracks that work is done on: those of the first device, or the pools of XLA and TensorFlow on a host.
+    pub fn workers(&self) -> Vec<u32> {
+        let device = self.cores.first().and_then(|core| core.activity?.device);
+        let works = |track: &Track| match device {
+            Some(_) => track.device == device && track.is_device_work(),
+            None => {
+                track.kinds.contains(Kind::HloOp)
+                    || (track.name.starts_with("tf_Compute") && track.kinds.contains(Kind::Op))
+            }
+        };
+        let tracks = self
+            .trace
+            .tracks
+            .iter()
+            .zip(0..)
+            .filter(|&(track, position)| works(track) && !self.threads.contains(&position));
+        tracks.map(|(_, position)| position).collect()
+    }
+
+    pub fn profile(&self, tracks: &[u32], time: IntervalSet) -> Profile {
+        let mut profile = Profile::default();
+        self.partition(tracks, time, |span, part| self.add(&mut profile, span, part.duration()));
+        profile
+    }
+
+    pub fn add(&self, profile: &mut Profile, span: SpanRef, time: Ps) {
+        let label = self.trace.track_of(span).spans.label[span.span as usize];
+        *profile.0.entry((self.site(span), label)).or_default() += time;
+    }
+
+    /// By what the driving threads did during `time`.
+    pub fn blame_host(&self, time: &IntervalSet) -> Blame {
+        self.blame(&self.profile(&self.threads, time.clone()))
+    }
+
+    pub fn blame(&self, profile: &Profile) -> Blame {
+        let all: Ps = profile.0.values().filter(|&&time| time > 0).sum();
+        let site = profile.top_site().filter(|&(_, time)| time >= all / 10);
+        let (catalog, here) = (&*self.trace.catalog, site.map(|(site, _)| site));
+        // The names of built-in methods differ from call to call by an address.
+        let mut calls: HashMap<String, Ps> = HashMap::default();
+        for (&(_, label), &time) in profile.0.iter().filter(|&(&(at, label), _)| {
+            (here.is_none() || at == here) && (at != Some(label) || catalog[label].kind != Kind::Frame)
+        }) {
+            *calls.entry(names::of_call(catalog.name(label))).or_default() += time;
+        }
+        let whole = site.map_or(all, |(_, time)| time);
+        let call = calls
+            .into_iter()
+            .filter(|&(_, time)| time > 0 && time >= whole / 5)
+            .max_by(|a, b| (a.1, &b.0).cmp(&(b.1, &a.0)));
+        Blame { line: here.and_then(|site| self.line(site)), call: call.map(|(name, _)| display_name(&name, 60)) }
+    }
+
+    /// The outermost op around a call of a driver: users know `aten::item`, not what is within it.
+    pub fn as_written(&self, call: SpanRef) -> SpanRef {
+        let around = self.calls().stack(call).take_while(|&it| self.trace.label(it).kind != Kind::Frame);
+        around.filter(|&it| self.trace.name(it).starts_with("aten::")).last().unwrap_or(call)
+    }
+
+    pub fn line(&self, site: LabelId) -> Option<Line> {
+        self.sites().frame(site).map(Line::from)
+    }
+}

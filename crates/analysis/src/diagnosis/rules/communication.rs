@@ -1,0 +1,33 @@
+//! Communication that no computation hides.
+
+use steplens_model::Label;
+
+use crate::diagnosis::ledger::{Ledger, Loss};
+use crate::diagnosis::scene::Core;
+use crate::intervals::IntervalSet;
+use crate::rules::Class;
+
+pub fn check(ledger: &mut Ledger<'_>) -> Option<Loss> {
+    let (scene, catalog) = (ledger.scene, &*ledger.scene.trace.catalog);
+    let exposed = |core: &Core<'_>| {
+        core.activity.map_or_else(IntervalSet::default, |it| it.comm.without(&it.compute).and(&scene.wall))
+    };
+    let claim = ledger.untaken(exposed)?;
+    let is_collective = |label: &Label| scene.view.rules.classify(label, catalog) == Some(Class::Communication);
+    let blame = match ledger.work(is_collective, None, exposed) {
+        Some((_, blame)) => blame,
+        None => scene.blame_host(&claim.moments),
+    };
+    let all = scene.mean(|core| core.activity.map_or(0, |it| it.comm.and(&scene.wall).without(&ledger.taken).size()));
+    let hidden = 100.0 - claim.time as f64 * 100.0 / all as f64;
+    Some(Loss {
+        kind: "communication",
+        time: claim.time,
+        what: "goes to communication that nothing hides".to_owned(),
+        blame,
+        evidence: vec![format!("{hidden:.0}% of all communication overlaps computation.")],
+        advice: "Start collectives earlier and wait for them later, or send fewer bytes. `steplens show collectives` tells waiting from transfer.".to_owned(),
+        step: None,
+        example: claim.longest(),
+    })
+}

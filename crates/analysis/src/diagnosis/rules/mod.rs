@@ -1,0 +1,32 @@
+//! The rules, one for each kind of finding. Each takes its time from the ledger before the next is asked.
+
+mod communication;
+pub mod compile;
+mod garbage;
+mod host;
+pub mod input;
+mod launches;
+mod layout;
+mod pageable;
+mod precision;
+mod stall;
+pub mod straggler;
+mod sync;
+
+use super::ledger::{Ledger, Loss};
+
+/// From the most specific explanation to the least. The rules on gaps come after all that take the host's time.
+pub const RULES: [fn(&mut Ledger<'_>) -> Option<Loss>; 12] = [
+    compile::check,
+    stall::check_first_step,
+    stall::check,
+    garbage::check,
+    input::check,
+    sync::check,
+    launches::check,
+    host::check,
+    communication::check,
+    pageable::check,
+    precision::check,
+    layout::check,
+];

@@ -1,0 +1,135 @@
+//! A few steps that are far slower than the others of their kind.
+
+use std::collections::BTreeMap;
+
+use steplens_model::words::readable_time;
+use steplens_model::{Interval, LabelId, Ps, WidePs};
+
+use crate::diagnosis::blame::Profile;
+use crate::diagnosis::ledger::{Ledger, Loss};
+use crate::diagnosis::scene::Scene;
+use crate::diagnosis::signs::Sign;
+use crate::intervals::{IntervalSet, covered};
+
+/// With fewer steps than this, none is the usual one.
+const FEWEST_STEPS: usize = 4;
+
+/// A step is suspect from the first ratio to the median. Below the second, only if it ran code that the others do not,
+/// since a busy machine alone can double a step.
+const SUSPECT: f64 = 1.5;
+const CERTAIN: f64 = 2.5;
+
+/// A step, with its duration less what is already explained.
+#[derive(Clone, Copy)]
+struct Timed {
+    duration: Ps,
+    position: usize,
+    slot: Interval,
+}
+
+struct Stall {
+    step: Timed,
+    usual: Timed,
+    extra: Profile,
+}
+
+impl Stall {
+    fn excess(&self) -> WidePs {
+        (self.step.duration - self.usual.duration).into()
+    }
+}
+
+/// Each suspect step, with the median one of its kind.
+fn suspects(ledger: &Ledger<'_>) -> Vec<(Timed, Timed)> {
+    let scene = ledger.scene;
+    // Requests that are served side by side are no sequence of steps.
+    if scene.slots.windows(2).any(|pair| pair[1].1.start < pair[0].1.end - pair[0].1.duration() / 2) {
+        return Vec::new();
+    }
+    let profiling = scene.time_of(&scene.signed(Sign::Profiler)).union(ledger.taken.clone());
+    let mut kinds: BTreeMap<_, Vec<Timed>> = BTreeMap::new();
+    for &(position, slot) in &scene.slots {
+        let duration = slot.duration() - covered(profiling.within(slot));
+        kinds.entry(scene.trace.steps[position].kind.as_deref()).or_default().push(Timed { duration, position, slot });
+    }
+    // The time of a prefill follows the length of its prompt.
+    kinds.retain(|kind, steps| steps.len() >= FEWEST_STEPS && !matches!(kind, Some("prefill" | "mixed")));
+    let of_kind = |mut steps: Vec<Timed>| {
+        steps.sort_by_key(|step| (step.duration, step.position));
+        let (usual, upper) = (steps[(steps.len() - 1) / 2], steps[(steps.len() - 1) * 3 / 4].duration);
+        let is_slow = move |step: &Timed| step.duration as f64 > SUSPECT * usual.duration.max(upper) as f64;
+        steps.into_iter().filter(is_slow).map(move |step| (step, usual))
+    };
+    kinds.into_values().flat_map(of_kind).collect()
+}
+
+fn profile(scene: &Scene<'_>, step: Timed, taken: &IntervalSet) -> Profile {
+    let tracks = [scene.workers(), scene.threads.clone()].concat();
+    scene.profile(&tracks, IntervalSet::of([step.slot]).without(taken))
+}
+
+fn stalls(ledger: &mut Ledger<'_>, is_wanted: impl Fn(usize) -> bool) -> Vec<Stall> {
+    // Beyond these, only the ratio decides, so that the work stays bounded.
+    const EXAMINED: usize = 8;
+    let (scene, mut suspects) = (ledger.scene, suspects(ledger));
+    suspects.retain(|(step, _)| is_wanted(step.position));
+    if !ledger.matters(suspects.iter().map(|(step, usual)| WidePs::from(step.duration - usual.duration)).sum()) {
+        return Vec::new();
+    }
+    suspects.sort_by_key(|(step, usual)| usual.duration - step.duration);
+    let mut stalls = Vec::new();
+    for (rank, (step, usual)) in suspects.into_iter().enumerate() {
+        let [own, other] = [step, usual]
+            .map(|it| if rank < EXAMINED { profile(scene, it, &ledger.taken) } else { Profile::default() });
+        let extra = own.beyond(&other);
+        let is_new = |(site, time): (LabelId, Ps)| {
+            time > (step.duration - usual.duration) / 2 && other.time_at(site) < time / 10
+        };
+        if step.duration as f64 >= CERTAIN * usual.duration as f64 || extra.top_site().is_some_and(is_new) {
+            stalls.push(Stall { step, usual, extra });
+        }
+    }
+    ledger.set_aside(IntervalSet::of(stalls.iter().map(|stall| stall.step.slot)));
+    stalls
+}
+
+fn loss(scene: &Scene<'_>, stalls: &[Stall], kind: &'static str, what: String, advice: &str) -> Option<Loss> {
+    let Stall { step, usual, extra } = stalls.first()?;
+    let (slow, typical) = (readable_time(step.duration), readable_time(usual.duration));
+    let others: Vec<_> = stalls[1..].iter().take(5).map(|stall| stall.step.position.to_string()).collect();
+    let others = (!others.is_empty()).then(|| format!("Also slow: step {}.", others.join(", ")));
+    Some(Loss {
+        kind,
+        time: stalls.iter().map(Stall::excess).sum(),
+        what,
+        blame: scene.blame(extra),
+        evidence: [format!("Step {} takes {slow}, and the median step {typical}.", step.position)]
+            .into_iter()
+            .chain(others)
+            .collect(),
+        advice: advice.to_owned(),
+        step: Some(step.position),
+        example: Some(step.slot),
+    })
+}
+
+/// The first step pays for whatever is set up on first use, and for work that was queued before the recording.
+pub fn check_first_step(ledger: &mut Ledger<'_>) -> Option<Loss> {
+    let advice = "If that is warming up, leave it out with --steps 1-.";
+    loss(
+        ledger.scene,
+        &stalls(ledger, |position| position == 0),
+        "warm-up",
+        "goes to a slow first step".to_owned(),
+        advice,
+    )
+}
+
+pub fn check(ledger: &mut Ledger<'_>) -> Option<Loss> {
+    let stalls = stalls(ledger, |position| position > 0);
+    let what = match &stalls[..] {
+        [stall] => format!("is lost in a stall in step {}", stall.step.position),
+        _ => format!("is lost in stalls in {} steps", stalls.len()),
+    };
+    loss(ledger.scene, &stalls, "stall", what, "Move that work to a background thread or process, or do it less often.")
+}

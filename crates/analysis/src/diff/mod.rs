@@ -1,0 +1,158 @@
+//! Compares two runs step by step: whether one is slower beyond noise, and where the difference is.
+
+mod flame;
+mod lines;
+mod side;
+mod verdict;
+
+use std::collections::BTreeMap;
+
+use steplens_model::WidePs;
+
+pub use self::flame::{DiffNode, diff_flame};
+use self::side::{Kind, Side};
+pub use self::verdict::Verdict;
+use crate::{Error, Line, Messages, Query};
+
+/// How two runs differ. Times are for one step.
+#[derive(Debug)]
+pub struct Diff {
+    /// The names of the base and of the new run.
+    pub runs: [String; 2],
+    /// The kinds of step that both have, first the one that takes most time. There is at least one.
+    pub kinds: Vec<Comparison>,
+    /// By line, or by op or kernel where there is no line. These add up to the difference of the means.
+    pub changes: Vec<Change>,
+    /// The same time by module or name scope.
+    pub modules: Vec<Change>,
+    /// The same time by op.
+    pub ops: Vec<Change>,
+    /// The durations of kernels, which can overlap.
+    pub kernels: Vec<Change>,
+    /// Warnings and notes.
+    pub messages: Messages,
+}
+
+/// The steps of one kind in both runs.
+#[derive(Debug)]
+pub struct Comparison {
+    /// Absent if steps have no kinds.
+    pub kind: Option<String>,
+    /// The duration of each step of the base and of the new run, as the mean over its ranks.
+    pub steps: [Vec<WidePs>; 2],
+    /// Absent if there are too few steps to judge.
+    pub verdict: Option<Verdict>,
+}
+
+impl Comparison {
+    /// Of the base and of the new run.
+    pub fn means(&self) -> [WidePs; 2] {
+        self.steps.each_ref().map(|steps| steps.iter().sum::<WidePs>() / steps.len().max(1) as WidePs)
+    }
+
+    /// How much longer the new run's mean step is; 0 if the base took no time.
+    pub fn change_fraction(&self) -> f64 {
+        let [base, new] = self.means();
+        if base > 0 { (new - base) as f64 / base as f64 } else { 0.0 }
+    }
+}
+
+/// One part of a step in both runs.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Change {
+    /// What it is.
+    pub name: String,
+    /// Where it is in the new run.
+    pub line: Option<Line>,
+    /// In the base and in the new run.
+    pub times: [WidePs; 2],
+}
+
+impl Change {
+    /// How much longer it takes in the new run.
+    pub fn delta(&self) -> WidePs {
+        self.times[1] - self.times[0]
+    }
+}
+
+impl Diff {
+    /// Compares `new` with `base`.
+    pub fn new(base: &Query<'_>, new: &Query<'_>) -> Result<Self, Error> {
+        let (sides, runs) = ([Side::of(base)?, Side::of(new)?], [base, new].map(|query| query.run.name.clone()));
+        let mut notes = Vec::new();
+        let pairs = pair_kinds(&sides, &mut notes);
+        let compare = |&(kind, pair): &(Option<&String>, [&Kind; 2])| {
+            let steps = pair.map(Kind::durations);
+            Comparison { kind: kind.cloned(), verdict: verdict::judge(&steps[0], &steps[1]), steps }
+        };
+        let (kinds, Some(&(_, pair))): (Vec<_>, _) = (pairs.iter().map(compare).collect(), pairs.first()) else {
+            return Err(Error::Request(format!("{} and {} have no work to compare", runs[0], runs[1])));
+        };
+        for (_, run) in sides.iter().zip(&runs).filter(|(side, _)| !side.has_steps) {
+            notes.push(format!("{run} has no steps, so all of it counts as one"));
+        }
+        if kinds[0].verdict.is_none() {
+            let [base, new] = kinds[0].steps.each_ref().map(Vec::len);
+            notes.push(format!(
+                "there are too few steps to judge: {base} and {new}, and it takes {} in each run",
+                verdict::FEWEST
+            ));
+        }
+        let [mut messages, of_new] = [base, new].map(Messages::of);
+        messages.warnings.extend(of_new.warnings);
+        messages.notes.extend(of_new.notes.into_iter().chain(notes));
+        messages.notes.dedup();
+        let grouped = |of: fn(&Kind) -> &BTreeMap<String, WidePs>| ranked(by_name(pair, of));
+        Ok(Self {
+            runs,
+            kinds,
+            changes: ranked([lines::changes(pair), by_name(pair, |kind| &kind.unplaced)].concat()),
+            modules: grouped(|kind| &kind.modules),
+            ops: grouped(|kind| &kind.ops),
+            kernels: grouped(|kind| &kind.kernels),
+            messages,
+        })
+    }
+
+    /// The kind of step that takes most time, which the verdict and the changes are of.
+    pub fn main(&self) -> &Comparison {
+        &self.kinds[0]
+    }
+
+    /// Whether any kind of step is slower by more than `percent`. Where steps are too few to judge, the means decide.
+    pub fn exceeds(&self, percent: f64) -> bool {
+        let is_slower = |(position, kind): (usize, &Comparison)| {
+            kind.verdict.map_or(position == 0, |verdict| verdict == Verdict::Slower)
+                && kind.change_fraction() * 100.0 > percent
+        };
+        self.kinds.iter().enumerate().any(is_slower)
+    }
+}
+
+/// The kinds of the same name, the longest first. If there are none, the main kind of each run.
+fn pair_kinds<'a>([base, new]: &'a [Side; 2], notes: &mut Vec<String>) -> Vec<(Option<&'a String>, [&'a Kind; 2])> {
+    let shared = new.kinds.iter().filter_map(|(name, kind)| Some((name.as_ref(), [base.kinds.get(name)?, kind])));
+    let mut pairs: Vec<_> = shared.collect();
+    pairs.sort_by_key(|(_, [_, kind])| std::cmp::Reverse(kind.total()));
+    let main = |side: &'a Side| side.kinds.iter().max_by_key(|(_, kind)| kind.total());
+    if let (true, Some((_, first)), Some((name, second))) = (pairs.is_empty(), main(base), main(new)) {
+        notes.push("the runs' steps are of different kinds, so the main kind of each is compared".to_owned());
+        pairs.push((name.as_ref(), [first, second]));
+    } else if pairs.len() < base.kinds.len().max(new.kinds.len()) {
+        notes.push("kinds of step that only one run has are left out".to_owned());
+    }
+    pairs
+}
+
+fn by_name(pair: [&Kind; 2], of: fn(&Kind) -> &BTreeMap<String, WidePs>) -> Vec<Change> {
+    let mut times: BTreeMap<&String, [WidePs; 2]> = BTreeMap::new();
+    for (side, kind) in pair.into_iter().enumerate() {
+        of(kind).iter().for_each(|(name, &time)| times.entry(name).or_default()[side] = kind.per_step(time));
+    }
+    times.into_iter().map(|(name, times)| Change { name: name.clone(), line: None, times }).collect()
+}
+
+fn ranked(mut changes: Vec<Change>) -> Vec<Change> {
+    changes.sort_by(|a, b| (b.delta().abs(), &a.name, &a.line).cmp(&(a.delta().abs(), &b.name, &b.line)));
+    changes
+}

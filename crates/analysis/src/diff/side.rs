@@ -1,0 +1,182 @@
+//! One run, reduced to what is compared: its steps by kind, and where their time goes.
+
+use std::collections::BTreeMap;
+
+use foldhash::HashMap;
+use steplens_model::code::module_name;
+use steplens_model::{Interval, Kind as SpanKind, LabelId, SpanRef, Track, WidePs};
+
+use crate::activity::Activity;
+use crate::calls::Modules;
+use crate::diagnosis::scene::Scene;
+use crate::intervals::{IntervalSet, covered};
+use crate::query::View;
+use crate::work::op_names;
+use crate::{Error, Line, Query, demangle, names};
+
+type Times = BTreeMap<String, WidePs>;
+
+/// A line, with the class of the module whose method it is in.
+pub type Site = (Line, Option<String>);
+
+/// The steps of one kind. Times are sums over all of them, on all ranks.
+#[derive(Debug, Default)]
+pub struct Kind {
+    /// By position, the sum over ranks and their number.
+    steps: BTreeMap<usize, (WidePs, WidePs)>,
+    /// Each site's time by op.
+    pub lines: BTreeMap<Site, Times>,
+    /// The time without a line, by op or kernel.
+    pub unplaced: Times,
+    pub modules: Times,
+    pub ops: Times,
+    pub kernels: Times,
+}
+
+impl Kind {
+    pub fn durations(&self) -> Vec<WidePs> {
+        self.steps.values().map(|(sum, ranks)| sum / ranks).collect()
+    }
+
+    pub fn total(&self) -> WidePs {
+        self.steps.values().map(|(sum, _)| sum).sum()
+    }
+
+    pub fn per_step(&self, time: WidePs) -> WidePs {
+        time / self.steps.values().map(|(_, ranks)| ranks).sum::<WidePs>().max(1)
+    }
+
+    fn merge(&mut self, other: Self) {
+        let add = |mine: &mut Times, theirs: Times| {
+            theirs.into_iter().for_each(|(name, time)| *mine.entry(name).or_default() += time)
+        };
+        for (position, (time, ranks)) in other.steps {
+            let step = self.steps.entry(position).or_default();
+            *step = (step.0 + time, step.1 + ranks);
+        }
+        other.lines.into_iter().for_each(|(site, times)| add(self.lines.entry(site).or_default(), times));
+        add(&mut self.unplaced, other.unplaced);
+        add(&mut self.modules, other.modules);
+        add(&mut self.ops, other.ops);
+        add(&mut self.kernels, other.kernels);
+    }
+}
+
+#[derive(Debug, Default)]
+pub struct Side {
+    pub kinds: BTreeMap<Option<String>, Kind>,
+    pub has_steps: bool,
+}
+
+impl Side {
+    pub fn of(query: &Query<'_>) -> Result<Self, Error> {
+        let mut side = Self::default();
+        for (has_steps, kinds) in query.summarize(of_rank)? {
+            side.has_steps |= has_steps;
+            kinds.into_iter().for_each(|(name, kind)| side.kinds.entry(name).or_default().merge(kind));
+        }
+        Ok(side)
+    }
+}
+
+fn of_rank(view: &View<'_>) -> (bool, Vec<(Option<String>, Kind)>) {
+    let activities = Activity::of_rank(view);
+    let scene = Scene::new(view, &activities);
+    let mut slots: BTreeMap<Option<&String>, Vec<(usize, Interval)>> = BTreeMap::new();
+    scene.slots.iter().for_each(|&slot| slots.entry(view.trace.steps[slot.0].kind.as_ref()).or_default().push(slot));
+    if view.trace.steps.is_empty() {
+        slots.extend(scene.wall.hull().map(|all| (None, vec![(0, all)])));
+    }
+    let modules = Modules::new(scene.calls());
+    let kinds = slots.into_iter().map(|(name, slots)| (name.cloned(), of_kind(&scene, &modules, &slots)));
+    (!view.trace.steps.is_empty(), kinds.collect())
+}
+
+/// Without the numbers that a compiler gives anew each time.
+fn unnumbered(name: &str) -> &str {
+    let name = name.strip_suffix(".kd").unwrap_or(name);
+    let is_generated = name.contains("fusion") || name.starts_with("triton_") || name.contains('.');
+    if is_generated && !name.contains(['<', ' ']) {
+        name.trim_end_matches(|c: char| c.is_ascii_digit() || "._".contains(c))
+    } else {
+        name
+    }
+}
+
+fn of_kind(scene: &Scene<'_>, modules: &Modules<'_>, slots: &[(usize, Interval)]) -> Kind {
+    let (trace, catalog, calls) = (scene.trace, &*scene.trace.catalog, scene.calls());
+    let label_of = |span: SpanRef| trace.track_of(span).spans.label[span.span as usize];
+    let is_op = |label: LabelId| {
+        catalog[label].kind == SpanKind::Op
+            && !catalog.name(label).contains("Backward")
+            && !catalog.name(label).starts_with("autograd")
+    };
+    // The outermost op is the same whichever library does the work.
+    let outermost =
+        calls.inherit(None, |above: Option<LabelId>, _, label| above.or(Some(label).filter(|&it| is_op(it))));
+    let classes = classes(scene);
+
+    let time = IntervalSet::of(slots.iter().map(|&(_, slot)| slot));
+    let mut sums: HashMap<(Option<LabelId>, Option<u32>, LabelId), WidePs> = HashMap::default();
+    let rest = scene.partition(&[scene.workers(), scene.threads.clone()].concat(), time.clone(), |span, part| {
+        let call = if trace.track_of(span).device.is_some() { calls.origin_of(span) } else { Some(span) };
+        let module = call.and_then(|call| modules.of_span.get(call)?.node);
+        let op = call.and_then(|call| outermost.get(call).flatten()).filter(|_| trace.label(span).op.is_none());
+        *sums.entry((scene.site(span), module, op.unwrap_or(label_of(span)))).or_default() +=
+            WidePs::from(part.duration());
+    });
+
+    let steps = slots.iter().map(|&(position, slot)| (position, (slot.duration().into(), 1))).collect();
+    let mut kind = Kind { steps, ..Kind::default() };
+    let add = |times: &mut Times, name: &str, time: WidePs| *times.entry(name.to_owned()).or_default() += time;
+    for ((site, module, label), time) in sums {
+        let (named, hlo) =
+            (catalog.optional(catalog[label].op), catalog[label].hlo.map(|hlo| &catalog[catalog[hlo].name]));
+        let op = match (named.or(Some(catalog.name(label)).filter(|_| is_op(label))), catalog[label].kind) {
+            (Some(op), _) => op_names::split(op).1.to_owned(),
+            (None, SpanKind::Frame) => "(Python)".to_owned(),
+            (None, _) => unnumbered(&hlo.map_or_else(|| names::of_call(catalog.name(label)), str::to_owned)).to_owned(),
+        };
+        let path =
+            Some(modules.path(module)).filter(|path| !path.is_empty()).or(named.map(|op| op_names::scopes(op).0));
+        add(
+            &mut kind.modules,
+            &path.filter(|path| !path.is_empty()).map_or("(no module)".to_owned(), |path| path.join("/")),
+            time,
+        );
+        add(&mut kind.ops, &op, time);
+        match site.and_then(|site| Some((scene.line(site)?, classes.get(&site).cloned().flatten()))) {
+            Some(site) => add(kind.lines.entry(site).or_default(), &op, time),
+            None => add(&mut kind.unplaced, &op, time),
+        }
+    }
+    for times in [&mut kind.unplaced, &mut kind.modules, &mut kind.ops].into_iter().filter(|_| rest.size() > 0) {
+        add(times, "(nothing recorded)", rest.size().into());
+    }
+    let mut kernels: HashMap<LabelId, WidePs> = HashMap::default();
+    for span in scene.view.find(Track::is_device_work, |label| matches!(label.kind, SpanKind::Kernel | SpanKind::HloOp))
+    {
+        *kernels.entry(label_of(span)).or_default() += WidePs::from(covered(time.within(trace.interval(span))));
+    }
+    for (label, time) in kernels.into_iter().filter(|&(_, time)| time > 0) {
+        add(&mut kind.kernels, unnumbered(&demangle(catalog.name(label))), time / scene.cores.len() as WidePs);
+    }
+    kind
+}
+
+/// For each frame that only modules of one class call, that class. It tells one `forward` from another.
+fn classes(scene: &Scene<'_>) -> HashMap<LabelId, Option<String>> {
+    let (catalog, sites) = (&*scene.trace.catalog, scene.sites());
+    let class = |label: LabelId| {
+        module_name(catalog.name(label)).map(|name| name.rsplit_once('_').map_or(name, |(class, _)| class))
+    };
+    let classes: Vec<_> = (0..catalog.labels().len() as LabelId).map(class).collect();
+    let mut found: HashMap<LabelId, Option<&str>> = HashMap::default();
+    scene.calls().inherit(None, |above: Option<&str>, _, label| {
+        if sites.frame(label).is_some_and(|frame| frame.function == "forward") {
+            found.entry(label).and_modify(|class| *class = class.filter(|&it| Some(it) == above)).or_insert(above);
+        }
+        classes[label as usize].or(above)
+    });
+    found.into_iter().map(|(label, class)| (label, class.map(str::to_owned))).collect()
+}

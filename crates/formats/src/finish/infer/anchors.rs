@@ -1,0 +1,158 @@
+//! Looks for an event that happens once in each step, from the surest sign to the weakest.
+
+use std::cmp::Reverse;
+
+use foldhash::HashMap;
+use steplens_model::code::{Frame, UserCode};
+use steplens_model::{Interval, Kind, KindSet, Label, LabelId, Ps, Trace, Track, WidePs};
+
+use super::{Anchors, Call, is_thread, outermost, periods};
+use crate::finish::phases::{Phase, jitted_function};
+
+/// A program of more jitted functions than this runs op by op, and none of them stands for a step.
+const FEW_PROGRAMS: usize = 6;
+
+pub fn find(trace: &Trace, phases: &[Option<Phase>]) -> Option<Anchors> {
+    let search = Search { trace, phases };
+    // What repeats around a single backward pass is its layers.
+    if phases.contains(&Some(Phase::Backward)) {
+        return search.backward_passes().filter(|anchors| anchors.times.len() >= 2);
+    }
+    let by_phase =
+        search.programs().or_else(|| search.repeated(Phase::Optimizer)).or_else(|| search.repeated(Phase::Module));
+    by_phase.or_else(|| search.user_function()).or_else(|| search.sequence())
+}
+
+struct Search<'a> {
+    trace: &'a Trace,
+    phases: &'a [Option<Phase>],
+}
+
+/// The starts of each label's calls, and their time, in the order of their first calls.
+fn by_label(calls: &[Call]) -> Vec<(LabelId, Vec<Ps>, WidePs)> {
+    let mut groups: indexmap::IndexMap<LabelId, (Vec<Ps>, WidePs), foldhash::fast::RandomState> = Default::default();
+    for call in calls {
+        let (starts, time) = groups.entry(call.label).or_default();
+        starts.push(call.time.start);
+        *time += WidePs::from(call.time.duration());
+    }
+    groups.into_iter().map(|(label, (starts, time))| (label, starts, time)).collect()
+}
+
+impl Search<'_> {
+    fn is(&self, label: LabelId, phase: Phase) -> bool {
+        self.phases[label as usize] == Some(phase)
+    }
+
+    /// The thread with most of the calls that `of` finds, and those calls.
+    fn busiest(&self, of: impl Fn(&Track) -> Vec<Call>) -> Option<(usize, Vec<Call>)> {
+        let threads = self.trace.tracks.iter().enumerate().filter(|(_, track)| is_thread(track));
+        threads
+            .map(|(position, track)| (position, of(track)))
+            .max_by_key(|(position, calls)| (calls.len(), Reverse(*position)))
+    }
+
+    fn calls_of(&self, phase: Phase) -> Option<(usize, Vec<Call>)> {
+        self.phases
+            .contains(&Some(phase))
+            .then(|| self.busiest(|track| outermost(track, |label, _| self.is(label, phase))))?
+    }
+
+    /// A pass ends where the main thread runs an op of its own again.
+    fn backward_passes(&self) -> Option<Anchors> {
+        let ops = |track: &Track| outermost(track, |label, _| self.trace.catalog[label].kind == Kind::Op);
+        let own_ops = |track: &Track| ops(track).into_iter().filter(|op| !self.is(op.label, Phase::Backward)).collect();
+        let (track, forward) = match self.calls_of(Phase::Optimizer) {
+            Some((track, _)) => (track, own_ops(&self.trace.tracks[track])),
+            None => self.busiest(own_ops)?,
+        };
+        let (_, backward) = self.calls_of(Phase::Backward)?;
+        let ops_before = |call: &Call| forward.partition_point(|op: &Call| op.time.start < call.time.start);
+        let passes = backward.chunk_by(|a, b| ops_before(a) == ops_before(b));
+        Some(Anchors { track, times: passes.map(|pass| pass[0].time.start).collect() })
+    }
+
+    /// Of the outermost calls of a phase, those that take most time.
+    fn repeated(&self, phase: Phase) -> Option<Anchors> {
+        let (track, calls) = self.calls_of(phase)?;
+        let (_, times, _) = by_label(&calls).into_iter().max_by_key(|&(label, _, time)| (time, label))?;
+        (times.len() >= 2).then_some(Anchors { track, times })
+    }
+
+    /// The jitted function whose program does most of the work.
+    fn programs(&self) -> Option<Anchors> {
+        let (track, calls) = self.calls_of(Phase::Program)?;
+        let mut programs = by_label(&calls);
+        programs.retain(|(_, times, _)| times.len() >= 2);
+        let (catalog, mut by_label) = (&*self.trace.catalog, vec![0.0; self.phases.len()]);
+        // A sample is enough to tell the heaviest.
+        for line in self.trace.tracks.iter().filter(|line| line.kinds.intersects(KindSet::DEVICE_WORK)) {
+            line.spans
+                .sound()
+                .take(1 << 20)
+                .for_each(|(_, label, time)| by_label[label as usize] += time.duration() as f64);
+        }
+        let mut work: HashMap<String, f64> = HashMap::default();
+        let word = |name: &str| name.chars().filter(char::is_ascii_alphanumeric).collect::<String>();
+        for (label, time) in catalog.labels().iter().zip(by_label) {
+            if let Some(module) = label.hlo.and_then(|hlo| catalog.optional(catalog[hlo].module)) {
+                *work.entry(word(module.strip_prefix("jit_").unwrap_or(module))).or_default() += time;
+            }
+        }
+        let work_of = |label| {
+            jitted_function(catalog.name(label)).and_then(|name| work.get(&word(name))).map_or(0, |&it| it as i128)
+        };
+        let most = programs.iter().map(|&(label, ..)| work_of(label)).max()?;
+        let is_dominant = most * 10 >= programs.iter().map(|&(label, ..)| work_of(label)).sum::<i128>() * 9 && most > 0;
+        let is_op_by_op = programs.len() > FEW_PROGRAMS;
+        let (label, times, _) = programs.into_iter().max_by_key(|(label, times, _)| (work_of(*label), times.len()))?;
+        let is_library = || ["matmul", "dot", "einsum", "conv"].iter().any(|op| catalog.name(label).contains(op));
+        (!is_op_by_op || (is_dominant && !is_library())).then_some(Anchors { track, times })
+    }
+
+    /// A function of the user's, or a range that they named, whose calls fill most of the trace.
+    fn user_function(&self) -> Option<Anchors> {
+        let (catalog, extent) = (&*self.trace.catalog, self.trace.extent?.duration());
+        let user = UserCode::of(catalog);
+        let is_theirs = |label: &Label| match label.kind {
+            Kind::Frame => Frame::parse(&catalog[label.name]).is_some_and(|frame| user.is_user(frame.file)),
+            kind => kind == Kind::Annotation,
+        };
+        let theirs: Vec<bool> = catalog.labels().iter().map(is_theirs).collect();
+        let is_call = |label: LabelId, time: Interval| theirs[label as usize] && time.duration() < extent / 10 * 7;
+        let (track, calls) = theirs.contains(&true).then(|| self.busiest(|track| outermost(track, is_call)))??;
+        let (_, times, time) = by_label(&calls).into_iter().max_by_key(|&(label, _, time)| (time, label))?;
+        (times.len() >= 3 && time * 2 >= extent.into()).then_some(Anchors { track, times })
+    }
+
+    /// A period in the ops of the busiest thread, else in the work of the busiest device.
+    fn sequence(&self) -> Option<Anchors> {
+        let (catalog, extent) = (&*self.trace.catalog, self.trace.extent?.duration());
+        let of_kinds = |track: &Track, kinds: KindSet| {
+            let is_chosen =
+                |label: LabelId, time: Interval| kinds.contains(catalog[label].kind) && time.duration() < extent / 2;
+            if track.kinds.intersects(kinds) { outermost(track, is_chosen) } else { Vec::new() }
+        };
+        let on_host = || {
+            let is_program = |track: &Track| outermost(track, |label, _| self.is(label, Phase::Program));
+            let programs = self.phases.contains(&Some(Phase::Program)).then(|| self.busiest(is_program)).flatten();
+            // TensorFlow's ops run on a pool of threads, in no fixed order.
+            let is_pytorch =
+                |(_, ops): &(usize, Vec<Call>)| ops.first().is_some_and(|op| catalog[op.label].category.is_some());
+            let calls = |track: &Track| {
+                let is_python = track.name.starts_with("python") || track.kinds.contains(Kind::Frame);
+                if is_python { of_kinds(track, KindSet::of(&[Kind::Other])) } else { Vec::new() }
+            };
+            let ops = || self.busiest(|track| of_kinds(track, KindSet::of(&[Kind::Op]))).filter(is_pytorch);
+            programs.or_else(ops).or_else(|| self.busiest(calls)).filter(|(_, calls)| !calls.is_empty())
+        };
+        let on_device = || {
+            let lines = self.trace.tracks.iter().enumerate().filter(|(_, track)| track.device.is_some());
+            let calls =
+                lines.map(|(position, line)| (position, of_kinds(line, KindSet::of(&[Kind::Kernel, Kind::Module]))));
+            calls.max_by_key(|(position, calls)| (calls.len(), Reverse(*position)))
+        };
+        let (track, calls) = on_host().or_else(on_device)?;
+        Some(Anchors { track, times: periods::find(&calls)? })
+    }
+}

@@ -1,0 +1,86 @@
+//! Finds the steps of a trace without markers, from what repeats.
+//!
+//! First comes an event that happens once in each step, the anchor. Then each step is taken to begin, before its
+//! anchor, with the same event as the first.
+
+mod anchors;
+mod boundaries;
+mod periods;
+
+use steplens_model::{Interval, Kind, LabelId, Layout, Mark, Ps, StepId, Trace, Track};
+
+use super::phases::{self, Phase};
+use super::steps::{Seed, assign};
+
+/// An event on the track that drives the job.
+#[derive(Clone, Copy, Debug)]
+struct Call {
+    label: LabelId,
+    time: Interval,
+}
+
+/// The track that drives the job, and the times of its anchors in order.
+struct Anchors {
+    track: usize,
+    times: Vec<Ps>,
+}
+
+/// The seeds of a trace's steps in time order; none if nothing repeats. Where the host was not recorded, the device's
+/// spans are tied to them here.
+pub fn seeds(trace: &mut Trace) -> Vec<Seed> {
+    let phases = phases::of_labels(trace);
+    let served = served(trace, &phases);
+    if !served.is_empty() {
+        return served;
+    }
+    let Some(anchors) = anchors::find(trace, &phases) else { return Vec::new() };
+    let (times, is_on_device) = (boundaries::steps(trace, &anchors), trace.tracks[anchors.track].device.is_some());
+    for track in trace.tracks.iter_mut().filter(|track| is_on_device && track.device.is_some()) {
+        tie_by_time(track, &times);
+    }
+    let seed = |(position, time)| Seed {
+        name: format!("step {position}"),
+        host: (!is_on_device).then_some(time),
+        inferred: true,
+    };
+    times.into_iter().enumerate().map(seed).collect()
+}
+
+/// Ties each span of a track to the step under way when it begins.
+pub fn tie_by_time(track: &mut Track, steps: &[Interval]) {
+    let mut step = 0;
+    for span in 0..track.spans.len() {
+        let start = track.spans.start[span];
+        step += steps[step..].iter().take_while(|time| time.end <= start).count();
+        if steps.get(step).is_some_and(|time| time.contains(start)) {
+            assign(track, span, StepId::new(step));
+        }
+    }
+}
+
+/// Servers of language models annotate each step of their engine, which is as good as a marker.
+fn served(trace: &Trace, phases: &[Option<Phase>]) -> Vec<Seed> {
+    let is_step = |label: LabelId| matches!(phases[label as usize], Some(Phase::Serving(_)));
+    let threads = trace.tracks.iter().filter(|track| is_thread(track) && track.kinds.contains(Kind::Annotation));
+    let steps = threads.map(|thread| outermost(thread, |label, _| is_step(label))).max_by_key(Vec::len);
+    let seed =
+        |call: Call| Seed { name: trace.catalog.name(call.label).to_owned(), host: Some(call.time), inferred: false };
+    steps.into_iter().flatten().map(seed).collect()
+}
+
+pub(super) fn is_thread(track: &Track) -> bool {
+    track.device.is_none() && track.layout == Layout::Nested
+}
+
+/// The spans that `is_chosen` and that lie in no other such span.
+fn outermost(track: &Track, is_chosen: impl Fn(LabelId, Interval) -> bool) -> Vec<Call> {
+    let (spans, mut covered_until, mut calls) = (&track.spans, Ps::MIN, Vec::new());
+    for (index, &start) in spans.start.iter().enumerate() {
+        let is_inside = start < covered_until && track.layout == Layout::Nested;
+        if !is_inside && spans.mark[index] == Mark::Sound && is_chosen(spans.label[index], spans.interval(index)) {
+            calls.push(Call { label: spans.label[index], time: spans.interval(index) });
+            covered_until = spans.interval(index).end;
+        }
+    }
+    calls
+}

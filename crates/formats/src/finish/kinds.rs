@@ -1,0 +1,88 @@
+//! Sorts steps into kinds by what the model does in them.
+//!
+//! Only that counts: a step that also writes a checkpoint is of the usual kind, so that it shows as slow.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use steplens_model::{Ps, StepIndex, Trace};
+
+use super::infer::is_thread;
+use super::phases::{self, Phase, jitted_function};
+
+#[derive(Clone, Default)]
+struct Seen<'a> {
+    serving: Option<&'static str>,
+    backward: bool,
+    optimizer: bool,
+    programs: BTreeSet<&'a str>,
+}
+
+/// Sets each step's kind, unless all are alike.
+pub fn class_steps(trace: &mut Trace) {
+    if trace.steps.is_empty() {
+        return;
+    }
+    let seen = survey(trace);
+    let word = |name: &str| name.trim_end_matches(|c: char| c.is_ascii_digit() || " #_-".contains(c)).to_owned();
+    let by_name: Vec<_> = trace.steps.iter().map(|step| word(&step.name)).collect();
+    let (is_served, count) = (seen.iter().any(|seen| seen.serving.is_some()), seen.len());
+    let kinds = if is_served {
+        seen.iter().map(|seen| seen.serving.unwrap_or("other").to_owned()).collect()
+    } else {
+        let differ = |kinds: &Vec<String>| (2..=count / 2 + 1).contains(&kinds.iter().collect::<BTreeSet<_>>().len());
+        let Some(kinds) = [by_name, by_passes(&seen), by_programs(&seen)].into_iter().find(differ) else { return };
+        kinds
+    };
+    trace.steps.iter_mut().zip::<Vec<String>>(kinds).for_each(|(step, kind)| step.kind = Some(kind));
+}
+
+fn survey(trace: &Trace) -> Vec<Seen<'_>> {
+    let (phases, index) = (phases::of_labels(trace), StepIndex::new(&trace.steps));
+    let mut seen = vec![Seen::default(); trace.steps.len()];
+    let has_phases = phases.iter().any(Option::is_some);
+    for thread in trace.tracks.iter().filter(|track| has_phases && is_thread(track)) {
+        let mut covered_until = Ps::MIN;
+        for (span, label, time) in thread.spans.sound() {
+            let Some(phase) = phases[label as usize].filter(|&it| it != Phase::Module && time.start >= covered_until)
+            else {
+                continue;
+            };
+            covered_until = time.end;
+            match (phase, index.step_of(thread, span).map(|step| &mut seen[step.position()])) {
+                (Phase::Serving(kind), Some(seen)) => seen.serving = Some(kind),
+                (Phase::Backward, Some(seen)) => seen.backward = true,
+                (Phase::Optimizer, Some(seen)) => seen.optimizer = true,
+                (Phase::Program, Some(seen)) => seen.programs.extend(jitted_function(trace.catalog.name(label))),
+                _ => {}
+            }
+        }
+    }
+    seen
+}
+
+fn by_passes(steps: &[Seen<'_>]) -> Vec<String> {
+    let has_optimizer = steps.iter().any(|step| step.optimizer);
+    let kind = |step: &Seen<'_>| match (step.backward, step.optimizer) {
+        (false, false) => "eval",
+        (true, false) if has_optimizer => "accumulate",
+        _ => "train",
+    };
+    steps.iter().map(|step| kind(step).to_owned()).collect()
+}
+
+/// A step that calls more programs than usual is of another kind only if others do the same.
+fn by_programs(steps: &[Seen<'_>]) -> Vec<String> {
+    let mut counts: BTreeMap<&BTreeSet<&str>, usize> = BTreeMap::new();
+    steps.iter().for_each(|step| *counts.entry(&step.programs).or_default() += 1);
+    let Some((&usual, _)) = counts.iter().max_by_key(|&(programs, count)| (count, std::cmp::Reverse(programs.len())))
+    else {
+        return Vec::new();
+    };
+    let kind = |step: &Seen<'_>| {
+        let own = if counts[&step.programs] == 1 && step.programs.is_superset(usual) { usual } else { &step.programs };
+        // What the usual step lacks comes first, since that tells them apart.
+        let names: Vec<_> = own.difference(usual).chain(own.intersection(usual)).copied().take(3).collect();
+        if names.is_empty() { "other".to_owned() } else { names.join("+") }
+    };
+    steps.iter().map(kind).collect()
+}

@@ -1,0 +1,50 @@
+//! A comparison of two runs as JSON.
+
+use serde_json::{Value as Json, json};
+use steplens_analysis::diff::{Change, Comparison, Diff, Verdict};
+
+use super::{SCHEMA, microseconds};
+
+/// The whole comparison, with at most `limit` rows in each list.
+pub fn diff_json(diff: &Diff, limit: usize) -> Json {
+    let change = |change: &Change| {
+        json!({
+            "name": change.name,
+            "delta_us": microseconds(change.delta()),
+            "base_us": microseconds(change.times[0]),
+            "new_us": microseconds(change.times[1]),
+            "file": change.line.as_ref().map(|line| &line.file),
+            "line": change.line.as_ref().map(|line| line.line),
+        })
+    };
+    let list = |changes: &[Change]| changes.iter().take(limit).map(change).collect::<Json>();
+    let verdict = |kind: &Comparison| kind.verdict.unwrap_or(Verdict::Same).name();
+    let kind = |kind: &Comparison| {
+        let steps = kind.steps.each_ref().map(|steps| steps.iter().map(|&step| microseconds(step)).collect::<Json>());
+        json!({
+            "kind": kind.kind,
+            "verdict": verdict(kind),
+            "enough_steps": kind.verdict.is_some(),
+            "change_fraction": kind.change_fraction(),
+            "base_mean_us": microseconds(kind.means()[0]),
+            "new_mean_us": microseconds(kind.means()[1]),
+            "base_steps_us": steps[0],
+            "new_steps_us": steps[1],
+        })
+    };
+    json!({
+        "schema": SCHEMA,
+        "base": diff.runs[0],
+        "new": diff.runs[1],
+        "verdict": verdict(diff.main()),
+        "enough_steps": diff.main().verdict.is_some(),
+        "change_fraction": diff.main().change_fraction(),
+        "changes": list(&diff.changes),
+        "modules": list(&diff.modules),
+        "ops": list(&diff.ops),
+        "kernels": list(&diff.kernels),
+        "kinds": diff.kinds.iter().map(kind).collect::<Json>(),
+        "warnings": diff.messages.warnings,
+        "notes": diff.messages.notes,
+    })
+}
