@@ -136,7 +136,8 @@ impl Scene<'_> {
 
     pub fn blame(&self, profile: &Profile) -> Blame {
         let all: Ps = profile.0.values().filter(|&&time| time > 0).sum();
-        let site = profile.top_site().filter(|&(_, time)| time >= all / 10);
+        let placed: Ps = profile.0.iter().filter(|(key, _)| key.0.is_some()).map(|(_, &time)| time.max(0)).sum();
+        let site = profile.top_site().filter(|&(_, time)| time >= placed / 10 && placed >= all / 5);
         let (catalog, here) = (&*self.trace.catalog, site.map(|(site, _)| site));
         // The names of built-in methods differ from call to call by an address.
         let mut calls: HashMap<String, Ps> = HashMap::default();

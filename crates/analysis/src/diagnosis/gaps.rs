@@ -1,9 +1,10 @@
 //! Why a device is idle.
 //!
-//! Time that a known activity of the host explains, such as input, is cut out of a gap first. The rest has one cause,
-//! found from the work that ends the gap and from when that was launched.
+//! Time that a known activity of the host explains, such as input, is cut out of a gap first. The rest is the
+//! host's until the work that ends the gap is launched, and from then on the device's.
 
-use steplens_model::{Interval, Kind, KindSet, Label, Layout, PS_PER_US, Ps, SpanRef, Trace};
+use foldhash::HashSet;
+use steplens_model::{Interval, Kind, KindSet, Label, Layout, LinkSide, PS_PER_US, Ps, SpanRef, Trace};
 
 use super::scene::{Core, Scene};
 use super::signs::Sign;
@@ -27,7 +28,7 @@ pub enum Cause {
     LaunchOverhead,
     Synchronisation,
     OtherRank,
-    /// The launch of the next work was not recorded.
+    /// The launch of the next work was not recorded, or the device may not have been idle at all.
     Unknown,
 }
 
@@ -57,8 +58,8 @@ pub struct Gap {
 fn blocking_calls(scene: &Scene<'_>) -> Vec<SpanRef> {
     let slow_copies =
         scene.signed(Sign::Copy).into_iter().filter(|&it| scene.trace.interval(it).duration() > LONGEST_ENQUEUE);
-    let mut calls: Vec<_> =
-        slow_copies.chain(scene.signed(Sign::Sync)).filter(|it| scene.threads.contains(&it.track)).collect();
+    let mut calls: Vec<_> = slow_copies.chain(scene.signed(Sign::Sync)).chain(scene.signed(Sign::Allocate)).collect();
+    calls.retain(|call| scene.threads.contains(&call.track));
     calls.sort_by_key(|&call| scene.trace.interval(call).end);
     calls
 }
@@ -70,6 +71,17 @@ fn host_collectives(scene: &Scene<'_>) -> IntervalSet {
         label.kind == Kind::Annotation && view.rules.classify(label, catalog) == Some(Class::Communication)
     };
     scene.time_of(&view.find(|track| track.device.is_none() && track.kinds.contains(Kind::Annotation), is_collective))
+}
+
+/// Whether graphs were replayed whose kernels the profiler did not record.
+fn hides_graphs(scene: &Scene<'_>) -> bool {
+    let (trace, catalog) = (scene.trace, &*scene.trace.catalog);
+    let is_replay = |label: &Label| label.kind == Kind::Launch && catalog[label.name].contains("GraphLaunch");
+    let replays = scene.view.find(|track| track.kinds.contains(Kind::Launch), is_replay);
+    let ids: HashSet<u64> =
+        replays.iter().filter_map(|&it| trace.track_of(it).spans.launch_id(it.span as usize)).collect();
+    let mut work = trace.tracks.iter().flat_map(|track| track.spans.launch_links(LinkSide::Effect));
+    !ids.is_empty() && !work.any(|link| ids.contains(&link.id))
 }
 
 /// Finds the work that ends each gap, for gaps in time order.
@@ -109,6 +121,11 @@ pub fn each_gap(scene: &Scene<'_>, core: &Core<'_>, explained: &IntervalSet, mut
     // A TPU's launches are of whole programs.
     let mut programs = NextWork { trace, ahead: of_device(KindSet::of(&[Kind::Module])) };
     let (syncs, collectives) = (blocking_calls(scene), host_collectives(scene));
+    let (waiting, hides_graphs) = (scene.time_of(&scene.signed(Sign::Sync)), hides_graphs(scene));
+    if hides_graphs {
+        scene.view.remarks.note("the kernels of replayed graphs were not recorded, so their time shows as idle");
+    }
+    let first_work = core.activity.and_then(|activity| activity.extent()).map(|extent| extent.start);
     let mut syncs = syncs.into_iter().peekable();
     // How far the host would be ahead had it not waited, and the call that it waited in.
     let mut lead: (Ps, Option<SpanRef>) = (0, None);
@@ -122,35 +139,47 @@ pub fn each_gap(scene: &Scene<'_>, core: &Core<'_>, explained: &IntervalSet, mut
         let (next, program) = (work.after(whole.end), programs.after(whole.start));
         let program = program.filter(|&program| trace.interval(program).start <= whole.end);
         let launch = next.and_then(|next| calls.launch_of(program.unwrap_or(next))).map(|call| trace.interval(call));
-        let is_collective = || {
-            next.is_some_and(|next| {
-                scene.view.rules.classify(trace.label(next), &trace.catalog) == Some(Class::Communication)
-            })
+        let is_collective =
+            |next| scene.view.rules.classify(trace.label(next), &trace.catalog) == Some(Class::Communication);
+        // Until then the host was late. From then on the work was queued.
+        let launched = match launch {
+            Some(launch) if launch.end > whole.start && whole.end - launch.end <= LONGEST_START => whole.end,
+            Some(launch) => launch.end.clamp(whole.start, whole.end),
+            None if next.is_some_and(|next| trace.interval(next).start == whole.end) => whole.start,
+            None => whole.end,
         };
-        let cause = match launch {
-            None if whole.duration() <= LONGEST_START && next.is_some() => Cause::LaunchOverhead,
-            None if next.is_some_and(|next| trace.interval(next).start == whole.end) => Cause::Unknown,
-            Some(launch) if launch.end <= whole.start => match whole.duration() {
-                ..=LONGEST_START => Cause::LaunchOverhead,
-                _ if is_collective() => Cause::OtherRank,
-                _ => Cause::Synchronisation,
-            },
-            _ if covered(collectives.within(whole)) > whole.duration() / 2 => Cause::OtherRank,
-            _ if whole.duration() <= LONGEST_DISPATCH => Cause::LaunchOverhead,
+        let (late, queued) = (Interval { end: launched, ..whole }, Interval { start: launched, ..whole });
+        let is_mostly = |time: &IntervalSet| covered(time.within(late)) > late.duration() / 2;
+        let of_host = match late.duration() {
+            0 => Cause::Unknown,
+            _ if is_mostly(&collectives) => Cause::OtherRank,
+            ..=LONGEST_DISPATCH => Cause::LaunchOverhead,
+            _ if is_mostly(&waiting) => Cause::Synchronisation,
             _ => Cause::HostCode,
         };
-        let is_host_late =
-            matches!(cause, Cause::LaunchOverhead | Cause::HostCode) && launch.is_none_or(|it| it.end > whole.start);
-        let mut rest = |time: Interval| {
-            let hidden = if is_host_late { lead.0.min(time.duration()) } else { 0 };
+        let of_queue = match queued.duration() {
+            ..=LONGEST_START => Cause::LaunchOverhead,
+            // Before its first work, a device may be doing what was launched before the recording.
+            _ if launch.is_none() || hides_graphs || Some(whole.end) == first_work => Cause::Unknown,
+            _ if next.is_some_and(is_collective) => Cause::OtherRank,
+            _ => Cause::Synchronisation,
+        };
+        let mut rest = |Interval { start, end }| {
+            let launched = launched.clamp(start, end);
+            let hidden = if matches!(of_host, Cause::LaunchOverhead | Cause::HostCode) {
+                lead.0.min(launched - start)
+            } else {
+                0
+            };
             lead.0 -= hidden;
-            let (first, second) =
-                (Interval { end: time.start + hidden, ..time }, Interval { start: time.start + hidden, ..time });
             let parts = [
-                Gap { time: first, cause: Cause::Synchronisation, sync: lead.1 },
-                Gap { time: second, cause, sync: None },
+                (start, start + hidden, Cause::Synchronisation, lead.1),
+                (start + hidden, launched, of_host, None),
+                (launched, end, of_queue, None),
             ];
-            parts.into_iter().filter(|gap| gap.time.duration() > 0).for_each(&mut each);
+            for (start, end, cause, sync) in parts.into_iter().filter(|(start, end, ..)| start < end) {
+                each(Gap { time: Interval { start, end }, cause, sync });
+            }
         };
         let mut start = whole.start;
         for cut in explained.within(whole) {

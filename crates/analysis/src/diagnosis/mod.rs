@@ -135,7 +135,9 @@ pub(crate) fn findings(query: &Query<'_>, mut ranks: Vec<Diagnosis>) -> Result<V
             cost_fraction: (all as f64 / wall as f64).min(1.0),
             line: loss.blame.line.clone(),
             call: loss.blame.call.clone(),
-            rank: (count > 1 && weight(worst) * (count - 1) * 2 > others * 3).then_some(rank.rank),
+            // The rank that waits longest in a collective is the victim.
+            rank: (count > 1 && loss.kind != "communication" && weight(worst) * (count - 1) * 2 > others * 3)
+                .then_some(rank.rank),
             step: loss.step,
             evidence: loss.evidence.clone(),
             advice: loss.advice.clone(),

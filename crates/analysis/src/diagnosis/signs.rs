@@ -17,6 +17,8 @@ pub enum Sign {
     Collect,
     /// A call that returns when the device has caught up.
     Sync,
+    /// The driver allocating or freeing, for which it waits for the device too.
+    Allocate,
     /// A copy, which blocks unless the host's memory is pinned.
     Copy,
     /// Host data becoming a tensor.
@@ -85,7 +87,7 @@ fn of_frame(name: &str) -> Option<Sign> {
                 Sign::Profiler
             }
             "save" if file.ends_with("torch/serialization.py") => Sign::Output,
-            "block_until_ready" | "device_get" | "_value" => Sign::Output,
+            "block_until_ready" | "device_get" if file.ends_with("api.py") => Sign::Sync,
             "device_put" => Sign::Feed,
             _ => return None,
         });
@@ -102,11 +104,12 @@ fn of_frame(name: &str) -> Option<Sign> {
 }
 
 fn of_runtime_call(name: &str) -> Option<Sign> {
-    if name.contains("Synchronize") || among(name, "cudaFree hipFree cudaMalloc hipMalloc cudaHostAlloc") {
-        Some(Sign::Sync)
-    } else {
-        name.contains("Memcpy").then_some(Sign::Copy)
-    }
+    Some(match name {
+        _ if name.contains("Synchronize") => Sign::Sync,
+        _ if among(name, "cudaFree hipFree cudaMalloc hipMalloc cudaHostAlloc") => Sign::Allocate,
+        _ if name.contains("Memcpy") => Sign::Copy,
+        _ => return None,
+    })
 }
 
 fn of_xla_call(name: &str) -> Option<Sign> {

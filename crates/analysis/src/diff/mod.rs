@@ -98,6 +98,11 @@ impl Diff {
                 verdict::FEWEST
             ));
         }
+        if kinds[0].verdict == Some(Verdict::Same) && kinds[0].change_fraction().abs() > 0.1 {
+            notes.push(
+                "the means differ, but the steps vary more; `steplens report` tells whether some stall".to_owned(),
+            );
+        }
         let [mut messages, of_new] = [base, new].map(Messages::of);
         messages.warnings.extend(of_new.warnings);
         messages.notes.extend(of_new.notes.into_iter().chain(notes));

@@ -41,7 +41,8 @@ pub fn judge(base: &[WidePs], new: &[WidePs]) -> Option<Verdict> {
     });
     let shift = |of: fn(&[f64]) -> f64| (of(&new) - of(&base)) / of(&base);
     let by_means = Some(shift(mean)).filter(|_| is_welch_significant(&base, &new));
-    let by_ranks = Some(shift(median)).filter(|shift| shift.signum() * rank_score(&base, &new) > 2.58);
+    let agrees = |by_medians: &f64| by_medians * shift(mean) > 0.0;
+    let by_ranks = Some(shift(median)).filter(|shift| shift.signum() * rank_score(&base, &new) > 2.58).filter(agrees);
     Some(match by_means.into_iter().chain(by_ranks).find(|shift| shift.abs() >= SMALLEST_CHANGE) {
         Some(shift) if shift > 0.0 => Verdict::Slower,
         Some(_) => Verdict::Faster,

@@ -1,1 +1,107 @@
-//! steps
+//! Steps without markers, and kinds of steps.
+
+use serde_json::{Value, json};
+
+use crate::support::Folder;
+use crate::support::events::*;
+use crate::support::space::{Stat, event, plane, space};
+
+/// A pass of 100 µs that begins with its loader, and may go on to a backward pass and an update.
+fn pass(start: i64, backward: bool, update: bool) -> Vec<Value> {
+    let mut events =
+        vec![host("user_annotation", "enumerate(DataLoader)#_SingleProcessDataLoaderIter.__next__", start, 9)];
+    events.extend((0..4).map(|layer| op("aten::linear", start + 10 + layer * 5, 4)));
+    let nodes =
+        (0..4).map(|layer| op("autograd::engine::evaluate_function: AddmmBackward0", start + 40 + layer * 10, 9));
+    events.extend(nodes.filter(|_| backward));
+    events.extend(update.then(|| host("user_annotation", "Optimizer.step#SGD.step", start + 85, 15)));
+    events
+}
+
+fn passes(kinds: &str) -> Vec<Value> {
+    kinds.bytes().zip(0..).flat_map(|(kind, n)| pass(1 + n * 100, kind != b'e', kind == b't')).collect()
+}
+
+#[test]
+fn training_steps_begin_with_their_loader() {
+    let folder = Folder::of(trace(passes("tttt")));
+    let want: Vec<_> = (0..4).map(|step| json!([step * 100, 100, true, null, null])).collect();
+    assert_eq!(folder.show("steps", "start_us duration_us inferred host_us kind"), json!(want));
+    assert!(folder.run("report .").stdout.contains("4 steps (inferred) of 100 µs"));
+}
+
+#[test]
+fn accumulation_and_evaluation_are_kinds_of_their_own() {
+    let kinds = |folder: &Folder| {
+        folder
+            .show("steps", "kind")
+            .as_array()
+            .unwrap()
+            .iter()
+            .map(|row| &row[0].as_str().unwrap()[..1])
+            .collect::<String>()
+    };
+    let inferred = Folder::of(trace(passes("ataateeaat")));
+    let marked = Folder::of(trace(passes("ataateeaat").into_iter().chain((0..10).map(|n| step(n, 1 + n * 100, 100)))));
+    assert_eq!([kinds(&inferred), kinds(&marked)], ["ataateeaat"; 2]);
+    let steps = &marked.json("report .")["steps"];
+    assert_eq!(
+        (&steps["count"], &steps["kind"], &steps["kinds"][1]["count"]),
+        (&json!(10), &json!("accumulate"), &json!(3))
+    );
+}
+
+#[test]
+fn one_pass_through_many_layers_has_no_steps_and_says_so() {
+    let folder = Folder::of(trace(passes("t")));
+    assert_eq!(folder.show("steps", "step"), json!([]));
+    assert!(folder.run("report .").stdout.contains("nothing in it repeats"));
+}
+
+#[test]
+fn kernels_alone_show_their_period() {
+    let names = ["embed", "norm", "attend", "mix", "norm", "attend", "mix", "norm", "attend", "mix", "sample"];
+    let kernels =
+        |passes| names.iter().cycle().take(names.len() * passes).zip(0..).map(|(name, n)| kernel(name, 1 + n * 10, 10));
+    assert_eq!(Folder::of(trace(kernels(5))).show("steps", "duration_us"), json!(vec![[110]; 5]));
+    assert_eq!(Folder::of(trace(kernels(1))).show("steps", "step"), json!([]));
+}
+
+#[test]
+fn two_programs_make_one_step() {
+    let calls =
+        (0..6).flat_map(|n| [event("PjitFunction(grads)", n * 100, 5), event("PjitFunction(update)", n * 100 + 10, 5)]);
+    let folder = Folder::of(space([plane("/host:CPU").line(1, "python", calls)]));
+    assert_eq!(folder.show("steps", "start_us"), json!([[0], [100], [200], [300], [400], [500]]));
+}
+
+#[test]
+fn a_tpus_steps_are_the_runs_of_its_heaviest_program() {
+    let core = |number: i64| {
+        let runs = (0..3)
+            .flat_map(|n| [event("jit_prepare(1)", n * 100 + number, 5), event("jit_train(2)", n * 100 + 10, 80)]);
+        let ops = (0..3).map(|n| event("fusion", n * 100 + 10, 80).shared("program_id", Stat::Int(2)));
+        plane(&format!("/device:TPU:{number}")).line(1, "XLA Modules", runs).line(2, "XLA Ops", ops)
+    };
+    assert_eq!(
+        Folder::of(space([core(1), core(0)])).show("steps", "start_us duration_us compute_us"),
+        json!([[0, 90, 80], [100, 90, 80], [200, 90, 80]])
+    );
+}
+
+#[test]
+fn a_server_names_its_own_steps() {
+    let names = [
+        "execute_context_1(512)_generation_0(0)",
+        "execute_9_context_0(sq0sk0)_generation_9(sq9sk80)",
+        "execute_context_2(64)_generation_7(7)",
+        "step[EXTEND bs=1 toks=107]",
+        "step[DECODE bs=4]",
+    ];
+    let events = names
+        .iter()
+        .zip(0..)
+        .flat_map(|(name, n)| [host("user_annotation", name, 1 + n * 100, 50), op("aten::mm", 2 + n * 100, 9)]);
+    let want = json!([["prefill", false], ["decode", false], ["mixed", false], ["prefill", false], ["decode", false]]);
+    assert_eq!(Folder::of(trace(events)).show("steps", "kind inferred"), want);
+}

@@ -1,5 +1,6 @@
 //! The routes. Each is a plain function from parameters to a reply, run off the thread that moves bytes.
 
+mod diff;
 mod tables;
 mod timeline;
 
@@ -51,6 +52,8 @@ pub fn router(library: Arc<Library>, app: App, sources: Sources) -> Router {
         .route("/api/available", of_run(|run, _| json(json!({"tables": run.available()?}))))
         .route("/api/source", route(&library, move |_, params| source(&sources, params)))
         .route("/api/flame", of_run(flame))
+        .route("/api/diff", route(&library, diff::diff))
+        .route("/api/diff/flame", route(&library, diff::flame))
         .route("/api/tracks", of_run(|run, _| json(replies::tracks(run.timeline()?))))
         .route("/api/timeline", of_run(timeline::slice))
         .route("/api/event", of_run(timeline::event))

@@ -136,7 +136,7 @@ fn changed_shapes(programs: &[&Program]) -> Option<String> {
     all.first()?.keys().find_map(|name| {
         let shapes: indexmap::IndexSet<&str> =
             all.iter().filter_map(|arguments| Some(arguments.get(name)?.as_str())).collect();
-        let more = if programs.len() > MOST { ", ..." } else { "" };
+        let more = if programs.len() > MOST { " and others" } else { "" };
         (shapes.len() > 1)
             .then(|| format!("Its argument `{name}` changes shape: {}{more}.", Vec::from_iter(shapes).join(", ")))
     })

@@ -16,15 +16,19 @@ pub fn check(ledger: &mut Ledger<'_>) -> Option<Loss> {
     } else {
         (on_cpu(ledger)?, "goes to code outside the model")
     };
-    let longest = claim.longest()?;
+    let (longest, allocating) = (claim.longest()?, scene.time_of(&scene.signed(Sign::Allocate)).and(&claim.moments));
+    let advice = if allocating.size() > claim.moments.size() / 2 {
+        "That is the driver allocating memory. Warm up first, keep shapes steady, and do not empty the allocator's cache."
+    } else {
+        "Do that less often, in a background thread, or with array operations rather than in Python."
+    };
     Some(Loss {
         kind: "host",
         time: claim.time,
         what: what.to_owned(),
         blame: scene.blame_host(&claim.moments),
         evidence: vec![format!("The longest stretch lasts {}.", readable_time(longest.duration()))],
-        advice: "Do that less often, in a background thread, or with array operations rather than in Python."
-            .to_owned(),
+        advice: advice.to_owned(),
         step: None,
         example: Some(longest),
     })

@@ -34,12 +34,15 @@ pub fn check(ledger: &mut Ledger<'_>) -> Option<Loss> {
     }
     let loader = waits.first().filter(|_| in_loader * 2 > waited).map(|&wait| scene.trace.name(wait));
     let mut blame = scene.blame_host(&claim.moments);
+    // Only a loader in the main process has calls of its own to name.
+    blame
+        .call
+        .take_if(|call| loader.is_some_and(|name| !name.contains("SingleProcess") || call.starts_with("enumerate(")));
     let advice = match loader {
         Some(name) if name.contains("SingleProcess") => {
             "The DataLoader runs in the main process. Give it num_workers > 0."
         }
         Some(name) if name.contains("DataLoader") => {
-            blame.call = None;
             "The DataLoader's workers cannot keep up. Raise num_workers, or make the dataset's samples cheaper."
         }
         Some(_) => {
@@ -47,7 +50,6 @@ pub fn check(ledger: &mut Ledger<'_>) -> Option<Loss> {
             if let Some(slow) = bottleneck(scene.view).map_err(failed).ok().flatten() {
                 let scope = slow.scope.map(|scope| format!(", mostly in `{scope}`")).unwrap_or_default();
                 evidence.push(format!("The slow stage is {}{scope}.", slow.long_name));
-                blame.call = None;
             }
             "Make that stage cheaper, cache() after it or run it with more parallel calls, and end with prefetch()."
         }

@@ -72,7 +72,15 @@ fn stalls(ledger: &mut Ledger<'_>, is_wanted: impl Fn(usize) -> bool) -> Vec<Sta
     // Beyond these, only the ratio decides, so that the work stays bounded.
     const EXAMINED: usize = 8;
     let (scene, mut suspects) = (ledger.scene, suspects(ledger));
-    suspects.retain(|(step, _)| is_wanted(step.position));
+    // A guessed step that computes more is more likely another piece of work than a stalled one.
+    let computing =
+        |it: &Timed| scene.mean(|core| core.activity.map_or(0, |core| covered(core.compute.within(it.slot))));
+    let is_other_work = |step: &Timed, usual: &Timed| {
+        scene.has_device
+            && scene.trace.steps[step.position].inferred
+            && (computing(step) - computing(usual)) * 2 > (step.duration - usual.duration).into()
+    };
+    suspects.retain(|(step, usual)| is_wanted(step.position) && !is_other_work(step, usual));
     if !ledger.matters(suspects.iter().map(|(step, usual)| WidePs::from(step.duration - usual.duration)).sum()) {
         return Vec::new();
     }

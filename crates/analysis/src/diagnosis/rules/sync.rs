@@ -24,8 +24,8 @@ pub fn check(ledger: &mut Ledger<'_>) -> Option<Loss> {
         )
     } else {
         (
-            "the device idles although its next work is queued",
-            "That work waits for an event of another stream or device.".to_owned(),
+            "the device waits for something else",
+            "Its next work is queued, or the host is waiting too: for another stream, device or transfer.".to_owned(),
             "`steplens show critical-path` tells what it waits for.",
         )
     };

@@ -23,6 +23,14 @@ pub fn find(trace: &Trace, phases: &[Option<Phase>]) -> Option<Anchors> {
     by_phase.or_else(|| search.user_function()).or_else(|| search.sequence())
 }
 
+/// The runs of the program that takes most time on a device's line of programs.
+pub fn heaviest_program(trace: &Trace, track: usize) -> Option<Anchors> {
+    let line = Some(&trace.tracks[track]).filter(|line| line.kinds.contains(Kind::Module))?;
+    let (_, times, _) =
+        by_label(&outermost(line, |_, _| true)).into_iter().max_by_key(|&(label, _, time)| (time, label))?;
+    (times.len() >= 2).then_some(Anchors { track, times })
+}
+
 struct Search<'a> {
     trace: &'a Trace,
     phases: &'a [Option<Phase>],
@@ -105,8 +113,15 @@ impl Search<'_> {
         let most = programs.iter().map(|&(label, ..)| work_of(label)).max()?;
         let is_dominant = most * 10 >= programs.iter().map(|&(label, ..)| work_of(label)).sum::<i128>() * 9 && most > 0;
         let is_op_by_op = programs.len() > FEW_PROGRAMS;
-        let (label, times, _) = programs.into_iter().max_by_key(|(label, times, _)| (work_of(*label), times.len()))?;
-        let is_library = || ["matmul", "dot", "einsum", "conv"].iter().any(|op| catalog.name(label).contains(op));
+        let (label, times, _) = programs.iter().max_by_key(|(label, times, _)| (work_of(*label), times.len()))?;
+        let is_library = || ["matmul", "dot", "einsum", "conv"].iter().any(|op| catalog.name(*label).contains(op));
+        // A rarer program that is no trifle, such as an evaluation, makes steps of its own.
+        let is_step = |(other, starts, _): &&(LabelId, Vec<Ps>, WidePs)| {
+            let is_heavy = work_of(*other) * times.len() as i128 * 7 > most * starts.len() as i128;
+            other == label || (!is_op_by_op && starts.len() * 10 < times.len() * 7 && is_heavy)
+        };
+        let mut times: Vec<Ps> = programs.iter().filter(is_step).flat_map(|(_, starts, _)| starts).copied().collect();
+        times.sort_unstable();
         (!is_op_by_op || (is_dominant && !is_library())).then_some(Anchors { track, times })
     }
 
@@ -148,8 +163,7 @@ impl Search<'_> {
         };
         let on_device = || {
             let lines = self.trace.tracks.iter().enumerate().filter(|(_, track)| track.device.is_some());
-            let calls =
-                lines.map(|(position, line)| (position, of_kinds(line, KindSet::of(&[Kind::Kernel, Kind::Module]))));
+            let calls = lines.map(|(position, line)| (position, of_kinds(line, KindSet::of(&[Kind::Kernel]))));
             calls.max_by_key(|(position, calls)| (calls.len(), Reverse(*position)))
         };
         let (track, calls) = on_host().or_else(on_device)?;

@@ -18,9 +18,11 @@ pub fn steps(trace: &Trace, anchors: &Anchors) -> Vec<Interval> {
     let calls = outermost(&trace.tracks[anchors.track], is_statement);
     let mut starts: IndexMap<LabelId, Vec<Ps>, foldhash::fast::RandomState> = IndexMap::default();
     calls.iter().for_each(|call| starts.entry(call.label).or_default().push(call.time.start));
-    starts.retain(|_, starts| starts.len() * 10 >= times.len() * 8 && starts.len() >= 2);
+    // The set-up before the loop and the clearing-up after it do not come between two anchors.
+    starts.retain(|_, starts| starts.iter().any(|&start| (1..times.len()).contains(&anchors_before(start))));
 
-    let leads = starts.values().filter_map(|starts| Lead::new(starts, times)).take(16).collect::<Vec<_>>();
+    let in_each_step = starts.values().filter(|starts| starts.len() * 10 >= times.len() * 8);
+    let leads = in_each_step.filter_map(|starts| Lead::new(starts, times)).take(16).collect::<Vec<_>>();
     let mut boundaries: Vec<Ps> = (0..times.len())
         .map(|step| leads.iter().find_map(|lead| lead.before(times, step)).unwrap_or(times[step]))
         .collect();

@@ -33,17 +33,31 @@ pub fn seeds(trace: &mut Trace) -> Vec<Seed> {
     if !served.is_empty() {
         return served;
     }
+    let name = |position: usize| format!("step {position}");
+    if let Some(count) = by_programs_on_devices(trace) {
+        return (0..count).map(|position| Seed { name: name(position), host: None, inferred: true }).collect();
+    }
     let Some(anchors) = anchors::find(trace, &phases) else { return Vec::new() };
     let (times, is_on_device) = (boundaries::steps(trace, &anchors), trace.tracks[anchors.track].device.is_some());
     for track in trace.tracks.iter_mut().filter(|track| is_on_device && track.device.is_some()) {
         tie_by_time(track, &times);
     }
-    let seed = |(position, time)| Seed {
-        name: format!("step {position}"),
-        host: (!is_on_device).then_some(time),
-        inferred: true,
-    };
+    let seed = |(position, time)| Seed { name: name(position), host: (!is_on_device).then_some(time), inferred: true };
     times.into_iter().enumerate().map(seed).collect()
+}
+
+/// A TPU lists the programs that it runs, which is surer than a host that enqueues them long after their calls. The
+/// n-th run of the heaviest program on every core is step n. Gives the number of steps.
+fn by_programs_on_devices(trace: &mut Trace) -> Option<usize> {
+    let mut count = None;
+    for track in 0..trace.tracks.len() {
+        if let Some(anchors) = anchors::heaviest_program(trace, track) {
+            let times = boundaries::steps(trace, &anchors);
+            tie_by_time(&mut trace.tracks[track], &times);
+            count = count.max(Some(times.len()));
+        }
+    }
+    count
 }
 
 /// Ties each span of a track to the step under way when it begins.
