@@ -9,7 +9,7 @@ use std::io;
 
 use foldhash::HashMap;
 use rayon::prelude::*;
-use steplens_model::{Kind, KindSet, LabelId, Layout, LinkSide, Mark, Ps, SpanRef, Trace, Track};
+use steplens_model::{Catalog, Kind, KindSet, Label, LabelId, Layout, LinkSide, Mark, Ps, SpanRef, Trace, Track};
 
 pub use self::modules::{InModule, Modules};
 pub use self::sites::Sites;
@@ -26,6 +26,12 @@ pub fn is_thread(track: &Track) -> bool {
 
 pub fn is_call(kind: Kind) -> bool {
     !NO_CALLS.contains(kind)
+}
+
+/// Whether a span is an op that work is charged to. PyTorch wraps each collective's launch in one more op, only to
+/// record its sizes.
+pub fn is_op(label: &Label, catalog: &Catalog) -> bool {
+    label.kind == Kind::Op && &catalog[label.name] != "record_param_comms"
 }
 
 /// A value for each span of each thread.
@@ -171,7 +177,8 @@ impl<'a> Calls<'a> {
     /// For each span, the position of the innermost op that is it or holds it.
     pub fn ops(&self) -> PerSpan<Option<u32>> {
         let catalog = &*self.trace.catalog;
-        self.inherit(None, |op, span, label| if catalog[label].kind == Kind::Op { Some(span.span) } else { op })
+        let ops: Vec<bool> = catalog.labels().iter().map(|label| is_op(label, catalog)).collect();
+        self.inherit(None, |op, span, label| if ops[label as usize] { Some(span.span) } else { op })
     }
 }
 

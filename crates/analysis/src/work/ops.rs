@@ -9,7 +9,7 @@ use steplens_model::{Kind, KindSet, Label, LabelId, Ps, SpanRef, StepId, Track, 
 use super::load::Each;
 use super::signatures::Signatures;
 use super::{Detail, Heaviest, Item, Key, Sort, Work, kernel_names, op_names};
-use crate::calls::{Calls, Modules, PerSpan, Sites, is_thread};
+use crate::calls::{Calls, Modules, PerSpan, Sites, is_op, is_thread};
 use crate::cost::Precision;
 use crate::cost::torch::Formula;
 use crate::demangle;
@@ -103,7 +103,7 @@ impl Units {
         let (formulas, mut wrappers): (Vec<_>, _) =
             (catalog.labels().iter().map(formula).collect(), HashSet::default());
         let of_span = calls.inherit(None, |above: Option<(u32, LabelId)>, span, label| match above {
-            _ if catalog[label].kind != Kind::Op => above,
+            _ if !is_op(&catalog[label], catalog) => above,
             Some((position, outer)) if formulas[outer as usize].is_some() => {
                 if catalog[outer].name != catalog[label].name {
                     return above;

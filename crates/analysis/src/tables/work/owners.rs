@@ -6,9 +6,9 @@ use std::io;
 
 use foldhash::HashMap;
 use rayon::prelude::*;
-use steplens_model::{Attribute, Datum, Kind, KindSet, LabelId, SpanRef, Track, WidePs};
+use steplens_model::{Attribute, Datum, KindSet, LabelId, SpanRef, Track, WidePs};
 
-use crate::calls::{Calls, Sites};
+use crate::calls::{Calls, Sites, is_op};
 use crate::query::View;
 use crate::totals::{Merge, Totals, merge_by_key};
 use crate::work::{Heaviest, sum};
@@ -76,7 +76,7 @@ fn of_rank<Shape: Clone + Hash + Ord + Send + Sync>(
             let (span, (shape, bytes)) = (spans[position], read(values));
             let launch = calls.as_ref().and_then(|calls| Some((calls, calls.origin_of(span)?)));
             let op =
-                launch.and_then(|(calls, launch)| calls.stack(launch).find(|&call| trace.label(call).kind == Kind::Op));
+                launch.and_then(|(calls, launch)| calls.stack(launch).find(|&call| is_op(trace.label(call), catalog)));
             let site = calls.as_ref().zip(sites.as_ref()).and_then(|(calls, sites)| sites.of_any(calls, span));
             let group = found.entry((label_of(span), op.map(label_of), site, shape)).or_default();
             group.totals.add(view.interval(span).duration());
