@@ -22,7 +22,7 @@ impl Message {
     /// The whole array that is gathered, scattered or reduced.
     pub fn bytes(self, operation: Operation, members: Option<u64>) -> Option<u64> {
         match operation {
-            Operation::AllGather | Operation::Gather => self.output.or(self.input?.checked_mul(members.unwrap_or(0))),
+            Operation::AllGather | Operation::Gather => self.output.or_else(|| self.input?.checked_mul(members?)),
             Operation::Barrier => None,
             _ => self.input.filter(|&bytes| bytes > 0).or(self.output),
         }
@@ -61,12 +61,13 @@ pub fn facts(trace: &Trace, summary: &Summary) -> io::Result<HashMap<SpanRef, Fa
     }
     let (issuers, dispatches) = (Issuers::new(trace, spans.iter().copied()), Dispatches::new(trace));
     let witnesses =
-        |&span: &SpanRef| [span, issuers.parameters(span).unwrap_or(span), issuers.annotation(span).unwrap_or(span)];
-    let witnesses: Vec<SpanRef> = spans.iter().flat_map(witnesses).collect();
-    let messages = trace.map_attributes(&witnesses, &WANTED, |_, values| recorded(values))?;
+        |span: SpanRef| [Some(span), issuers.parameters(span), issuers.annotation(span)].into_iter().flatten();
+    let all: Vec<SpanRef> = spans.iter().copied().flat_map(witnesses).collect();
+    let messages = trace.map_attributes(&all, &WANTED, |witness, values| (witness, recorded(values)))?;
+    let messages: HashMap<SpanRef, Message> = messages.into_iter().collect();
     let calls = Calls::new(trace)?;
-    let (sites, mut of_instructions) = (Sites::new(&calls), HashMap::default());
-    let facts = |(&span, messages): (&SpanRef, &[Message])| {
+    let (sites, mut of_instructions, mut methods) = (Sites::new(&calls), HashMap::default(), HashMap::default());
+    let facts = |&span: &SpanRef| {
         let hlo = trace.label(span).hlo.map(|hlo| trace.catalog[hlo]);
         let compiled = hlo.and_then(|op| *of_instructions.entry(op).or_insert_with(|| of_instruction(trace, op)));
         let caller = match trace.track_of(span).device {
@@ -75,16 +76,19 @@ pub fn facts(trace: &Trace, summary: &Summary) -> io::Result<HashMap<SpanRef, Fa
             None => dispatches.before(trace.interval(span).start),
         };
         let source = hlo.and_then(|op| trace.catalog.optional(op.source)).map(str::to_owned);
-        let (algorithm, protocol) = method(trace.name(span));
+        let (algorithm, protocol) = *methods.entry(trace.label(span).name).or_insert_with(|| method(trace.name(span)));
         let facts = Facts {
-            message: messages.iter().copied().chain(compiled).fold(Message::default(), Message::or),
+            message: witnesses(span)
+                .map(|witness| messages[&witness])
+                .chain(compiled)
+                .fold(Message::default(), Message::or),
             source: source.or_else(|| sites.source(sites.of(caller?))),
             algorithm,
             protocol,
         };
         (span, facts)
     };
-    Ok(spans.iter().zip(messages.chunks(3)).map(facts).collect())
+    Ok(spans.iter().map(facts).collect())
 }
 
 fn recorded(values: &[Datum<'_>]) -> Message {

@@ -40,6 +40,8 @@ pub struct Delay {
     pub length: WidePs,
     /// From the middle arrival to the last but one, in proportion to `length`.
     spread: WidePs,
+    /// If this is the rank's first call, how much later than the other its recording began.
+    late_start: WidePs,
     step: Option<StepId>,
     operation: Operation,
     typical: usize,
@@ -60,11 +62,9 @@ pub fn delays(job: &Job<'_>) -> Vec<Vec<Delay>> {
         }
         let Some(peer) = own.iter().max_by_key(|delay| delay.length).map(|delay| delay.typical) else { continue };
         // Profilers do not start together, and that is no fault of the job's.
-        let began = |rank: usize| Some(job.origin(rank) + WidePs::from(job.ranks[rank].steps.first()?.window.start));
-        let late_start = began(rank).zip(began(peer)).map_or(0, |(own, other)| own - other);
-        excuse(own, late_start, |delay| delay.step == Some(StepId::new(0)));
+        own.iter_mut().for_each(|delay| delay.shorten(delay.length - delay.late_start));
         // A rank that was itself kept waiting for its neighbours only passes their lateness on.
-        excuse(own, exchanging[rank] - exchanging[peer], |_| true);
+        excuse(own, exchanging[rank] - exchanging[peer]);
         own.retain(|delay| delay.length > 0);
     }
     delays
@@ -83,10 +83,14 @@ fn delay(job: &Job<'_>, collective: Collective<'_, '_>) -> Option<Delay> {
     }
     let others = || collective.0.iter().filter(|part| part.rank != last.rank);
     let typical = others().nth(others().count() / 2)?;
+    let began = |rank: usize| Some(job.origin(rank) + WidePs::from(job.ranks[rank].began?));
+    let is_first = summary.first_call == Some(last.call.time.start);
+    let late_start = began(last.rank).zip(began(next.rank)).filter(|_| is_first).map_or(0, |(own, other)| own - other);
     let mut delay = Delay {
         end: last.start,
         length: collective.wait(&next)?,
         spread: next.start - typical.start,
+        late_start,
         step: last.call.step,
         operation,
         typical: typical.rank,
@@ -100,16 +104,16 @@ impl Delay {
     fn shorten(&mut self, length: WidePs) {
         if length < self.length {
             let length = length.max(0);
-            self.spread = self.spread * length / self.length.max(1);
+            self.spread = self.spread.saturating_mul(length) / self.length.max(1);
             self.length = length;
         }
     }
 }
 
-/// Takes `time` off the chosen delays, in proportion.
-fn excuse(delays: &mut [Delay], time: WidePs, is_chosen: impl Fn(&Delay) -> bool) {
-    let total: WidePs = delays.iter().filter(|delay| is_chosen(delay)).map(|delay| delay.length).sum();
-    for delay in delays.iter_mut().filter(|delay| time > 0 && total > 0 && is_chosen(delay)) {
+/// Takes `time` off `delays`, in proportion.
+fn excuse(delays: &mut [Delay], time: WidePs) {
+    let total: WidePs = delays.iter().map(|delay| delay.length).sum();
+    for delay in delays.iter_mut().filter(|_| time > 0 && total > 0) {
         delay.shorten(delay.length - (delay.length as f64 * time as f64 / total as f64).round() as WidePs);
     }
 }

@@ -75,7 +75,11 @@ pub struct Summary {
     pub world_size: Option<u32>,
     /// The trace's time 0, after the start of the run.
     pub origin: WidePs,
+    /// The selected part of the trace.
     pub extent: Option<Interval>,
+    /// The starts of the recording and of its first call.
+    pub began: Option<Ps>,
+    pub first_call: Option<Ps>,
     /// Whether the job is known to have no subgroups.
     pub has_one_group: bool,
     pub queues: Vec<Queue>,
@@ -86,10 +90,13 @@ pub struct Summary {
 
 impl Summary {
     pub fn of(view: &View<'_>) -> Self {
+        Self::with_activities(view, &Activity::of_rank(view))
+    }
+
+    /// The same, for a caller that has the rank's activities already.
+    pub fn with_activities(view: &View<'_>, activities: &[Activity]) -> Self {
         let mut summary = Self::without_exposure(view);
-        if !summary.queues.is_empty() {
-            summary.measure_exposure(&Activity::of_rank(view));
-        }
+        summary.measure_exposure(activities);
         summary
     }
 
@@ -110,6 +117,8 @@ impl Summary {
             world_size: view.file.world_size,
             origin: view.since_start(0),
             extent: trace.extent.map(|extent| view.clipped(extent)),
+            began: trace.extent.map(|extent| extent.start),
+            first_call: queues.iter().filter_map(|queue| Some(queue.calls.first()?.time.start)).min(),
             has_one_group: trace.processes.iter().any(|process| process.property("pg_count").integer() == Some(1)),
             stage: queues.iter().any(|queue| queue.key.operation.is_point_to_point()).then(|| stage(trace)),
             queues,
@@ -117,8 +126,7 @@ impl Summary {
         }
     }
 
-    /// Completes [`Self::without_exposure`].
-    pub fn measure_exposure(&mut self, activities: &[Activity]) {
+    fn measure_exposure(&mut self, activities: &[Activity]) {
         for queue in &mut self.queues {
             let activity = activities.iter().find(|activity| match queue.member {
                 Member::Device(device) => activity.device == Some(device),
@@ -200,7 +208,7 @@ fn half<'a>(label: &Label, catalog: &'a Catalog) -> Option<(bool, &'a str)> {
     let hlo = catalog[label.hlo.filter(|_| label.kind == Kind::HloOp)?];
     [hlo.name].into_iter().chain(hlo.category).find_map(|text| {
         let stem = catalog[text].split('.').next()?;
-        stem.strip_suffix("-start").map(|opcode| (true, opcode)).or(Some((false, stem.strip_suffix("-done")?)))
+        stem.strip_suffix("-start").map(|opcode| (true, opcode)).or_else(|| Some((false, stem.strip_suffix("-done")?)))
     })
 }
 

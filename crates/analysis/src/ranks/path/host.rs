@@ -69,13 +69,15 @@ fn awaited_thread(rank: &Rank<'_>, track: u32, span: Option<SpanRef>, time: Inte
     let is_foreign = |work: &Piece| work.span.track != track;
     // A worker can close a collective's span well after it has woken the thread that waits.
     let is_closing = |work: &Piece| {
-        let is_complete = rank.joined.get(&work.span).is_some_and(|&joined| time.start < joined && joined < now);
+        let is_complete =
+            rank.joined.get(&work.span).is_some_and(|&joined| joined < now && time.start - joined < time.duration());
         is_complete && rank.trace.track_of(work.span).device.is_none() && work.time.end - now < time.duration()
     };
     let running = || rank.handed_over.running(now).filter(is_foreign).filter(|work| work.time.end > now);
     running().filter(is_closing).last().or_else(|| {
         let last = rank.handed_over.ended(now).take_while(|work| work.time.end > time.start).find(is_foreign)?;
-        let is_prompt = time.end - last.time.end <= time.duration() / 2 && running().next().is_none();
+        let is_over = running().all(|work| rank.trace.label(work.span).kind == Kind::Other);
+        let is_prompt = is_over && time.end - last.time.end <= time.duration() / 2;
         (is_wait || is_prompt).then_some(last)
     })
 }
@@ -95,12 +97,17 @@ fn idle_worker(rank: &Rank<'_>, track: u32, gap: Interval, now: Ps) -> Move {
             from(dispatch, now)
         };
     }
+    let awaited = rank.handed_over.ended(now).next().filter(|work| work.time.end > gap.start);
     let received = rank.received.get(&track).map_or(&[][..], Vec::as_slice);
     let sent = received[..received.partition_point(|&(began, _)| began <= now)].last();
     if let Some(&(began, sender)) = sent.filter(|&&(began, _)| began >= gap.start) {
-        return from(sender, began);
+        // TensorFlow links all work of a graph to the call that began it, not to the op that it follows.
+        let is_latest = |since: Ps| since >= gap.start && awaited.is_none_or(|work| work.time.end <= since);
+        let made = from(sender, began);
+        if is_latest(made.since) {
+            return made;
+        }
     }
-    let awaited = rank.handed_over.ended(now).next().filter(|work| work.time.end > gap.start);
     let since = awaited.map_or(gap.start, |work| work.time.end);
     match (rank.main, awaited) {
         // The program did something since, so it is what started this work.

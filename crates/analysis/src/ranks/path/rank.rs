@@ -4,9 +4,7 @@ use std::cell::OnceCell;
 use std::io;
 
 use foldhash::HashMap;
-use steplens_model::{
-    Interval, Kind, KindSet, LabelId, Layout, LinkSide, LinkSpace, Ps, SpanRef, Trace, Track, WidePs,
-};
+use steplens_model::{Interval, Kind, KindSet, Label, Layout, LinkSide, LinkSpace, Ps, SpanRef, Trace, Track, WidePs};
 
 use super::syncs::Syncs;
 use super::{Class, Move, Place, Segment};
@@ -15,6 +13,12 @@ use crate::nesting::share_out;
 use crate::ranks::issuers::Dispatches;
 use crate::tables::input::waits;
 use crate::{Rules, demangle, rules};
+
+/// Begin the names of the spans that show a thread to run the program's graph: in autograd, and in TensorFlow.
+const EXECUTORS: [&str; 2] = ["autograd::engine::", "ExecutorState::Process"];
+
+/// Begins the names of tf.data's threads, which run graphs too, but ahead of the program.
+const INPUT_THREADS: &str = "tf_data";
 
 /// A stretch of one span, with nothing else inside it.
 #[derive(Clone, Copy, Debug)]
@@ -58,7 +62,8 @@ pub struct Rank<'a> {
     /// For each device that has one, the track of its programs.
     pub programs: HashMap<usize, u32>,
     pub device_work: Pieces,
-    /// What a thread can wait for without a call that says so: backward ops, collectives and XLA's ops.
+    /// What a thread can wait for without a call that says so: backward ops, collectives, XLA's ops, and any
+    /// device work if the runtime's calls were not recorded.
     pub handed_over: Pieces,
     /// For each thread, when work that another thread sent began, and the span that sent it.
     pub received: HashMap<u32, Vec<(Ps, SpanRef)>>,
@@ -95,25 +100,21 @@ impl<'a> Rank<'a> {
             pieces: trace.tracks.iter().map(|_| OnceCell::new()).collect(),
         };
         let (mut device_work, mut handed_over) = (Vec::new(), Vec::new());
+        let has_calls = trace.tracks.iter().any(|it| it.kinds.intersects(KindSet::of(&[Kind::Launch, Kind::Runtime])));
+        let is_executor = |label: &Label| EXECUTORS.iter().any(|name| trace.catalog[label.name].starts_with(name));
+        let executors: Vec<bool> = trace.catalog.labels().iter().map(is_executor).collect();
         for (track, position) in trace.tracks.iter().zip(0..) {
             if track.is_device_work() {
                 device_work.extend(&rank.pieces(position).0);
-                handed_over.extend(rank.pieces(position).0.iter().filter(|it| trace.label(it.span).hlo.is_some()));
-            } else if is_thread(track) && Some(position) != rank.main {
-                let is_handed_over = |&(span, label, time): &(usize, LabelId, Interval)| {
-                    let label = &trace.catalog[label];
-                    time.duration() > 0
-                        && time.clip(window).is_some()
-                        && (label.kind == Kind::HloOp
-                            || rank.joined.contains_key(&SpanRef { track: position, span: span as u32 })
-                            || trace.catalog[label.name].starts_with("autograd::engine::")
-                            || trace.catalog[label.name].starts_with("ExecutorState::Process"))
+                let is_silent = |piece: &&Piece| !has_calls || trace.label(piece.span).hlo.is_some();
+                handed_over.extend(rank.pieces(position).0.iter().filter(is_silent));
+            } else if is_thread(track) && Some(position) != rank.main && !track.name.starts_with(INPUT_THREADS) {
+                let executes = track.spans.label.iter().any(|&label| executors[label as usize]);
+                let is_handed_over = |piece: &&Piece| match trace.label(piece.span).kind {
+                    Kind::HloOp => true,
+                    _ => executes || rank.joined.contains_key(&piece.span),
                 };
-                let piece = |(span, _, time): (usize, _, _)| Piece {
-                    span: SpanRef { track: position, span: span as u32 },
-                    time,
-                };
-                handed_over.extend(track.spans.sound().filter(is_handed_over).map(piece));
+                handed_over.extend(rank.pieces(position).0.iter().filter(is_handed_over));
             }
         }
         (rank.device_work, rank.handed_over) = (Pieces::new(device_work), Pieces::new(handed_over));
@@ -156,7 +157,7 @@ impl<'a> Rank<'a> {
         };
         let lasts = [&self.device_work, &self.handed_over].map(|work| work.ended(self.window.end).next());
         let last = lasts.into_iter().flatten().max_by_key(|piece| piece.time.end);
-        let outlasting = last.filter(|piece| host_end.is_none_or(|end| piece.time.end > end));
+        let outlasting = last.filter(|piece| host_end.is_none_or(|end| piece.time.end >= end));
         outlasting.map(|piece| self.place_of(piece.span)).or(self.main.map(Place::Thread))
     }
 

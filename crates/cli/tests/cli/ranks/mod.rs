@@ -1,0 +1,5 @@
+mod clocks;
+mod collectives;
+mod job;
+mod path;
+mod stragglers;
