@@ -13,6 +13,9 @@ use super::{Operation, clocks};
 /// Ends this near are together, whatever the starts say: no clock is better.
 const TOLERANCE: WidePs = 50 * PS_PER_US as WidePs;
 
+/// The calls of other groups that may end among those of one collective.
+const MOST_PASSED: usize = 8;
+
 /// Ranks on one clock.
 pub struct Job<'a> {
     pub ranks: &'a [Summary],
@@ -103,30 +106,60 @@ impl<'a> Job<'a> {
             part(position, index).map(|it| Reverse((if is_one_group { it.start } else { it.end }, position, index)))
         };
         let mut heads: BinaryHeap<_> = (0..queues.len()).filter_map(|position| head(position, 0)).collect();
-        let (mut parts, mut taken, mut members) = (Vec::<Part<'a>>::new(), Vec::new(), HashSet::default());
+        let (mut parts, mut taken, mut members) =
+            (Vec::<Part<'a>>::new(), Vec::<(usize, usize)>::new(), HashSet::default());
+        let mut passed = Vec::new();
         while !heads.is_empty() {
             let mut first_end = WidePs::MAX;
-            while let Some(&Reverse((_, position, index))) = heads.peek() {
-                let Some(next) = part(position, index) else { break };
-                let fits = parts.first().is_none_or(|first| {
-                    let is_together = (next.end - first_end).abs() <= TOLERANCE
-                        || (first_end - next.start) * least_share > next.end - next.start;
-                    is_together && (!is_pairwise || (parts.len() == 1 && are_counterparts(first, &next)))
+            while let Some(Reverse((time, position, index))) = heads.pop() {
+                let Some(next) = part(position, index) else { continue };
+                let fits = parts.first().zip(taken.first()).is_none_or(|(first, &(queue, at))| {
+                    let is_close = (next.end - first_end).abs() <= TOLERANCE;
+                    let overlaps = (first_end - next.start) * least_share > next.end - next.start;
+                    if is_pairwise {
+                        let is_together = is_close || overlaps || is_late_record(first, &next);
+                        return parts.len() == 1 && is_together && are_counterparts(first, &next);
+                    }
+                    let has_likelier_mate = || {
+                        let waiting = passed.iter().chain(heads.peek()).filter_map(|&Reverse((_, at, i))| part(at, i));
+                        let after = part(position, index + 1);
+                        // The following call is no rival if this member's own following one goes with it.
+                        let following = part(queue, at + 1).filter(|it| {
+                            after.is_none_or(|after| (it.end - next.end).abs() < (it.end - after.end).abs())
+                        });
+                        waiting.chain(following).any(|rival| is_likelier(&rival, &next, first_end))
+                    };
+                    is_close || (overlaps && (is_one_group || !has_likelier_mate()))
                 });
-                if !fits || !members.insert((next.rank, next.queue.member)) {
-                    break;
+                if fits && members.insert((next.rank, next.queue.member)) {
+                    first_end = first_end.min(next.end);
+                    parts.push(next);
+                    taken.push((position, index));
+                } else {
+                    passed.push(Reverse((time, position, index)));
+                    if is_one_group || passed.len() > MOST_PASSED {
+                        break;
+                    }
                 }
-                heads.pop();
-                first_end = first_end.min(next.end);
-                parts.push(next);
-                taken.push((position, index));
             }
+            heads.extend(passed.drain(..));
             heads.extend(taken.drain(..).filter_map(|(position, index)| head(position, index + 1)));
             parts.sort_by_key(|part| (part.start, part.rank));
             visit(Collective(&parts));
             parts.drain(..).for_each(|part| _ = members.remove(&(part.rank, part.queue.member)));
         }
     }
+}
+
+/// Whether `call` is rather waiting for `rival`, which began after the collective at hand had ended at `first_end`.
+fn is_likelier(rival: &Part<'_>, call: &Part<'_>, first_end: WidePs) -> bool {
+    (first_end..call.end).contains(&rival.start) && (rival.end - call.end).abs() < call.end - first_end
+}
+
+/// gloo opens the span of a send only when the data has gone, so the receive can be over by then.
+fn is_late_record(receive: &Part<'_>, send: &Part<'_>) -> bool {
+    let key = &send.queue.key;
+    key.is_on_host && key.operation == Operation::Send && 4 * (send.end - receive.end) < receive.end - receive.start
 }
 
 fn are_counterparts(a: &Part<'_>, b: &Part<'_>) -> bool {

@@ -9,6 +9,7 @@ mod rank;
 mod syncs;
 
 use std::cell::OnceCell;
+use std::collections::hash_map::Entry;
 use std::sync::Arc;
 
 use foldhash::HashMap;
@@ -129,13 +130,15 @@ pub fn critical_path(query: &Query<'_>, step: Option<u64>) -> Result<Path, Error
     let (mut segments, mut moves_in_place) = (Vec::<Segment>::new(), 0);
     let (mut at, mut place, mut now) = (first, None, end);
     while now > start {
-        if !visited.contains_key(&at) {
-            let trace = load(query, summaries[at].rank, &files[at])?;
-            let window = Interval { start: local(at, start), end: local(at, end) };
-            let joined = arrivals[at].iter().map(|(&span, last)| (span, local(at, last.time))).collect();
-            visited.insert(at, Rank::new(trace, query.rules, window, joined).map_err(Error::Input)?);
-        }
-        let rank = &visited[&at];
+        let rank = match visited.entry(at) {
+            Entry::Occupied(known) => known.into_mut(),
+            Entry::Vacant(new) => {
+                let trace = load(query, summaries[at].rank, &files[at])?;
+                let window = Interval { start: local(at, start), end: local(at, end) };
+                let joined = arrivals[at].iter().map(|(&span, last)| (span, local(at, last.time))).collect();
+                new.insert(Rank::new(trace, query.rules, window, joined).map_err(Error::Input)?)
+            }
+        };
         let Some(here) = place.or_else(|| rank.last_place(step)) else { break };
         let mut made = match here {
             Place::Thread(track) => host::back(rank, track, local(at, now)),
@@ -147,7 +150,8 @@ pub fn critical_path(query: &Query<'_>, step: Option<u64>) -> Result<Path, Error
         }
         let mut since = job.origin(at) + WidePs::from(made.since);
         let span = made.span.map(|span| SpanRef { track: made.track, span });
-        let awaited = span.and_then(|span| arrivals[at].get(&span)).filter(|last| since < last.time && last.time < now);
+        let awaited =
+            span.and_then(|span| arrivals[at].get(&span)).filter(|last| since < last.time && last.time <= now);
         since = awaited.map_or(since, |last| last.time).clamp(start, now);
         if moves_in_place > MOST_MOVES_IN_PLACE {
             since = start;
@@ -201,7 +205,7 @@ fn arrivals(job: &Job<'_>, start: WidePs, end: WidePs) -> Vec<HashMap<SpanRef, A
         let last = collective.last();
         let arrival = Arrival { rank: last.rank, span: last.call.span, time: last.start };
         for part in collective.0.iter().filter(|part| part.start < end && part.end > start) {
-            arrivals[part.rank].insert(part.call.last_span, arrival);
+            arrivals[part.rank].insert(part.call.last_span, Arrival { time: arrival.time.min(part.end), ..arrival });
         }
     });
     arrivals

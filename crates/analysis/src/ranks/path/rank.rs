@@ -125,7 +125,7 @@ impl<'a> Rank<'a> {
     pub fn pieces(&self, position: u32) -> &Pieces {
         self.pieces[position as usize].get_or_init(|| {
             let (track, mut pieces, mut whole_until) = (&self.trace.tracks[position as usize], Vec::new(), Ps::MIN);
-            let spans = track.spans.sound().filter_map(|(span, label, time)| {
+            let spans = track.spans.sound().filter_map(|(span, label, mut time)| {
                 let (span, kind) = (SpanRef { track: position, span: span as u32 }, self.trace.catalog[label].kind);
                 let counts = if track.device.is_some() { KindSet::DEVICE_WORK.contains(kind) } else { is_call(kind) };
                 if !counts || time.duration() == 0 || time.clip(self.window).is_none() {
@@ -135,7 +135,9 @@ impl<'a> Rank<'a> {
                     // What runs inside a collective or a runtime call is its own affair.
                     if time.end <= whole_until {
                         return None;
-                    } else if matches!(kind, Kind::Runtime | Kind::Launch) || self.joined.contains_key(&span) {
+                    }
+                    time.start = time.start.max(whole_until);
+                    if matches!(kind, Kind::Runtime | Kind::Launch) || self.joined.contains_key(&span) {
                         whole_until = time.end;
                     }
                 }

@@ -85,6 +85,15 @@ fn sends_meet_their_receives() {
 }
 
 #[test]
+fn gloo_may_record_a_send_after_its_receive() {
+    let range = |name, ts, dur| [op("aten::mm", 0, 1), host("user_annotation", name, ts, dur), op("aten::mm", 9000, 1)];
+    let folder = Folder::new()
+        .with("0.json", rank_trace(0, 2, range("gloo:recv", 1000, 5000)))
+        .with("1.json", rank_trace(1, 2, range("gloo:send", 6100, 40)));
+    assert_eq!(folder.show("rank-waits", "wait_us"), json!([[5000], [0]]));
+}
+
+#[test]
 fn gloo_has_several_in_flight_on_any_thread() {
     let call = |tid: i64, ts, end: i64, size: i64| {
         shaped("gloo:all_reduce", ts, end - ts, "float", json!([[size]])).set("cat", "user_annotation").set("tid", tid)
@@ -118,4 +127,17 @@ fn a_start_and_its_done_are_one_call_on_each_tpu() {
         folder.show("collectives", "name members count total_us wait_us transfer_us exposed_us"),
         json!([["all-gather", 2, 1, 700, 300, 400, 600]])
     );
+}
+
+#[test]
+fn a_rank_that_waits_for_the_next_collective_is_no_part_of_this_one() {
+    let mut job = Job::new(3);
+    job.names_groups = false;
+    job.ranks.iter_mut().for_each(|rank| rank.host = Some("a"));
+    for _ in 0..3 {
+        [5000, 5000, 100].into_iter().enumerate().for_each(|(rank, time)| job.compute(rank, "gemm", time));
+        job.all_reduce(&[0, 1], 100);
+        job.all_reduce(&[0, 1, 2], 100);
+    }
+    assert_eq!(job.folder().show("collectives", "ranks count wait_us"), json!([["0-2", 3, 5000], ["0-1", 3, 0]]));
 }

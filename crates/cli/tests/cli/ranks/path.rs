@@ -130,3 +130,15 @@ fn segments_fill_the_step_whatever_the_trace() {
         }
     }
 }
+
+#[test]
+fn a_receive_leads_to_its_sender_though_the_call_that_waits_outlasts_it() {
+    let range = |name, ts, dur| host("user_annotation", name, ts, dur);
+    let receiver = [step(0, 0, 1000), range("gloo:recv", 0, 950), frame("<built-in method wait>", 10, 990)];
+    let sender = [step(0, 0, 1000), op("aten::mm", 0, 900), range("gloo:send", 900, 20)];
+    let folder = Folder::new().with("0.json", rank_trace(0, 2, receiver)).with("1.json", rank_trace(1, 2, sender));
+    assert_eq!(
+        folder.show("critical-path", "rank class duration_us"),
+        json!([[1, "compute", 900], [0, "communication", 50], [0, "host", 50]])
+    );
+}
