@@ -8,6 +8,7 @@ mod catalog;
 pub mod code;
 mod file;
 pub mod hlo;
+pub mod jitted;
 mod kind;
 pub mod memory;
 mod program;

@@ -6,8 +6,9 @@ mod replays;
 mod sites;
 
 use std::io;
+use std::sync::OnceLock;
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashMapExt};
 use rayon::prelude::*;
 use steplens_model::{Catalog, Kind, KindSet, Label, LabelId, Layout, LinkSide, Mark, Ps, SpanRef, Trace, Track};
 
@@ -47,7 +48,8 @@ impl<T: Copy> PerSpan<T> {
 /// The call trees of one rank.
 pub struct Calls<'a> {
     pub trace: &'a Trace,
-    parents: PerSpan<u32>,
+    /// For each track, once it is asked about.
+    parents: Vec<OnceLock<Vec<u32>>>,
     launches: HashMap<u64, SpanRef>,
     captured: HashMap<SpanRef, SpanRef>,
     /// For each track, its spans of the backward pass in order, each with the call that it is charged to.
@@ -78,19 +80,16 @@ impl<'a> Calls<'a> {
     }
 
     fn without_backward(trace: &'a Trace) -> Self {
-        let launches = || {
-            let threads = trace.tracks.iter().zip(0..).filter(|(track, _)| is_thread(track));
-            let calls = threads.flat_map(|(thread, track)| {
-                thread
-                    .spans
-                    .launch_links(LinkSide::Cause)
-                    .map(move |link| (link.id, SpanRef { track, span: link.span }))
-            });
+        let threads = trace.tracks.iter().zip(0..).filter(|(track, _)| is_thread(track));
+        let mut launches =
+            HashMap::with_capacity(threads.clone().map(|(it, _)| it.spans.launch_links(LinkSide::Cause).count()).sum());
+        for (thread, track) in threads {
             // Of a runtime call and the driver call within it, the first holds both.
-            calls.collect::<Vec<_>>().into_iter().rev().collect()
-        };
-        let parents = || PerSpan(trace.tracks.par_iter().map(|track| parents(trace, track)).collect());
-        let (parents, launches) = rayon::join(parents, launches);
+            for link in thread.spans.launch_links(LinkSide::Cause) {
+                launches.entry(link.id).or_insert(SpanRef { track, span: link.span });
+            }
+        }
+        let parents = vec![OnceLock::new(); trace.tracks.len()];
         let mut calls = Self {
             trace,
             parents,
@@ -104,7 +103,18 @@ impl<'a> Calls<'a> {
 
     /// The innermost call that holds all of `span`.
     pub fn parent(&self, span: SpanRef) -> Option<SpanRef> {
-        self.parents.get(span).filter(|&parent| parent != NO_PARENT).map(|parent| SpanRef { span: parent, ..span })
+        let parent = *self.parents_on(span.track as usize).get(span.span as usize)?;
+        (parent != NO_PARENT).then_some(SpanRef { span: parent, ..span })
+    }
+
+    fn parents_on(&self, track: usize) -> &[u32] {
+        self.parents[track].get_or_init(|| parents(self.trace, &self.trace.tracks[track]))
+    }
+
+    /// The call that a span of the backward pass is charged to.
+    pub fn forward_of(&self, span: SpanRef) -> Option<SpanRef> {
+        let origins = &self.origins[span.track as usize];
+        origins.binary_search_by_key(&span.span, |&(backward, _)| backward).ok().map(|position| origins[position].1)
     }
 
     /// `span` and the calls around it, from the inside out.
@@ -132,7 +142,9 @@ impl<'a> Calls<'a> {
 
     /// `value` for each span of each thread.
     fn filled<T: Copy>(&self, value: T) -> PerSpan<T> {
-        PerSpan(self.parents.0.iter().map(|parents| vec![value; parents.len()]).collect())
+        let lengths: Vec<_> =
+            (0..self.parents.len()).into_par_iter().map(|track| self.parents_on(track).len()).collect();
+        PerSpan(lengths.into_iter().map(|length| vec![value; length]).collect())
     }
 
     /// Passes values down the trees: `next` makes a span's from that of its parent.
@@ -168,7 +180,7 @@ impl<'a> Calls<'a> {
         mut instead: impl FnMut(&PerSpan<T>, u32) -> Option<T>,
     ) {
         let labels = &self.trace.tracks[track].spans.label;
-        for ((&parent, &label), span) in self.parents.0[track].iter().zip(labels).zip(0..) {
+        for ((&parent, &label), span) in self.parents_on(track).iter().zip(labels).zip(0..) {
             let above = instead(values, span).or(values.0[track].get(parent as usize).copied()).unwrap_or(root);
             values.0[track][span as usize] = next(above, SpanRef { track: track as u32, span }, label);
         }

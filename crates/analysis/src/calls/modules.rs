@@ -6,6 +6,9 @@ use steplens_model::{Kind, LabelId};
 
 use super::{Calls, PerSpan};
 
+/// Modules that nest deeper are charged to the one at this depth.
+const DEEPEST: usize = 64;
+
 /// Where in the model a span is.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct InModule {
@@ -29,7 +32,9 @@ impl<'a> Modules<'a> {
         let (mut nodes, mut children, mut deepest) =
             (Vec::new(), HashMap::default(), HashMap::<LabelId, u32>::default());
         let next = |above: InModule, _, label: LabelId| {
-            let Some(name) = names[label as usize] else { return above };
+            let around =
+                std::iter::successors(above.node, |&node| nodes.get(node as usize).and_then(|it: &(_, _)| it.1));
+            let Some(name) = names[label as usize].filter(|_| around.count() < DEEPEST) else { return above };
             // A module that is run again to save memory keeps the place that it has in the forward pass.
             let known = deepest.get(&label).copied().filter(|_| above.is_backward);
             let node = known.unwrap_or_else(|| {

@@ -11,47 +11,62 @@ use super::{Calls, PerSpan};
 pub struct Sites<'a> {
     user: UserCode,
     frames: Vec<Option<(Owner, Frame<'a>)>>,
-    of_span: PerSpan<Option<LabelId>>,
+    is_any_known: bool,
+    /// Absent if each is looked up when it is asked for.
+    of_span: Option<PerSpan<Option<LabelId>>>,
 }
 
 impl<'a> Sites<'a> {
+    /// For asking about most spans.
     pub fn new(calls: &Calls<'a>) -> Self {
+        let sites = Self::sparse(calls);
+        let next = |above: Option<LabelId>, _, label| match sites.owner(label) {
+            Some(own) if Some(own) >= above.and_then(|above| sites.owner(above)) => Some(label),
+            _ => above,
+        };
+        let of_span = sites.is_any_known.then(|| calls.inherit_through_backward(None, next, |forward| forward));
+        Self { of_span, ..sites }
+    }
+
+    /// For asking about a few.
+    pub fn sparse(calls: &Calls<'a>) -> Self {
         let (trace, user) = (calls.trace, UserCode::of(&calls.trace.catalog));
         let programs: HashMap<u64, &Program> = trace.programs.iter().map(|program| (program.id, program)).collect();
         let own = |label: &Label| own_frame(label, &trace.catalog, &programs, &user);
         let frames: Vec<_> = trace.catalog.labels().par_iter().map(own).collect();
-        let owner = |label: LabelId| frames[label as usize].map(|(owner, _)| owner);
-        let next = |above: Option<LabelId>, _, label| match owner(label) {
-            Some(own) if Some(own) >= above.and_then(owner) => Some(label),
-            _ => above,
+        Self { user, is_any_known: frames.iter().any(Option::is_some), frames, of_span: None }
+    }
+
+    fn owner(&self, label: LabelId) -> Option<Owner> {
+        self.frames[label as usize].map(|(owner, _)| owner)
+    }
+
+    /// A handle on a span's site. Device work has the stack that its compiler recorded, else that of its launch.
+    pub fn of(&self, calls: &Calls<'_>, span: SpanRef) -> Option<LabelId> {
+        /// Deeper than any stack; it ends the circles that a damaged trace can make of forward and backward ops.
+        const DEEPEST: usize = 4096;
+        let label_of = |span: SpanRef| calls.trace.track_of(span).spans.label[span.span as usize];
+        let call = match calls.trace.track_of(span).device {
+            _ if !self.is_any_known => return None,
+            None => span,
+            Some(_) if self.owner(label_of(span)).is_some() => return Some(label_of(span)),
+            Some(_) => calls.origin_of(span)?,
         };
-        let of_span = if frames.iter().any(Option::is_some) {
-            calls.inherit_through_backward(None, next, |forward| forward)
-        } else {
-            PerSpan(Vec::new())
-        };
-        Self { user, frames, of_span }
-    }
-
-    /// Whether any span has a site.
-    pub fn is_any_known(&self) -> bool {
-        !self.of_span.0.is_empty()
-    }
-
-    /// A handle on the site of a span of a thread. Equal handles are equal sites.
-    pub fn of(&self, span: SpanRef) -> Option<LabelId> {
-        self.of_span.get(span).flatten()
-    }
-
-    /// The same for any span. Device work has the stack that its compiler recorded, else that of its launch.
-    pub fn of_any(&self, calls: &Calls<'_>, span: SpanRef) -> Option<LabelId> {
-        let track = calls.trace.track_of(span);
-        match track.spans.label[span.span as usize] {
-            _ if !self.is_any_known() => None,
-            _ if track.device.is_none() => self.of(span),
-            label if self.frames[label as usize].is_some() => Some(label),
-            _ => self.of(calls.origin_of(span)?),
+        if let Some(of_span) = &self.of_span {
+            return of_span.get(call).flatten();
         }
+        let mut best = None;
+        for label in std::iter::successors(Some(call), |&call| calls.forward_of(call).or(calls.parent(call)))
+            .take(DEEPEST)
+            .map(label_of)
+        {
+            match self.owner(label) {
+                Some(Owner::User) => return Some(label),
+                Some(_) => best = best.or(Some(label)),
+                None => {}
+            }
+        }
+        best
     }
 
     pub fn frame(&self, site: LabelId) -> Option<Frame<'_>> {
@@ -73,6 +88,8 @@ fn own_frame<'a>(
     let compiled = label.hlo.map(|hlo| compiled_frames(&catalog[hlo], catalog, programs)).unwrap_or_default();
     let stack = catalog.optional(label.stack).into_iter().flat_map(|stack| stack.rsplit(';'));
     let traced = stack.chain((label.kind == Kind::Frame).then(|| &catalog[label.name])).filter_map(Frame::parse);
+    // A comprehension is a frame to Python, but a part of its function to the reader.
+    let traced = traced.filter(|frame| !frame.function.ends_with("comp>") && frame.function != "<genexpr>");
     let owned = compiled.into_iter().rev().chain(traced).map(|frame| (user.owner(frame.file), frame));
     owned.filter(|&(owner, _)| owner != Owner::Framework).max_by_key(|&(owner, _)| owner)
 }

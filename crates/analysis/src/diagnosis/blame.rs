@@ -129,9 +129,27 @@ impl Scene<'_> {
         *profile.0.entry((self.site(span), label)).or_default() += time;
     }
 
-    /// By what the driving threads did during `time`.
+    /// What the driving threads do during `time`, from moments spread evenly over it. That is enough to name the
+    /// heaviest line, and costs the same on any trace.
+    pub fn sample(&self, time: &IntervalSet) -> Profile {
+        const MOMENTS: i128 = 4096;
+        let (size, mut profile) = (i128::from(time.size()), Profile::default());
+        let (mut parts, mut passed) = (time.intervals().iter().peekable(), 0);
+        for moment in 0..if size > 0 { MOMENTS } else { 0 } {
+            // Moved within its share by the golden ratio, so that no period of the job keeps step with it.
+            let offset = (size * (moment * 1000 + moment * 618 % 1000) / (MOMENTS * 1000)) as Ps;
+            while let Some(part) = parts.next_if(|part| passed + part.duration() <= offset) {
+                passed += part.duration();
+            }
+            let Some(at) = parts.peek().map(|part| part.start + (offset - passed)) else { break };
+            let call = self.threads.iter().find_map(|&thread| self.calls().at(thread, at));
+            call.into_iter().for_each(|call| self.add(&mut profile, call, (size / MOMENTS).max(1) as Ps));
+        }
+        profile
+    }
+
     pub fn blame_host(&self, time: &IntervalSet) -> Blame {
-        self.blame(&self.profile(&self.threads, time.clone()))
+        self.blame(&self.sample(time))
     }
 
     pub fn blame(&self, profile: &Profile) -> Blame {

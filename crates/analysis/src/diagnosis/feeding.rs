@@ -1,7 +1,7 @@
-//! Finds input code that no framework marks: what the main thread does between one step's work and the next, if that
-//! ends with host data being handed to the model.
+//! Finds input code that no framework marks: what the main thread does before the model runs, either at the start of a
+//! step or ending with host data being handed over.
 
-use steplens_model::{Interval, Kind, PS_PER_MS, Ps, SpanRef};
+use steplens_model::{Framework, Interval, Kind, PS_PER_MS, Ps, SpanRef};
 
 use super::scene::Scene;
 use super::signs::Sign;
@@ -17,32 +17,32 @@ struct Pause {
     /// Whether the model had only run a part of its forward pass.
     is_within_pass: bool,
     feeds: Vec<Ps>,
+    launches: Vec<Ps>,
     outputs: Vec<SpanRef>,
 }
 
 pub fn feeding_time(scene: &Scene<'_>) -> IntervalSet {
-    let (trace, mut found) = (scene.trace, Vec::new());
-    let Some(track) = scene.main_thread.filter(|&track| scene.has_sign(track, Sign::Feed)) else {
-        return IntervalSet::default();
-    };
-    let spans = &trace.tracks[track as usize].spans;
+    let runs_model = |&track: &u32| scene.has_sign(track, Sign::Forward) || scene.has_sign(track, Sign::Program);
+    let Some(track) = scene.main_thread.filter(runs_model) else { return IntervalSet::default() };
+    let (spans, mut found) = (&scene.trace.tracks[track as usize].spans, Vec::new());
     let (mut pause, mut model_until) = (Pause::default(), Ps::MIN);
-    for (index, label, time) in spans.sound().filter(|&(_, label, _)| scene.sign(label).is_some()) {
-        match scene.sign(label) {
-            _ if time.start < model_until => {}
+    for (index, label, time) in spans.sound() {
+        match scene.sign(label).filter(|_| time.start >= model_until) {
             Some(Sign::Feed) => pause.feeds.push(time.start),
+            Some(Sign::Launch) => pause.launches.push(time.start),
             Some(Sign::Output | Sign::Sync | Sign::Collect) => {
                 pause.outputs.push(SpanRef { track, span: index as u32 })
             }
             Some(sign) if sign.is_model() => {
                 // JAX takes the host's arrays within the call.
-                let inside = (index + 1..spans.len()).take_while(|&inner| spans.start[inner] < time.end).take(64);
-                let takes_data = sign == Sign::Program
-                    && inside.into_iter().any(|inner| scene.sign(spans.label[inner]) == Some(Sign::Feed));
-                if takes_data || (!pause.feeds.is_empty() && sign != Sign::Optimizer && sign != Sign::Backward) {
-                    found.extend(feeding(scene, &pause, time.start));
+                let mut inside = (index + 1..spans.len()).take_while(|&inner| spans.start[inner] < time.end).take(64);
+                let is_fed = !pause.feeds.is_empty()
+                    || (sign == Sign::Program
+                        && inside.any(|inner| scene.sign(spans.label[inner]) == Some(Sign::Feed)));
+                if matches!(sign, Sign::Forward | Sign::Program) {
+                    found.extend(feeding(scene, &pause, time.start, is_fed));
                 }
-                let is_within_pass = sign == Sign::Forward && trace.catalog[label].kind != Kind::Annotation;
+                let is_within_pass = sign == Sign::Forward && scene.trace.catalog[label].kind != Kind::Annotation;
                 (pause, model_until) = (Pause { start: Some(time.end), is_within_pass, ..Pause::default() }, time.end);
             }
             _ => {}
@@ -51,20 +51,24 @@ pub fn feeding_time(scene: &Scene<'_>) -> IntervalSet {
     IntervalSet::of(found)
 }
 
-fn feeding(scene: &Scene<'_>, pause: &Pause, end: Ps) -> Option<Interval> {
+fn feeding(scene: &Scene<'_>, pause: &Pause, mut end: Ps, is_fed: bool) -> Option<Interval> {
     let (trace, steps) = (scene.trace, &scene.trace.steps);
-    let mut start = pause.start.or(trace.extent.map(|extent| extent.start))?;
-    if end - start < SHORTEST {
-        return None;
-    }
+    let mut start = pause.start.or(trace.extent.map(|extent| extent.start)).filter(|start| end - start >= SHORTEST)?;
     let step = steps.partition_point(|step| step.host.unwrap_or(step.window).start <= end).checked_sub(1);
-    let begins_step = step.is_some_and(|step| steps[step].host.is_some_and(|host| host.start >= start));
-    if pause.is_within_pass && !begins_step {
-        return None;
+    let begun = step.and_then(|step| Some((step, steps[step].host.filter(|host| host.start >= start)?.start)));
+    match begun {
+        None if pause.is_within_pass || !is_fed => return None,
+        None => {}
+        // A step that is only known to begin with the model tells nothing of what comes before.
+        Some((step, step_start)) if steps[step].inferred && !is_told_apart(scene, step_start, end) => {
+            is_fed.then_some(())?
+        }
+        // What follows the model within a step is that step's aftermath.
+        Some((step, step_start)) => {
+            let before = step.checked_sub(1).and_then(|before| steps[before].host);
+            start = before.map_or(start, |before| start.max(before.end.min(step_start)));
+        }
     }
-    // What follows the model within a marked step is that step's aftermath.
-    let before = step.and_then(|step| steps.get(step.checked_sub(1)?)).filter(|step| !step.inferred);
-    start = start.max(before.and_then(|step| step.host).map_or(start, |host| host.end.min(end)));
     let pause_time = Interval { start, end };
     for &output in &pause.outputs {
         let within = |call: &SpanRef| trace.interval(*call).hull(pause_time) == pause_time;
@@ -74,5 +78,19 @@ fn feeding(scene: &Scene<'_>, pause: &Pause, end: Ps) -> Option<Interval> {
             start = if next_feed.is_some_and(|&feed| feed < call.end) { start } else { start.max(call.end) };
         }
     }
+    // Kernels that are launched with no data handed over are work of some other kind.
+    if let Some(&launch) = pause.launches.iter().find(|&&launch| launch >= start && !is_fed) {
+        end = launch;
+    }
     (end - start >= SHORTEST).then_some(Interval { start, end })
+}
+
+/// Whether the start of an inferred step rests on more than its call of the model: on Python frames, which show every
+/// statement, or on an op before that call.
+fn is_told_apart(scene: &Scene<'_>, step_start: Ps, model_start: Ps) -> bool {
+    let has_frames =
+        scene.main_thread.is_some_and(|track| scene.trace.tracks[track as usize].kinds.contains(Kind::Frame));
+    has_frames
+        || model_start - step_start >= SHORTEST
+        || scene.view.file.framework == Some(Framework::PyTorch) && step_start < model_start
 }

@@ -2,12 +2,15 @@
 
 use std::cell::OnceCell;
 
-use steplens_model::{Interval, Label, Ps, SpanRef, Track, WidePs};
+use steplens_model::{Interval, Label, PS_PER_US, Ps, SpanRef, Track, WidePs};
 
 use super::blame::{Blame, Profile};
 use super::gaps::{Cause, Gap, each_gap};
 use super::scene::{Core, Scene};
 use crate::intervals::{IntervalSet, covered};
+
+/// A trace in which less than this is 5% is too short to judge.
+const SMALLEST: Ps = 100 * PS_PER_US;
 
 /// One rank's part of a finding.
 #[derive(Clone, Debug, Default)]
@@ -61,7 +64,7 @@ impl<'a> Ledger<'a> {
 
     /// Whether a loss is large enough to look into. It is less than a finding needs, since ranks differ.
     pub fn matters(&self, time: WidePs) -> bool {
-        time > 0 && time * 40 >= self.scene.wall.size().into()
+        time >= SMALLEST.into() && time * 40 >= self.scene.wall.size().into()
     }
 
     /// What is not yet taken of some of each core's time, if that matters.

@@ -3,6 +3,7 @@
 use std::cell::OnceCell;
 
 use rayon::prelude::*;
+use steplens_model::jitted::Shares;
 use steplens_model::{Interval, Kind, KindSet, LabelId, Ps, SpanRef, Step, Trace, Track, WidePs};
 
 use super::signs::Sign;
@@ -57,7 +58,9 @@ pub fn slots(view: &View<'_>) -> Vec<(usize, Interval)> {
 impl<'a> Scene<'a> {
     pub fn new(view: &'a View<'a>, activities: &'a [Activity]) -> Self {
         let (trace, slots) = (view.trace, slots(view));
-        let signs: Vec<_> = trace.catalog.labels().par_iter().map(|label| Sign::of(label, &trace.catalog)).collect();
+        let shares = if trace.programs.is_empty() { Shares::default() } else { Shares::of(trace) };
+        let signs: Vec<_> =
+            trace.catalog.labels().par_iter().map(|label| Sign::of(label, &trace.catalog, &shares)).collect();
         let bits: Vec<u32> = signs.iter().map(|sign| sign.map_or(0, |sign| 1 << sign as u32)).collect();
         let on = |track: &Track| {
             let labels = if is_thread(track) { &track.spans.label[..] } else { &[] };
@@ -89,7 +92,10 @@ impl<'a> Scene<'a> {
         };
         let wall = &scene.wall;
         let core = |activity: &'a Activity| {
-            let idle = wall.without(&activity.compute).without(&activity.comm).without(&activity.copy);
+            // Without steps, nothing says that a device should have worked before its first work or after its last.
+            let own = activity.extent().filter(|_| trace.steps.is_empty()).map(|span| wall.within(span).collect());
+            let idle =
+                own.as_ref().unwrap_or(wall).without(&activity.compute).without(&activity.comm).without(&activity.copy);
             Core { activity: Some(activity), idle }
         };
         scene.cores = if scene.has_device {
@@ -133,11 +139,17 @@ impl<'a> Scene<'a> {
     }
 
     pub fn sites(&self) -> &Sites<'a> {
-        self.sites.get_or_init(|| Sites::new(self.calls()))
+        self.sites.get_or_init(|| Sites::sparse(self.calls()))
+    }
+
+    /// Prepares for asking the site of most spans.
+    pub fn with_all_sites(self) -> Self {
+        self.sites.get_or_init(|| Sites::new(self.calls()));
+        self
     }
 
     pub fn site(&self, span: SpanRef) -> Option<LabelId> {
-        self.sites().of_any(self.calls(), span)
+        self.sites().of(self.calls(), span)
     }
 
     pub fn sign(&self, label: LabelId) -> Option<Sign> {

@@ -1,6 +1,7 @@
 //! What a call on the host means for diagnosis, by the names that frameworks and drivers give their own calls.
 
 use steplens_model::code::{Frame, module_name};
+use steplens_model::jitted::{self, Shares};
 use steplens_model::{Catalog, Kind, Label};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -11,6 +12,10 @@ pub enum Sign {
     Optimizer,
     /// A call of a jitted function.
     Program,
+    /// The same, of one that only does chores beside the model.
+    Chore,
+    /// The launch of a kernel.
+    Launch,
     /// A program running on the CPU, whether or not its ops are recorded.
     Running,
     Compile,
@@ -37,12 +42,17 @@ impl Sign {
         matches!(self, Self::Forward | Self::Backward | Self::Optimizer | Self::Program)
     }
 
-    pub fn of(label: &Label, catalog: &Catalog) -> Option<Self> {
+    pub fn of(label: &Label, catalog: &Catalog, shares: &Shares) -> Option<Self> {
         let name = || &catalog[label.name];
         match label.kind {
             Kind::Op | Kind::Annotation => of_op(name()),
             Kind::Frame => of_frame(name()),
             Kind::Runtime => of_runtime_call(name()),
+            Kind::Launch => Some(if name().contains("Graph") { Self::Forward } else { Self::Launch }),
+            Kind::Other if let Some(function) = jitted::function(name()) => {
+                let is_random = among(function, "_normal _uniform _randint _bernoulli _shuffle _permutation");
+                Some(if is_random || shares.is_light(function) { Self::Chore } else { Self::Program })
+            }
             Kind::Other => of_xla_call(name()),
             _ => None,
         }
@@ -61,7 +71,7 @@ fn of_op(name: &str) -> Option<Sign> {
         Some(_) => return None,
         None if name.starts_with("autograd::engine") || name.contains("Backward") => Sign::Backward,
         None if name.starts_with("Optimizer.step#") => Sign::Optimizer,
-        None if name.starts_with("Torch-Compiled Region") => Sign::Forward,
+        None if name.starts_with("Torch-Compiled Region") || name.ends_with("Parallel.forward") => Sign::Forward,
         None if name.ends_with("(dynamo_timed)") && is_compiling(name) => Sign::Compile,
         None if name == "Python GC" => Sign::Collect,
         None => return None,
@@ -121,7 +131,6 @@ fn of_xla_call(name: &str) -> Option<Sign> {
         "tf.function-graph_building",
     ];
     Some(match name {
-        _ if name.starts_with("PjitFunction(") => Sign::Program,
         _ if name.starts_with("ThunkExecutor::Execute") => Sign::Running,
         _ if is_compiling.iter().any(|start| name.starts_with(start)) || name.ends_with("Client::Compile") => {
             Sign::Compile

@@ -78,15 +78,22 @@ impl Change {
 impl Diff {
     /// Compares `new` with `base`.
     pub fn new(base: &Query<'_>, new: &Query<'_>) -> Result<Self, Error> {
-        let (sides, runs) = ([Side::of(base)?, Side::of(new)?], [base, new].map(|query| query.run.name.clone()));
+        let (mut sides, runs) = ([Side::of(base)?, Side::of(new)?], [base, new].map(|query| query.run.name.clone()));
         let mut notes = Vec::new();
+        if sides[0].has_kinds() != sides[1].has_kinds() {
+            sides.iter_mut().for_each(Side::forget_kinds);
+            notes.push("only one run's steps are of several kinds, so all steps are compared with all".to_owned());
+        }
         let pairs = pair_kinds(&sides, &mut notes);
         let compare = |&(kind, pair): &(Option<&String>, [&Kind; 2])| {
             let steps = pair.map(Kind::durations);
             Comparison { kind: kind.cloned(), verdict: verdict::judge(&steps[0], &steps[1]), steps }
         };
         let (kinds, Some(&(_, pair))): (Vec<_>, _) = (pairs.iter().map(compare).collect(), pairs.first()) else {
-            return Err(Error::Request(format!("{} and {} have no work to compare", runs[0], runs[1])));
+            return Err(Error::Request(format!(
+                "{} and {} have no whole step and no work to compare",
+                runs[0], runs[1]
+            )));
         };
         for (_, run) in sides.iter().zip(&runs).filter(|(side, _)| !side.has_steps) {
             notes.push(format!("{run} has no steps, so all of it counts as one"));

@@ -77,13 +77,29 @@ impl Side {
         }
         Ok(side)
     }
+
+    pub fn has_kinds(&self) -> bool {
+        self.kinds.keys().any(Option::is_some)
+    }
+
+    pub fn forget_kinds(&mut self) {
+        for kind in std::mem::take(&mut self.kinds).into_values() {
+            self.kinds.entry(None).or_default().merge(kind);
+        }
+    }
 }
 
 fn of_rank(view: &View<'_>) -> (bool, Vec<(Option<String>, Kind)>) {
     let activities = Activity::of_rank(view);
-    let scene = Scene::new(view, &activities);
+    let scene = Scene::new(view, &activities).with_all_sites();
     let mut slots: BTreeMap<Option<&String>, Vec<(usize, Interval)>> = BTreeMap::new();
-    scene.slots.iter().for_each(|&slot| slots.entry(view.trace.steps[slot.0].kind.as_ref()).or_default().push(slot));
+    // A step that a time range cuts has no duration to compare.
+    for (position, slot) in scene.slots.iter().copied() {
+        let step = &view.trace.steps[position];
+        if view.clipped(step.window) == step.window {
+            slots.entry(step.kind.as_ref()).or_default().push((position, slot));
+        }
+    }
     if view.trace.steps.is_empty() {
         slots.extend(scene.wall.hull().map(|all| (None, vec![(0, all)])));
     }

@@ -43,11 +43,19 @@ pub fn judge(base: &[WidePs], new: &[WidePs]) -> Option<Verdict> {
     let by_means = Some(shift(mean)).filter(|_| is_welch_significant(&base, &new));
     let agrees = |by_medians: &f64| by_medians * shift(mean) > 0.0;
     let by_ranks = Some(shift(median)).filter(|shift| shift.signum() * rank_score(&base, &new) > 2.58).filter(agrees);
-    Some(match by_means.into_iter().chain(by_ranks).find(|shift| shift.abs() >= SMALLEST_CHANGE) {
+    let by_outliers =
+        Some(shift(mean)).filter(|&shift| if shift > 0.0 { is_beyond(&new, &base) } else { is_beyond(&base, &new) });
+    Some(match by_means.into_iter().chain(by_ranks).chain(by_outliers).find(|shift| shift.abs() >= SMALLEST_CHANGE) {
         Some(shift) if shift > 0.0 => Verdict::Slower,
         Some(_) => Verdict::Faster,
         None => Verdict::Same,
     })
+}
+
+/// Whether steps that are far longer than any of the other run recur. They widen the spread that would show them.
+fn is_beyond(steps: &[f64], others: &[f64]) -> bool {
+    let far = steps.iter().filter(|&&step| step > 2.0 * others[others.len() - 1]).count();
+    far >= 2 && far * others.len() >= 2 * steps.len()
 }
 
 fn mean(values: &[f64]) -> f64 {
@@ -102,6 +110,7 @@ mod tests {
         };
         assert!([3, 10, 100].into_iter().all(|count| called(count, 1000, Verdict::Same) > 975));
         assert!(called(10, 1200, Verdict::Slower) > 990 && called(10, 830, Verdict::Faster) > 990);
+        assert_eq!(judge(&[10; 10], &[10, 10, 10, 10, 50, 10, 10, 10, 10, 50]), Some(Verdict::Slower));
         assert_eq!(judge(&[1, 1], &[9, 9, 9]), None);
     }
 }

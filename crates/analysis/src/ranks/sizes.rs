@@ -72,7 +72,7 @@ pub fn facts(trace: &Trace, summary: &Summary) -> io::Result<HashMap<SpanRef, Fa
         let compiled = hlo.and_then(|op| *of_instructions.entry(op).or_insert_with(|| of_instruction(trace, op)));
         let caller = match trace.track_of(span).device {
             Some(_) => calls.launch_of(span),
-            None if sites.of(span).is_some() => Some(span),
+            None if sites.of(&calls, span).is_some() => Some(span),
             None => dispatches.before(trace.interval(span).start),
         };
         let source = hlo.and_then(|op| trace.catalog.optional(op.source)).map(str::to_owned);
@@ -82,7 +82,7 @@ pub fn facts(trace: &Trace, summary: &Summary) -> io::Result<HashMap<SpanRef, Fa
                 .map(|witness| messages[&witness])
                 .chain(compiled)
                 .fold(Message::default(), Message::or),
-            source: source.or_else(|| sites.source(sites.of(caller?))),
+            source: source.or_else(|| sites.source(sites.of(&calls, caller?))),
             algorithm,
             protocol,
         };

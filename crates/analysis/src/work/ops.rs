@@ -161,8 +161,14 @@ fn add_called(
     let mut groups: HashMap<_, Spent> = HashMap::default();
     for ((op, one), &signature) in spent.into_iter().zip(&signatures.of_span) {
         let place = modules.as_ref().and_then(|modules| modules.of_span.get(op)).and_then(|place| place.node);
-        let key =
-            (label_of(op), formula(op).is_some(), signature, place, sites.of(op), one.step.filter(|_| detail.steps));
+        let key = (
+            label_of(op),
+            formula(op).is_some(),
+            signature,
+            place,
+            sites.of(calls, op),
+            one.step.filter(|_| detail.steps),
+        );
         groups.entry(key).or_default().merge(Spent { calls: 1, ..one });
     }
     let mut costs = HashMap::default();

@@ -23,7 +23,7 @@ fn json_has_the_contracts_shape_and_exact_text() {
         (&json!(1), &json!("kernels"), 3)
     );
     assert_eq!(table["rows"][2]["name"], "a\u{1b}[31m,\"b\"\n\u{9b}2J\u{202e}");
-    assert_eq!(hostile().json("report .")["findings"][0]["kind"], "launch");
+    assert_eq!(hostile().json("report .")["findings"], json!([]));
 }
 
 #[test]

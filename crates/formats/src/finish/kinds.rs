@@ -4,10 +4,14 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use steplens_model::{Ps, StepIndex, Trace};
+use steplens_model::jitted::{self, Shares};
+use steplens_model::{Kind, Label, Ps, StepIndex, Trace};
 
 use super::infer::is_thread;
-use super::phases::{self, Phase, jitted_function};
+use super::phases::{self, Phase};
+
+/// Names that make more kinds than this tell steps apart, not kinds.
+const MOST_KINDS: usize = 32;
 
 #[derive(Clone, Default)]
 struct Seen<'a> {
@@ -29,7 +33,9 @@ pub fn class_steps(trace: &mut Trace) {
     let kinds = if is_served {
         seen.iter().map(|seen| seen.serving.unwrap_or("other").to_owned()).collect()
     } else {
-        let differ = |kinds: &Vec<String>| (2..=count / 2 + 1).contains(&kinds.iter().collect::<BTreeSet<_>>().len());
+        let differ = |kinds: &Vec<String>| {
+            (2..=MOST_KINDS.min(count / 2 + 1)).contains(&kinds.iter().collect::<BTreeSet<_>>().len())
+        };
         let Some(kinds) = [by_name, by_passes(&seen), by_programs(&seen)].into_iter().find(differ) else { return };
         kinds
     };
@@ -39,7 +45,19 @@ pub fn class_steps(trace: &mut Trace) {
 fn survey(trace: &Trace) -> Vec<Seen<'_>> {
     let (phases, index) = (phases::of_labels(trace), StepIndex::new(&trace.steps));
     let mut seen = vec![Seen::default(); trace.steps.len()];
-    let has_phases = phases.iter().any(Option::is_some);
+    // A host runs ahead, so steps that only a device tells of are classed by what that device ran.
+    let is_on_host = trace.steps.iter().any(|step| step.host.is_some());
+    for line in trace.tracks.iter().filter(|track| !is_on_host && track.kinds.contains(Kind::Module)) {
+        for (step, label) in line.spans.sound().filter_map(|(span, label, _)| Some((index.step_of(line, span)?, label)))
+        {
+            seen[step.position()].programs.extend(trace.catalog.name(label).split('(').next());
+        }
+    }
+    let shares = if phases.contains(&Some(Phase::Program)) { Shares::of(trace) } else { Shares::default() };
+    let function =
+        |label: &Label| jitted::function(&trace.catalog[label.name]).filter(|function| !shares.is_light(function));
+    let heavy: Vec<_> = trace.catalog.labels().iter().map(function).collect();
+    let has_phases = is_on_host && phases.iter().any(Option::is_some);
     for thread in trace.tracks.iter().filter(|track| has_phases && is_thread(track)) {
         let mut covered_until = Ps::MIN;
         for (span, label, time) in thread.spans.sound() {
@@ -52,7 +70,7 @@ fn survey(trace: &Trace) -> Vec<Seen<'_>> {
                 (Phase::Serving(kind), Some(seen)) => seen.serving = Some(kind),
                 (Phase::Backward, Some(seen)) => seen.backward = true,
                 (Phase::Optimizer, Some(seen)) => seen.optimizer = true,
-                (Phase::Program, Some(seen)) => seen.programs.extend(jitted_function(trace.catalog.name(label))),
+                (Phase::Program, Some(seen)) => seen.programs.extend(heavy[label as usize]),
                 _ => {}
             }
         }

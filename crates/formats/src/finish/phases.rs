@@ -1,7 +1,7 @@
 //! The events that tell which part of a job is running, by the names that frameworks give them.
 
 use steplens_model::code::module_name;
-use steplens_model::{Kind, Label, Trace};
+use steplens_model::{Kind, Label, Trace, jitted};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Phase {
@@ -20,7 +20,7 @@ pub fn of_labels(trace: &Trace) -> Vec<Option<Phase>> {
         let name = || &trace.catalog[label.name];
         match label.kind {
             Kind::Frame => module_name(name()).map(|_| Phase::Module),
-            Kind::Other => jitted_function(name()).map(|_| Phase::Program),
+            Kind::Other => jitted::function(name()).map(|_| Phase::Program),
             Kind::Op | Kind::Annotation if name().starts_with("Optimizer.step#") => Some(Phase::Optimizer),
             Kind::Op if label.category.is_some() && is_backward(name()) => Some(Phase::Backward),
             Kind::Annotation => serving(name()).map(Phase::Serving),
@@ -28,10 +28,6 @@ pub fn of_labels(trace: &Trace) -> Vec<Option<Phase>> {
         }
     };
     trace.catalog.labels().iter().map(phase).collect()
-}
-
-pub fn jitted_function(name: &str) -> Option<&str> {
-    name.strip_prefix("PjitFunction(")?.strip_suffix(')')
 }
 
 fn is_backward(op: &str) -> bool {

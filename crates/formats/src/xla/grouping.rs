@@ -13,12 +13,13 @@ use steplens_model::{DeviceKind, Diagnostics, Kind, SpanRef, StepId, Trace, Trac
 
 use super::labels::{DATA_FUNCTION, EXECUTOR, NAMED_ROOTS};
 use super::reach::Reach;
-use super::{Hint, cpu_runs};
+use super::{Hint, cpu_ends, cpu_runs};
 use crate::finish::steps::{self, Seed, assign};
 use crate::finish::{Launch, infer};
 
 /// Fills `trace.steps` and removes the hints.
 pub fn find_steps(trace: &mut Trace, launches: &[Launch], diagnostics: &mut Diagnostics) {
+    cpu_ends::extend_ops(trace);
     let mut seeds = stored_groups(trace);
     if seeds.is_empty() {
         seeds = claimed_by_roots(trace, launches);

@@ -1,6 +1,7 @@
 //! The conventions of XLA's and TensorFlow's profiler, which hold both in an XSpace and in the Chrome JSON that
 //! is exported from one: what planes, lines and stats mean, and how events group into steps.
 
+mod cpu_ends;
 mod cpu_runs;
 mod grouping;
 mod hints;

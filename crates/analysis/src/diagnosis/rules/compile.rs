@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use steplens_model::code::is_library;
 use steplens_model::words::{counted, readable_time};
-use steplens_model::{Attribute, Framework, Kind, PS_PER_MS, Program, SpanRef};
+use steplens_model::{Attribute, Framework, Kind, PS_PER_MS, Program, SpanRef, jitted};
 
 use crate::diagnosis::blame::{Blame, Line};
 use crate::diagnosis::ledger::{Ledger, Loss};
@@ -15,7 +15,8 @@ use crate::intervals::IntervalSet;
 /// The outermost calls that compiled, in time order.
 pub fn compiling_calls(scene: &Scene<'_>) -> Vec<SpanRef> {
     let whole = |span: SpanRef| {
-        let is_part = |&call: &SpanRef| matches!(scene.sign_of(call), Some(Sign::Compile | Sign::Program));
+        let is_part =
+            |&call: &SpanRef| matches!(scene.sign_of(call), Some(Sign::Compile | Sign::Program | Sign::Chore));
         scene.calls().stack(span).filter(is_part).last()
     };
     let mut calls: Vec<_> = scene.signed(Sign::Compile).into_iter().filter_map(whole).chain(retraced(scene)).collect();
@@ -49,7 +50,7 @@ pub fn check(ledger: &mut Ledger<'_>) -> Option<Loss> {
     let mut by_name: BTreeMap<&str, Vec<SpanRef>> = BTreeMap::new();
     calls.iter().for_each(|&call| by_name.entry(trace.name(call)).or_default().push(call));
     let (name, calls) = by_name.into_iter().max_by_key(|(_, calls)| scene.time_of(calls).size())?;
-    let jitted = name.strip_prefix("PjitFunction(").and_then(|name| name.strip_suffix(')'));
+    let jitted = jitted::function(name);
     let programs = programs_of(scene, jitted.unwrap_or(name));
     let line = jitted.and_then(|function| line_in(&programs, function)).or_else(|| compiled_function(scene, calls[0]));
     let line = line.or_else(|| scene.blame_host(&scene.time_of(&calls)).line);
@@ -90,10 +91,7 @@ fn step_of(scene: &Scene<'_>, time: &IntervalSet) -> Option<usize> {
 }
 
 fn programs_of<'a>(scene: &Scene<'a>, function: &str) -> Vec<&'a Program> {
-    let word = |name: &str| name.chars().filter(char::is_ascii_alphanumeric).collect::<String>();
-    let is_its =
-        |program: &&Program| program.name.strip_prefix("jit_").is_some_and(|name| word(name) == word(function));
-    scene.trace.programs.iter().filter(is_its).collect()
+    scene.trace.programs.iter().filter(|program| jitted::is_module_of(&program.name, function)).collect()
 }
 
 /// The first line of the function that made an instruction of its program.
@@ -108,12 +106,11 @@ fn line_in(programs: &[&Program], function: &str) -> Option<Line> {
 
 /// Dynamo compiles a function as it is about to be entered, so that function is the next of the user's to be called.
 fn compiled_function(scene: &Scene<'_>, compile: SpanRef) -> Option<Line> {
-    let (spans, caller) = (&scene.trace.track_of(compile).spans, scene.sites().of(compile));
+    let (spans, caller) = (&scene.trace.track_of(compile).spans, scene.site(compile));
     let next = spans.start.partition_point(|&start| start < scene.trace.interval(compile).end);
     let later = (next..spans.len()).take(200).map(|span| SpanRef { span: span as u32, ..compile });
-    let entered = later
-        .filter(|_| scene.view.file.framework == Some(Framework::PyTorch))
-        .filter_map(|span| scene.sites().of(span));
+    let entered =
+        later.filter(|_| scene.view.file.framework == Some(Framework::PyTorch)).filter_map(|span| scene.site(span));
     scene.line(entered.into_iter().find(|&site| Some(site) != caller)?)
 }
 

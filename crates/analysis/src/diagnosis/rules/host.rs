@@ -35,11 +35,13 @@ pub fn check(ledger: &mut Ledger<'_>) -> Option<Loss> {
 }
 
 /// Without a device, every moment is host code. So this takes only the long calls of the user's own functions that
-/// never reach the model or a collective, and only if they hold a tenth of the time up.
+/// never reach the model, without their ops and collectives, and only if they hold a tenth of the time up.
 fn on_cpu(ledger: &mut Ledger<'_>) -> Option<Claim> {
     let scene = ledger.scene;
-    let (aside, communicating) = (calls_aside(scene), scene.cores.first()?.activity.map(|it| &it.comm));
-    let aside = communicating.map_or(aside.clone(), |communicating| aside.without(communicating));
+    let mut aside = calls_aside(scene);
+    if let Some(activity) = scene.cores.first()?.activity {
+        aside = aside.without(&activity.comm).without(&activity.compute);
+    }
     ledger.take(aside).filter(|claim| claim.time * 10 >= scene.wall.size().into())
 }
 

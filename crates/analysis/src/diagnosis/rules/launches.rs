@@ -23,7 +23,7 @@ pub fn check(ledger: &mut Ledger<'_>) -> Option<Loss> {
         what: "the device idles between small kernels".to_owned(),
         blame: Blame { call: None, ..scene.blame_host(&claim.moments) },
         evidence: vec![format!(
-            "There are {} of {} on average.",
+            "That is {}, of {} on average.",
             counted(gaps as u64, "gap"),
             readable_time(claim.moments.size() / gaps)
         )],

@@ -5,11 +5,12 @@ use std::collections::BTreeMap;
 use steplens_model::words::readable_time;
 use steplens_model::{Interval, LabelId, Ps, WidePs};
 
-use crate::diagnosis::blame::Profile;
+use crate::diagnosis::blame::{Blame, Profile};
 use crate::diagnosis::ledger::{Ledger, Loss};
 use crate::diagnosis::scene::Scene;
 use crate::diagnosis::signs::Sign;
 use crate::intervals::{IntervalSet, covered};
+use crate::tables::input::waits;
 
 /// With fewer steps than this, none is the usual one.
 const FEWEST_STEPS: usize = 4;
@@ -46,10 +47,15 @@ fn suspects(ledger: &Ledger<'_>) -> Vec<(Timed, Timed)> {
     if scene.slots.windows(2).any(|pair| pair[1].1.start < pair[0].1.end - pair[0].1.duration() / 2) {
         return Vec::new();
     }
-    let profiling = scene.time_of(&scene.signed(Sign::Profiler)).union(ledger.taken.clone());
+    let mut explained = scene.time_of(&scene.signed(Sign::Profiler)).union(ledger.taken.clone());
+    // Workers that cannot keep up deliver in bursts, which makes every so many steps slow.
+    let loading = scene.time_of(&waits(scene.view));
+    if scene.slots.iter().filter(|&&(_, slot)| covered(loading.within(slot)) > slot.duration() / 4).count() >= 2 {
+        explained = explained.union(loading);
+    }
     let mut kinds: BTreeMap<_, Vec<Timed>> = BTreeMap::new();
     for &(position, slot) in &scene.slots {
-        let duration = slot.duration() - covered(profiling.within(slot));
+        let duration = slot.duration() - covered(explained.within(slot));
         kinds.entry(scene.trace.steps[position].kind.as_deref()).or_default().push(Timed { duration, position, slot });
     }
     // The time of a prefill follows the length of its prompt.
@@ -68,7 +74,7 @@ fn profile(scene: &Scene<'_>, step: Timed, taken: &IntervalSet) -> Profile {
     scene.profile(&tracks, IntervalSet::of([step.slot]).without(taken))
 }
 
-fn stalls(ledger: &mut Ledger<'_>, is_wanted: impl Fn(usize) -> bool) -> Vec<Stall> {
+fn stalls(ledger: &mut Ledger<'_>, is_first_only: bool) -> Vec<Stall> {
     // Beyond these, only the ratio decides, so that the work stays bounded.
     const EXAMINED: usize = 8;
     let (scene, mut suspects) = (ledger.scene, suspects(ledger));
@@ -80,7 +86,7 @@ fn stalls(ledger: &mut Ledger<'_>, is_wanted: impl Fn(usize) -> bool) -> Vec<Sta
             && scene.trace.steps[step.position].inferred
             && (computing(step) - computing(usual)) * 2 > (step.duration - usual.duration).into()
     };
-    suspects.retain(|(step, usual)| is_wanted(step.position) && !is_other_work(step, usual));
+    suspects.retain(|(step, usual)| (step.position == 0 || !is_first_only) && !is_other_work(step, usual));
     if !ledger.matters(suspects.iter().map(|(step, usual)| WidePs::from(step.duration - usual.duration)).sum()) {
         return Vec::new();
     }
@@ -93,7 +99,8 @@ fn stalls(ledger: &mut Ledger<'_>, is_wanted: impl Fn(usize) -> bool) -> Vec<Sta
         let is_new = |(site, time): (LabelId, Ps)| {
             time > (step.duration - usual.duration) / 2 && other.time_at(site) < time / 10
         };
-        if step.duration as f64 >= CERTAIN * usual.duration as f64 || extra.top_site().is_some_and(is_new) {
+        let is_new = extra.top_site().is_some_and(is_new);
+        if (is_new || step.duration as f64 >= CERTAIN * usual.duration as f64) && !(is_new && is_first_only) {
             stalls.push(Stall { step, usual, extra });
         }
     }
@@ -106,13 +113,19 @@ fn loss(scene: &Scene<'_>, stalls: &[Stall], kind: &'static str, what: String, a
     let (slow, typical) = (readable_time(step.duration), readable_time(usual.duration));
     let others: Vec<_> = stalls[1..].iter().take(5).map(|stall| stall.step.position.to_string()).collect();
     let others = (!others.is_empty()).then(|| format!("Also slow: step {}.", others.join(", ")));
+    // Time in which nothing was recorded has no line, and the noise in the rest must not stand in for it.
+    let is_placed = extra.0.values().sum::<Ps>() >= (step.duration - usual.duration) / 3;
+    let is_unsure = !is_placed && scene.trace.steps[step.position].inferred;
+    let doubt =
+        is_unsure.then(|| "Nothing was recorded meanwhile, so it may belong to the start of the next step.".to_owned());
     Some(Loss {
         kind,
         time: stalls.iter().map(Stall::excess).sum(),
         what,
-        blame: scene.blame(extra),
+        blame: if is_placed { scene.blame(extra) } else { Blame::default() },
         evidence: [format!("Step {} takes {slow}, and the median step {typical}.", step.position)]
             .into_iter()
+            .chain(doubt)
             .chain(others)
             .collect(),
         advice: advice.to_owned(),
@@ -122,19 +135,14 @@ fn loss(scene: &Scene<'_>, stalls: &[Stall], kind: &'static str, what: String, a
 }
 
 /// The first step pays for whatever is set up on first use, and for work that was queued before the recording.
+/// If it runs code of the user's that the others do not, it is a stall like any.
 pub fn check_first_step(ledger: &mut Ledger<'_>) -> Option<Loss> {
     let advice = "If that is warming up, leave it out with --steps 1-.";
-    loss(
-        ledger.scene,
-        &stalls(ledger, |position| position == 0),
-        "warm-up",
-        "goes to a slow first step".to_owned(),
-        advice,
-    )
+    loss(ledger.scene, &stalls(ledger, true), "warm-up", "goes to a slow first step".to_owned(), advice)
 }
 
 pub fn check(ledger: &mut Ledger<'_>) -> Option<Loss> {
-    let stalls = stalls(ledger, |position| position > 0);
+    let stalls = stalls(ledger, false);
     let what = match &stalls[..] {
         [stall] => format!("is lost in a stall in step {}", stall.step.position),
         _ => format!("is lost in stalls in {} steps", stalls.len()),

@@ -19,7 +19,7 @@ type Spent = BTreeMap<(Option<Line>, String), WidePs>;
 
 fn spent(view: &View<'_>) -> Spent {
     let (activities, mut spent) = (Activity::of_rank(view), Spent::new());
-    let (scene, catalog) = (Scene::new(view, &activities), &*view.trace.catalog);
+    let (scene, catalog) = (Scene::new(view, &activities).with_all_sites(), &*view.trace.catalog);
     let waiting =
         scene.cores.first().and_then(|core| core.activity).map(|it| it.comm.without(&it.compute)).unwrap_or_default();
     let profile = scene.profile(&[scene.workers(), scene.threads.clone()].concat(), scene.wall.without(&waiting));

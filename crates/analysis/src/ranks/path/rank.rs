@@ -222,8 +222,8 @@ impl<'a> Rank<'a> {
         let compiled = self.trace.label(span).hlo.and_then(|hlo| catalog.optional(catalog[hlo].source));
         let dispatch = || self.joined.get(&span).and(self.dispatches.before(self.trace.interval(span).start));
         let site = || match self.trace.track_of(span).device {
-            Some(_) => self.sites.of(self.calls.launch_of(span)?),
-            None => self.sites.of(span).or_else(|| self.sites.of(dispatch()?)),
+            Some(_) => self.sites.of(&self.calls, span),
+            None => self.sites.of(&self.calls, span).or_else(|| self.sites.of(&self.calls, dispatch()?)),
         };
         compiled.map(str::to_owned).or_else(|| self.sites.source(site()))
     }

@@ -8,7 +8,6 @@ use steplens_model::{Interval, Ps, SpanRef, WidePs};
 
 use super::{FUNCTION, NO_DEVICE};
 use crate::activity::Activity;
-use crate::diagnosis::blame::Profile;
 use crate::diagnosis::gaps::{Cause, Gap, each_gap};
 use crate::diagnosis::rules::{compile, input};
 use crate::diagnosis::scene::{Core, Scene};
@@ -101,7 +100,7 @@ fn sums(view: &View<'_>) -> Vec<[Value<'static>; 11]> {
         causes.sort_by_key(|(_, gaps)| Reverse(total(gaps)));
         for (cause, gaps) in causes {
             let unblocked: IntervalSet = gaps.iter().filter(|gap| gap.sync.is_none()).map(|gap| gap.time).collect();
-            let mut profile: Profile = scene.profile(&scene.threads, unblocked);
+            let mut profile = scene.sample(&unblocked);
             for (call, gap) in gaps.iter().filter_map(|gap| Some((gap.sync?, gap))) {
                 scene.add(&mut profile, scene.as_written(call), gap.time.duration());
             }

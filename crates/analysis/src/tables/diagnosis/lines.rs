@@ -66,7 +66,7 @@ impl Merge for Times {
 }
 
 fn of_rank(view: &View<'_>) -> Vec<(Option<Line>, Times)> {
-    let (scene, catalog) = (Scene::new(view, &[]), &*view.trace.catalog);
+    let (scene, catalog) = (Scene::new(view, &[]).with_all_sites(), &*view.trace.catalog);
     let part_of = |(label, id): (&Label, LabelId)| match (scene.sign(id), label.kind) {
         (Some(Sign::Wait | Sign::Sync), _) => 2,
         (_, Kind::Annotation) => 0,
@@ -105,7 +105,11 @@ fn of_rank(view: &View<'_>) -> Vec<(Option<Line>, Times)> {
 }
 
 fn rows(query: &Query<'_>, _: &Options, sink: &mut dyn RowSink) -> Result<(), Error> {
-    let mut lines = Vec::from_iter(merge_by_key(query.summarize(of_rank)?.into_iter().flatten()));
+    let has_frames = |view: &View<'_>| view.trace.tracks.iter().any(|track| track.kinds.contains(Kind::Frame));
+    let (ranks, has_frames): (Vec<_>, Vec<_>) =
+        query.summarize(|view| (of_rank(view), has_frames(view)))?.into_iter().unzip();
+    let (mut lines, has_frames) =
+        (Vec::from_iter(merge_by_key(ranks.into_iter().flatten())), has_frames.contains(&true));
     let has_device = lines.iter().any(|(_, times)| times.device.is_some());
     let working = |times: &Times| times.host.map_or(0, |[python, native, _]| python + native);
     let weight = |times: &Times| if has_device { times.device.unwrap_or(0) } else { working(times) };
@@ -118,8 +122,8 @@ fn rows(query: &Query<'_>, _: &Options, sink: &mut dyn RowSink) -> Result<(), Er
     let framework = query.files().find_map(|file| file.info.framework);
     if unplaced > 0 && unplaced * 100 >= all {
         let how = match framework {
-            Some(Framework::PyTorch) if unplaced < all => {
-                "; it ran outside your code, or was launched before the recording".to_owned()
+            _ if has_frames => {
+                "; it was launched before the recording, or ran in no function of yours that was traced".to_owned()
             }
             framework => framework.map(|it| format!("; {}", how_to_get_lines(it))).unwrap_or_default(),
         };

@@ -149,7 +149,7 @@ fn called(view: &View<'_>, calls: &Calls<'_>, with_shapes: bool) -> io::Result<V
     let mut groups: HashMap<(LabelId, Option<u32>, Option<LabelId>), Op> = HashMap::default();
     for (position, (op, host)) in ops.into_iter().enumerate() {
         let label = trace.track_of(op).spans.label[op.span as usize];
-        let group = groups.entry((label, signatures.of_span.get(position).copied(), sites.of(op))).or_default();
+        let group = groups.entry((label, signatures.of_span.get(position).copied(), sites.of(calls, op))).or_default();
         let device = launched.get(&op);
         group.counts[0] += u64::from(host.is_some());
         for side in 0..2 {

@@ -109,7 +109,7 @@ fn of_modules(view: &View<'_>, calls: &Calls<'_>) -> Vec<(Vec<String>, Part)> {
                 let span = SpanRef { track, span: span as u32 };
                 let place = modules.of_span.get(span).unwrap_or_default();
                 if place.node.is_some() && !place.is_backward && module_name(catalog.name(label)).is_some() {
-                    *counts.entry((place.node, sites.of(span))).or_default() += 1;
+                    *counts.entry((place.node, sites.of(calls, span))).or_default() += 1;
                 }
                 (place, time)
             });

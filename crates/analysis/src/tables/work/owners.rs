@@ -77,7 +77,7 @@ fn of_rank<Shape: Clone + Hash + Ord + Send + Sync>(
             let launch = calls.as_ref().and_then(|calls| Some((calls, calls.origin_of(span)?)));
             let op =
                 launch.and_then(|(calls, launch)| calls.stack(launch).find(|&call| is_op(trace.label(call), catalog)));
-            let site = calls.as_ref().zip(sites.as_ref()).and_then(|(calls, sites)| sites.of_any(calls, span));
+            let site = calls.as_ref().zip(sites.as_ref()).and_then(|(calls, sites)| sites.of(calls, span));
             let group = found.entry((label_of(span), op.map(label_of), site, shape)).or_default();
             group.totals.add(view.interval(span).duration());
             if let Some(bytes) = bytes {

@@ -2,12 +2,12 @@
 
 use std::cmp::Reverse;
 
-use foldhash::HashMap;
 use steplens_model::code::{Frame, UserCode};
+use steplens_model::jitted::{self, Shares};
 use steplens_model::{Interval, Kind, KindSet, Label, LabelId, Ps, Trace, Track, WidePs};
 
 use super::{Anchors, Call, is_thread, outermost, periods};
-use crate::finish::phases::{Phase, jitted_function};
+use crate::finish::phases::Phase;
 
 /// A program of more jitted functions than this runs op by op, and none of them stands for a step.
 const FEW_PROGRAMS: usize = 6;
@@ -92,26 +92,16 @@ impl Search<'_> {
         let (track, calls) = self.calls_of(Phase::Program)?;
         let mut programs = by_label(&calls);
         programs.retain(|(_, times, _)| times.len() >= 2);
-        let (catalog, mut by_label) = (&*self.trace.catalog, vec![0.0; self.phases.len()]);
-        // A sample is enough to tell the heaviest.
-        for line in self.trace.tracks.iter().filter(|line| line.kinds.intersects(KindSet::DEVICE_WORK)) {
-            line.spans
-                .sound()
-                .take(1 << 20)
-                .for_each(|(_, label, time)| by_label[label as usize] += time.duration() as f64);
-        }
-        let mut work: HashMap<String, f64> = HashMap::default();
-        let word = |name: &str| name.chars().filter(char::is_ascii_alphanumeric).collect::<String>();
-        for (label, time) in catalog.labels().iter().zip(by_label) {
-            if let Some(module) = label.hlo.and_then(|hlo| catalog.optional(catalog[hlo].module)) {
-                *work.entry(word(module.strip_prefix("jit_").unwrap_or(module))).or_default() += time;
-            }
-        }
+        // A burst of calls, such as one evaluation, is no loop of the whole trace.
+        let reach = |times: &[Ps]| times[times.len() - 1] - times[0];
+        let widest = programs.iter().map(|(_, times, _)| reach(times)).max()?;
+        programs.retain(|(_, times, _)| reach(times) >= widest / 10 * 7 || times.len() < calls.len() / 3);
+        let (catalog, shares) = (&*self.trace.catalog, Shares::of(self.trace));
         let work_of = |label| {
-            jitted_function(catalog.name(label)).and_then(|name| work.get(&word(name))).map_or(0, |&it| it as i128)
+            (jitted::function(catalog.name(label)).and_then(|it| shares.of_function(it)).unwrap_or(0.0) * 1e6) as i128
         };
         let most = programs.iter().map(|&(label, ..)| work_of(label)).max()?;
-        let is_dominant = most * 10 >= programs.iter().map(|&(label, ..)| work_of(label)).sum::<i128>() * 9 && most > 0;
+        let is_dominant = most >= 900_000;
         let is_op_by_op = programs.len() > FEW_PROGRAMS;
         let (label, times, _) = programs.iter().max_by_key(|(label, times, _)| (work_of(*label), times.len()))?;
         let is_library = || ["matmul", "dot", "einsum", "conv"].iter().any(|op| catalog.name(*label).contains(op));

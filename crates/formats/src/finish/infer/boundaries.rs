@@ -21,6 +21,8 @@ pub fn steps(trace: &Trace, anchors: &Anchors) -> Vec<Interval> {
     // The set-up before the loop and the clearing-up after it do not come between two anchors.
     starts.retain(|_, starts| starts.iter().any(|&start| (1..times.len()).contains(&anchors_before(start))));
 
+    let iterations = starts.values().next().and_then(|first| iterations(first, times));
+    let times = iterations.as_deref().unwrap_or(times);
     let in_each_step = starts.values().filter(|starts| starts.len() * 10 >= times.len() * 8);
     let leads = in_each_step.filter_map(|starts| Lead::new(starts, times)).take(16).collect::<Vec<_>>();
     let mut boundaries: Vec<Ps> = (0..times.len())
@@ -37,6 +39,22 @@ pub fn steps(trace: &Trace, anchors: &Anchors) -> Vec<Interval> {
     boundaries.extend(end.filter(|end| boundaries.last().is_none_or(|last| last < end)));
     boundaries.dedup();
     without_stubs(boundaries.windows(2).map(|pair| Interval { start: pair[0], end: pair[1] }).collect(), &calls, times)
+}
+
+/// The first anchor of each iteration, if the loop's first statement comes only before every so many, as it does with
+/// an inner loop of accumulation or with two models that are trained in turn.
+fn iterations(first_statement: &[Ps], anchors: &[Ps]) -> Option<Vec<Ps>> {
+    // Any more, or fewer iterations, and that statement more likely begins an epoch.
+    const MOST_ANCHORS: usize = 16;
+    const FEWEST_ITERATIONS: usize = 5;
+    let mut next: Vec<usize> = first_statement.iter().map(|&start| anchors.partition_point(|&it| it < start)).collect();
+    next.dedup();
+    next.retain(|&anchor| anchor < anchors.len());
+    let period = *next.get(1).filter(|_| next[0] == 0 && next.len() >= FEWEST_ITERATIONS)?;
+    let is_regular =
+        next.iter().enumerate().all(|(n, &anchor)| anchor == n * period) && next.len() * period >= anchors.len();
+    (is_regular && (2..=MOST_ANCHORS).contains(&period))
+        .then(|| next.into_iter().map(|anchor| anchors[anchor]).collect())
 }
 
 /// A statement that comes before the first anchor and in every step.
