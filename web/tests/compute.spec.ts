@@ -45,7 +45,7 @@ test("an HLO op has rates, and leads to its events, its node and its source", as
   await expect(page.getByRole("complementary").getByRole("heading")).toHaveText("fusion.2");
   await page.goBack();
   await row.getByRole("link", { name: "/job/model.py:205" }).click();
-  await expect(page.locator(".listing [aria-current]")).toHaveText("205    y = x @ w");
+  await expect(page.locator(".listing [aria-current]")).toHaveText("100 µs205    y = x @ w");
 });
 
 test("framework ops split host and device time, and modules nest", async ({ page, open }) => {

@@ -67,3 +67,13 @@ test("keeps markup as text, and formulas out of its CSV", async ({ page, exporte
   await expect(page.locator("img")).toHaveCount(0);
   expect(await downloadCsv(page)).toContainEqual(expect.stringMatching(/^'=1\+1,/));
 });
+
+test("holds the diagnosis, and says how to compare", async ({ page, exported }) => {
+  await exported("starved");
+  await page.getByRole("article").getByRole("link", { name: "data.py:88" }).click();
+  await expect(page.locator(".listing [aria-current]")).toHaveText("23.9 ms88__getitem__");
+  await goToPage(page, "Critical path");
+  await expect(shares(page, "By class").first()).toContainText("compute");
+  await goToPage(page, "Compare");
+  await expect(page.getByRole("status")).toContainText("steplens view BASE NEW");
+});

@@ -1,6 +1,6 @@
 import { card, expect, figure, firstCells, shares, test, urlParam } from "./support/fixtures";
 import { rangePanel, selectedName, spanInUrl } from "./support/timeline";
-import { training, writeTrace } from "./support/traces";
+import { launch, names, writeTrace } from "./support/traces";
 
 test("gives what ran, the step time and its split", async ({ page, open }) => {
   await open("training");
@@ -36,7 +36,7 @@ test("a step's bar leads to that step of that rank", async ({ page, open }) => {
 
 test("figures lead to their rows, and names to their events", async ({ page, open }) => {
   await open("training");
-  await page.getByRole("link", { name: /^Idle/ }).click();
+  await card(page, "Step time on the device").getByRole("link", { name: /^Idle/ }).click();
   await expect(firstCells(page)).toHaveCount(8);
   expect(urlParam(page, "sort")).toBe("idle_us");
   await page.goBack();
@@ -47,9 +47,31 @@ test("figures lead to their rows, and names to their events", async ({ page, ope
   await expect(page.getByRole("heading", { level: 1 })).toHaveText("Kernels");
 });
 
+test("shows each kind of step apart, and marks the kinds in the chart", async ({ page, open }) => {
+  await open("kinds");
+  await expect(figure(page, "Median train step")).toHaveText("10.0 ms");
+  await expect(figure(page, "Median eval step")).toHaveText("4.00 ms");
+  const steps = card(page, "Each step").getByRole("link");
+  await expect(steps).toHaveCount(9);
+  await expect(steps.nth(2)).toHaveAccessibleName("Step 2, eval: 4.00 ms");
+  await figure(page, "Median eval step").click();
+  await expect(page.getByLabel("Kind of step")).toHaveValue("eval");
+  await expect(steps).toHaveCount(3);
+});
+
+test("says when steps are inferred", async ({ page, open }) => {
+  await open("unmarked");
+  await expect(page.getByRole("link", { name: /Median step/ })).toContainText(/10\.0 ms\d inferred/);
+  await expect(card(page, "Each step")).toContainText("inferred from what repeats");
+});
+
 test("shows warnings and notes, and says how to get steps", async ({ page, view, folder }) => {
-  const unmarked = training().filter((event) => !JSON.stringify(event).includes("ProfilerStep"));
-  writeTrace(folder, [...unmarked, { ph: "X", name: "timeless", pid: 100, tid: 100 }], 0, 8);
+  writeTrace(
+    folder,
+    [...names, ...launch("aten::mm", "gemm", 0, 300), { ph: "X", name: "timeless", pid: 100, tid: 100 }],
+    0,
+    8,
+  );
   await view(folder);
   await expect(page.getByRole("list", { name: "Warnings" })).toBeVisible();
   await expect(page.getByRole("list", { name: "Notes" })).toContainText("8 ranks");

@@ -21,11 +21,15 @@ interface Props {
   facts?: (row: Row) => Fact[];
   /** After the bar; by default the total. */
   figure?: (row: Row) => string;
+  /** Whether the row stands out. */
+  marked?: (row: Row) => boolean;
+  /** The amount that fills a bar, unless a row has more. */
+  full?: number;
 }
 
-export function Bars({ rows, parts: all, unit, label, href, facts, figure }: Props) {
+export function Bars({ rows, parts: all, unit, label, href, facts, figure, marked, full = 0 }: Props) {
   const parts = partsIn(rows, all);
-  const longest = rows.reduce((most, row) => Math.max(most, totalOf(row, parts)), unit === "fraction" ? 1 : 0);
+  const longest = rows.reduce((most, row) => Math.max(most, totalOf(row, parts)), unit === "fraction" ? 1 : full);
   return (
     <>
       <div class="bars">
@@ -34,7 +38,7 @@ export function Bars({ rows, parts: all, unit, label, href, facts, figure }: Pro
           const Tag = target ? "a" : "div";
           const text = () => ({ heading: label(row), facts: facts?.(row) ?? factsOfParts(row, parts, unit) });
           return (
-            <Tag key={i} href={target} tabIndex={0} {...tip(text)}>
+            <Tag key={i} href={target} class={marked?.(row) ? "marked" : undefined} tabIndex={0} {...tip(text)}>
               <span class="clipped">{label(row)}</span>
               <span class="track">
                 {parts.map(({ label, colour, of }) => (

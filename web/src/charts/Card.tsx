@@ -65,9 +65,10 @@ export function RowsCard({ load: { data, error, loading }, whole, children, ...c
   );
 }
 
-export function Legend({ entries }: { entries: { label: string; colour: string }[] }) {
+export function Legend({ title, entries }: { title?: string; entries: { label: string; colour: string }[] }) {
   return (
     <p class="legend">
+      {title}
       {entries.map(({ label, colour }) => (
         <span key={label}>
           <i class="swatch" style={{ background: colour }} />

@@ -40,6 +40,8 @@ export function Split({ shares, unit }: { shares: Share[]; unit: Unit }) {
   );
 }
 
+export const largestFirst = (shares: Share[]) => shares.toSorted((a, b) => b.amount - a.amount);
+
 /** The sum of each part over the rows, where it is not zero. */
 export const sharesOfParts = (rows: Row[], parts: Part[]): Share[] =>
   parts

@@ -17,6 +17,19 @@ export const COLOUR = {
 /** For things that have no colour of their own, from the greatest. */
 export const SERIES = Object.values(COLOUR).slice(0, 7);
 
+/** The classes of time on a critical path. */
+export const CLASSES = Object.entries({
+  compute: COLOUR.blue,
+  communication: COLOUR.orange,
+  copy: COLOUR.pink,
+  host: COLOUR.green,
+  input: COLOUR.vermilion,
+  launch: COLOUR.sky,
+  sync: COLOUR.yellow,
+  queue: COLOUR.slate,
+  idle: COLOUR.grey,
+}).map(([label, colour]) => ({ label, colour }));
+
 export interface Part {
   label: string;
   colour: string;

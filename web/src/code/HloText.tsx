@@ -1,4 +1,5 @@
 // The rows of `hlo-text` as a listing, with each instruction's time beside it.
+import { COLOUR } from "../charts/parts";
 import { numberIn, type Row, textIn, toRow } from "../data/rows";
 import { duration } from "../lib/format";
 import { useLoad } from "../lib/useLoad";
@@ -48,8 +49,11 @@ export function HloText(props: BodyProps) {
     if (!found) return { number: "", code: missing };
     const row = toRow(table, found.values);
     const time = numberIn(row, "self_us");
-    const figure = time && slowest ? { text: duration(time), share: time / slowest } : undefined;
-    return { number: row.line, code: codeOf(row, source.live), figure };
+    const figures =
+      time && slowest ? [{ text: duration(time), bar: [{ share: time / slowest, colour: COLOUR.vermilion }] }] : [];
+    return { number: row.line, code: codeOf(row, source.live), figures };
   };
-  return <Listing label="HLO text" view={view} line={line} marked={useLineOfNode(props)} gutter={!!slowest} />;
+  return (
+    <Listing label="HLO text" view={view} line={line} marked={useLineOfNode(props)} gutters={slowest ? ["Time"] : []} />
+  );
 }

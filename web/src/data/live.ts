@@ -1,7 +1,7 @@
 // Data from `steplens view`. Every URL is relative, so that the app works behind a path prefix.
 import { sharing } from "./sharing";
 import type { RunSource, Source, TableQuery } from "./source";
-import type { EventDetails, FlameNode, TableInfo, TablePage } from "./types";
+import type { DiffNode, EventDetails, FlameNode, TableInfo, TablePage } from "./types";
 
 function url(route: string, query: object): string {
   const search = new URLSearchParams();
@@ -44,6 +44,9 @@ function open(run: string): RunSource {
     timeline: (query) => ask("timeline", query),
     event: async (query, signal) => (await ask<{ event: EventDetails | null }>("event", query, signal)).event,
     search: (query) => ask("search", query),
+    criticalPath: (step, signal) => ask("critical-path", { step }, signal),
+    diff: (query, signal) => ask("diff", query, signal),
+    diffFlame: async (query, signal) => (await ask<{ nodes: DiffNode[] }>("diff/flame", query, signal)).nodes,
   };
 }
 

@@ -1,5 +1,8 @@
 // What the pages need of their data, whether it comes from a server or from within an exported page.
 import type {
+  CriticalPath,
+  Diff,
+  DiffNode,
   EventDetails,
   FlameNode,
   Report,
@@ -39,6 +42,10 @@ export interface FlameQuery extends Selection {
   direction: string;
 }
 
+export interface DiffQuery extends Selection {
+  base: string;
+}
+
 export interface TimelineQuery {
   from: number;
   to: number;
@@ -72,6 +79,10 @@ export interface RunSource {
   timeline(query: TimelineQuery): Promise<TimelineReply>;
   event(query: EventQuery, signal?: AbortSignal): Promise<EventDetails | null>;
   search(query: SearchQuery): Promise<SearchReply>;
+  /** With no step, that of one of median length. */
+  criticalPath(step: string, signal?: AbortSignal): Promise<CriticalPath>;
+  diff(query: DiffQuery & { limit: number }, signal?: AbortSignal): Promise<Diff>;
+  diffFlame(query: DiffQuery & { by: string }, signal?: AbortSignal): Promise<DiffNode[]>;
 }
 
 export interface Source {

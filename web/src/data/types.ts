@@ -27,6 +27,31 @@ export interface Breakdown {
   comm_overlapped_us: number | null;
 }
 
+export interface StepTimes {
+  /** Null if all steps are alike. */
+  kind: string | null;
+  count: number;
+  inferred: boolean;
+  median_us: number | null;
+  p95_us: number | null;
+}
+
+export interface Finding {
+  kind: string;
+  message: string;
+  cost_fraction: number;
+  file: string | null;
+  line: number | null;
+  function: string | null;
+  call: string | null;
+  rank: number | null;
+  step: number | null;
+  evidence: string[];
+  advice: string;
+  start_us: number | null;
+  end_us: number | null;
+}
+
 export interface Report {
   run: string;
   framework: string | null;
@@ -37,7 +62,8 @@ export interface Report {
   start_epoch_ns: string | null;
   duration_us: number | null;
   records: number;
-  steps: { count: number; inferred: boolean; median_us: number | null; p95_us: number | null } | null;
+  steps: (StepTimes & { kinds: StepTimes[] }) | null;
+  findings: Finding[];
   breakdown: Breakdown | null;
   top: Record<string, { total_rows: number }>;
   warnings: string[];
@@ -126,6 +152,8 @@ export interface Track {
 export interface TrackGroup {
   name: string;
   rank: number;
+  /** How far its host's clock is ahead. Tables keep times as recorded, and the timeline takes this off. */
+  clock_offset_us: number;
   tracks: Track[];
 }
 
@@ -176,4 +204,59 @@ export interface SearchReply {
   total: number;
   position: number | null;
   event: EventPlace | null;
+}
+
+export interface PathSegment {
+  track: number;
+  row: number;
+  name: string;
+  class: string;
+  start_us: number;
+  duration_us: number;
+}
+
+export interface CriticalPath {
+  step: number | null;
+  /** In time order, without gaps. */
+  segments: PathSegment[];
+}
+
+/** A part of one step, in both runs. */
+export interface Change {
+  name: string;
+  delta_us: number;
+  base_us: number;
+  new_us: number;
+  file: string | null;
+  line: number | null;
+}
+
+/** The steps of one kind, in both runs. */
+export interface Comparison {
+  kind: string | null;
+  verdict: "same" | "slower" | "faster";
+  enough_steps: boolean;
+  change_fraction: number;
+  base_mean_us: number;
+  new_mean_us: number;
+  base_steps_us: number[];
+  new_steps_us: number[];
+}
+
+export interface Diff {
+  /** The first takes most time, and the lists of changes are of it. */
+  kinds: Comparison[];
+  changes: Change[];
+  modules: Change[];
+  ops: Change[];
+  kernels: Change[];
+  warnings: string[];
+  notes: string[];
+}
+
+export interface DiffNode {
+  name: string;
+  depth: number;
+  base_us: number;
+  new_us: number;
 }

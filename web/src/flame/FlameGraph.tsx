@@ -1,8 +1,7 @@
 import { useMemo, useState } from "preact/hooks";
-import type { FlameNode } from "../data/types";
-import { duration, percent } from "../lib/format";
+import { percent } from "../lib/format";
 import { param, push } from "../state/location";
-import { type Frame, framesAround, matchedTime, placeFrames } from "./frames";
+import { type Frame, framesAround, matchedTime, type Node, placeFrames } from "./frames";
 import "./flame.css";
 
 const ROW_HEIGHT = 20;
@@ -18,7 +17,14 @@ function neighbour(shown: Frame[], from: Frame, key: string): Frame | undefined 
   return undefined;
 }
 
-export function FlameGraph({ nodes }: { nodes: FlameNode[] }) {
+interface Props<T> {
+  nodes: T[];
+  /** Must follow from the node alone, since frames are drawn again only when the nodes change. */
+  colour: (node: T) => string;
+  describe: (node: T) => string;
+}
+
+export function FlameGraph<T extends Node>({ nodes, colour, describe }: Props<T>) {
   const frames = useMemo(() => placeFrames(nodes), [nodes]);
   const root = frames[0]!;
   const focus = frames[Number(param("focus"))] ?? root;
@@ -52,7 +58,7 @@ export function FlameGraph({ nodes }: { nodes: FlameNode[] }) {
                 top: frame.depth * ROW_HEIGHT,
                 left: above ? 0 : share(frame.left - focus.left),
                 width: above ? "100%" : share(frame.total_us),
-                backgroundColor: faded ? "var(--raised)" : `var(--hue-${frame === root ? 10 : frame.hue})`,
+                backgroundColor: faded ? "var(--raised)" : colour(nodes[frame.index]!),
               }}
               onClick={() => push({ focus: frame.index || "" })}
               onKeyDown={(event) => onKeyDown(event, frame)}
@@ -75,10 +81,7 @@ export function FlameGraph({ nodes }: { nodes: FlameNode[] }) {
       </div>
       <p class="footnote flame-footnote">
         <b>{described.name}</b>
-        <span>
-          {duration(described.total_us)}, {percent(described.total_us / root.total_us)} of all; self{" "}
-          {duration(described.self_us)}
-        </span>
+        <span>{describe(nodes[described.index]!)} </span>
         {text && <span>Matches take {percent(matchedTime(frames, matches) / root.total_us)}</span>}
       </p>
     </>

@@ -1,6 +1,7 @@
 // A flame graph with its controls, for the page of its own and for a range of the timeline.
 import type { ComponentChildren } from "preact";
 import type { Run, Selection } from "../data/source";
+import { duration, percent } from "../lib/format";
 import { useLoad } from "../lib/useLoad";
 import { param, push } from "../state/location";
 import { Choice } from "../widgets/Choice";
@@ -13,6 +14,20 @@ const ADVICE = {
   host: "Record the CPU as well, as with `ProfilerActivity.CPU` in PyTorch, or look at device time",
 };
 
+export const placeInUrl = (run: Run) =>
+  (param("by") || (run.report.devices ? "device" : "host")) === "device" ? "device" : "host";
+
+export function PlaceChoice({ run }: { run: Run }) {
+  return (
+    <Choice
+      label="Time"
+      options={{ host: "Host time", device: "Device time" }}
+      value={placeInUrl(run)}
+      onChange={(by) => push({ by, focus: "" })}
+    />
+  );
+}
+
 interface Props {
   run: Run;
   selection: Selection;
@@ -22,7 +37,7 @@ interface Props {
 }
 
 export function FlameView({ run, selection, main, children }: Props) {
-  const by = (param("by") || (run.report.devices ? "device" : "host")) === "device" ? "device" : "host";
+  const by = placeInUrl(run);
   const direction = param("direction") === "bottom-up" ? "bottom-up" : "top-down";
   const query = { ...selection, by, direction };
   const { data: nodes, error, loading } = useLoad((signal) => run.source.flame(query, signal), query);
@@ -30,12 +45,7 @@ export function FlameView({ run, selection, main, children }: Props) {
   return (
     <div class="stack">
       <div class="toolbar">
-        <Choice
-          label="Time"
-          options={{ host: "Host time", device: "Device time" }}
-          value={by}
-          onChange={(by) => push({ by, focus: "" })}
-        />
+        <PlaceChoice run={run} />
         <Choice
           label="Direction"
           options={{ "top-down": "Top-down", "bottom-up": "Bottom-up" }}
@@ -54,7 +64,15 @@ export function FlameView({ run, selection, main, children }: Props) {
           ) : (
             <Empty title={`No ${by} time was recorded`} advice={ADVICE[by]} />
           ))}
-        {!!nodes?.length && <FlameGraph nodes={nodes} />}
+        {!!nodes?.length && (
+          <FlameGraph
+            nodes={nodes}
+            colour={({ depth, hue }) => `var(--hue-${depth ? hue : 10})`}
+            describe={({ total_us: total, self_us: self }) =>
+              `${duration(total)}, ${percent(total / nodes[0]!.total_us)} of all; self ${duration(self)}`
+            }
+          />
+        )}
       </div>
     </div>
   );

@@ -1,14 +1,19 @@
-import type { FlameNode } from "../data/types";
+/** What is needed to draw a node. Nodes are in depth-first order. */
+export interface Node {
+  name: string;
+  depth: number;
+  total_us: number;
+}
 
 /** A node with its place in the tree and on the time axis. Its descendants follow it, up to `end`. */
-export interface Frame extends FlameNode {
+export interface Frame extends Node {
   index: number;
   parent: number | undefined;
   end: number;
   left: number;
 }
 
-export function placeFrames(nodes: FlameNode[]): Frame[] {
+export function placeFrames(nodes: Node[]): Frame[] {
   const open: { frame: Frame; filled: number }[] = [];
   return nodes.map((node, index) => {
     for (const closed of open.splice(node.depth)) closed.frame.end = index;

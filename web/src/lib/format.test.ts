@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { formatTick, bytes, duration, moment, parseTime, roundStep, title } from "./format";
+import { bytes, commonFolder, duration, formatTick, moment, parseTime, roundStep, signed, title } from "./format";
 
 test("a duration has three digits in the largest unit that fits", () => {
   expect([0, 0.004, 26.618, 999.7, 222_442, 3.6e9].map(duration)).toEqual([
@@ -38,4 +38,14 @@ test("a tick drops the zeros after the point, and no others", () => {
     formatTick(2.05, "watts"),
   ];
   expect(ticks).toEqual(["10 TFLOP/s", "1.5 MB", "100%", "0.05", "2.05 W"]);
+});
+
+test("a change has its sign, unless it is none", () => {
+  expect([1500, -20, 0].map((us) => signed(us, duration))).toEqual(["+1.50 ms", "−20.0 µs", "0"]);
+});
+
+test("a common folder is made of whole names, and leaves each path something", () => {
+  expect(commonFolder(["/logs/run1/a", "/logs/run12/a"])).toBe("/logs/");
+  expect(commonFolder(["logs/a/b", "logs/a"])).toBe("logs/");
+  expect(commonFolder(["a/x", "b/x"])).toBe("");
 });

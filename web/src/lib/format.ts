@@ -34,9 +34,11 @@ export const bytes = (size: number) => scaled(size, BYTES);
 export const compact = (value: number) => scaled(value, PLAIN);
 export const count = (value: number) => value.toLocaleString("en-US");
 export const percent = (fraction: number) => `${(fraction * 100).toFixed(1)}%`;
+export const signed = (value: number, format: (value: number) => string) =>
+  (value > 0 ? "+" : value < 0 ? "−" : "") + format(Math.abs(value));
 export const plural = (n: number, noun: string) => `${count(n)} ${noun}${n === 1 ? "" : "s"}`;
-export const sentence = (text: string) =>
-  text.charAt(0).toUpperCase() + text.slice(1) + (text.endsWith(".") ? "" : ".");
+export const capital = (text: string) => text.charAt(0).toUpperCase() + text.slice(1);
+export const sentence = (text: string) => capital(text) + (text.endsWith(".") ? "" : ".");
 
 /** A moment, with enough digits to tell it from one `resolution` microseconds away. */
 export function moment(us: number, resolution: number): string {
@@ -83,6 +85,13 @@ export const formatTick = (value: number, unit: Unit) =>
 
 /** The end of a long path to a file or an op, which is the part that tells it from others. */
 export const shortPath = (path: string) => (path.length > 36 ? path.replace(/^.+(?=\/[^/]*\/[^/]*$)/, "…") : path);
+
+/** The folders that all paths begin with, up to and with a slash. */
+export function commonFolder([first = "", ...others]: string[]): string {
+  const folders = first.split("/").slice(0, -1);
+  const starts = folders.map((_, i) => `${folders.slice(0, i + 1).join("/")}/`);
+  return starts.findLast((start) => others.every((path) => path.startsWith(start))) ?? "";
+}
 
 /** A column's name as a heading. */
 export const columnLabel = (name: string) =>

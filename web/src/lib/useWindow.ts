@@ -25,6 +25,7 @@ export function useWindow(count: number, rowHeight: number, content: unknown) {
   const start = Math.max(0, Math.min(end, topRow) - SPARE_ROWS);
   return {
     count,
+    height,
     start,
     end,
     indices: Array.from({ length: end - start }, (_, i) => start + i),

@@ -5,6 +5,9 @@ import { percent } from "../lib/format";
 import { link } from "../state/location";
 import { stepParts } from "../tools/steps";
 
+/** Less would read as 0.0%. */
+const LEAST_SHARE = 0.0005;
+
 export function BreakdownCard({ breakdown }: { breakdown: Breakdown }) {
   const { wall_us: wall, over, measured_on: place, comm_overlapped_us: overlapped } = breakdown;
   const rows = (sort: string) => {
@@ -19,7 +22,7 @@ export function BreakdownCard({ breakdown }: { breakdown: Breakdown }) {
   return (
     <Card title={`${over === "steps" ? "Step time" : "Time"} on the ${place}`}>
       <Split shares={shares} unit="us" />
-      {!!overlapped && (
+      {!!overlapped && overlapped / wall >= LEAST_SHARE && (
         <a class="remark" href={rows("comm_overlapped_us")}>
           Another {percent(overlapped / wall)} is communication hidden behind compute.
         </a>

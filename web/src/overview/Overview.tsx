@@ -1,7 +1,8 @@
-// The first page: what ran, and where its time went.
+// The first page: what is worth fixing, what ran, and where its time went.
 import { Figure } from "../charts/Figures";
 import type { Run } from "../data/source";
-import type { Report } from "../data/types";
+import type { Report, StepTimes } from "../data/types";
+import { Findings } from "../findings/Findings";
 import { count, duration, plural } from "../lib/format";
 import { link } from "../state/location";
 import { useRows } from "../table/useRows";
@@ -12,19 +13,27 @@ import { RunCards } from "./RunCards";
 import { TopRows } from "./TopRows";
 import "./overview.css";
 
+function StepFigure({ steps }: { steps: StepTimes | null }) {
+  const remark = steps?.count
+    ? `${steps.inferred ? `${count(steps.count)} inferred` : plural(steps.count, "step")}, p95 ${duration(steps.p95_us ?? 0)}`
+    : "No steps were found";
+  return (
+    <Figure
+      label={steps?.kind ? `Median ${steps.kind} step` : "Median step"}
+      value={steps?.median_us == null ? "–" : duration(steps.median_us)}
+      remark={remark}
+      href={link({ page: "steps", kind: steps?.kind ?? "" })}
+    />
+  );
+}
+
 function Figures({ report }: { report: Report }) {
   const { steps, ranks, world_size: world } = report;
-  const stepRemark = steps?.count
-    ? `${plural(steps.count, steps.inferred ? "inferred step" : "step")}, p95 ${duration(steps.p95_us ?? 0)}`
-    : "No steps are marked";
   return (
     <div class="figures">
-      <Figure
-        label="Median step"
-        value={steps?.median_us == null ? "–" : duration(steps.median_us)}
-        remark={stepRemark}
-        href={link({ page: "steps" })}
-      />
+      {(steps?.kinds.length ? steps.kinds : [steps]).map((kind) => (
+        <StepFigure key={kind?.kind} steps={kind} />
+      ))}
       <Figure
         label="Recorded"
         value={report.duration_us === null ? "–" : duration(report.duration_us)}
@@ -63,6 +72,7 @@ export function Overview({ run }: { run: Run }) {
         {started && <span class="muted">{started.toISOString().slice(0, 19).replace("T", " ")} UTC</span>}
       </header>
       <Messages kind="Warning" texts={[...warnings]} card />
+      <Findings findings={report.findings} />
       <Figures report={report} />
       <div class="cards">
         {!!report.breakdown?.wall_us && <BreakdownCard breakdown={report.breakdown} />}

@@ -35,7 +35,7 @@ export function App({ source }: { source: Source }) {
       )}
       {info ? (
         // A run whose files changed, as when another rank finishes writing, starts afresh.
-        <OpenRun key={`${info.name} ${info.files} ${info.size_bytes}`} source={source} info={info} />
+        <OpenRun key={`${info.name} ${info.files} ${info.size_bytes}`} source={source} info={info} runs={list!.runs} />
       ) : (
         <main>{list ? <NoRun list={list} name={name} /> : !error && <Loading />}</main>
       )}
@@ -57,7 +57,7 @@ async function load(source: Source, name: string): Promise<Run> {
   return { source: run, report, tables: await run.tables() };
 }
 
-function Pages({ run }: { run: Run }) {
+function Pages({ run, runs }: { run: Run; runs: RunInfo[] }) {
   const tools = useMemo(() => toolsOf(run.tables), [run]);
   // If the server cannot tell which tables have rows, all are offered, and each says for itself.
   const { data: filled } = useLoad(() => run.source.available().catch(() => run.tables.map(({ name }) => name)));
@@ -65,16 +65,16 @@ function Pages({ run }: { run: Run }) {
     <>
       <Navigation run={run} tools={tools} filled={filled} />
       <main>
-        <Page run={run} tools={tools} filled={filled} />
+        <Page run={run} runs={runs} tools={tools} filled={filled} />
       </main>
       <Tip />
     </>
   );
 }
 
-function OpenRun({ source, info }: { source: Source; info: RunInfo }) {
+function OpenRun({ source, info, runs }: { source: Source; info: RunInfo; runs: RunInfo[] }) {
   const { data: run, error } = useLoad(() => load(source, info.name));
-  if (run) return <Pages run={run} />;
+  if (run) return <Pages run={run} runs={runs} />;
   return (
     <main>
       {error ? (

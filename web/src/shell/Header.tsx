@@ -17,7 +17,9 @@ function RunPicker({ runs, current }: { runs: RunInfo[]; current?: RunInfo }) {
     <select
       aria-label="Run"
       value={current?.name ?? ""}
-      onChange={(event) => location.assign(toHash({ run: event.currentTarget.value, page: param("page") }))}
+      onChange={(event) =>
+        location.assign(toHash({ run: event.currentTarget.value, page: param("page"), base: param("base") }))
+      }
     >
       {!current && (
         <option value="" disabled>

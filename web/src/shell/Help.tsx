@@ -25,6 +25,7 @@ const SHEET: Record<string, [keys: string[], effect: string][]> = {
     [["↑", "↓", "Wheel"], "Scroll the tracks"],
     [["F", "Double click"], "Zoom to the selection"],
     [["0"], "Show the whole run"],
+    [["C"], "Show or hide the critical path"],
   ],
   "Selecting on the timeline": [
     [["Click"], "An event"],

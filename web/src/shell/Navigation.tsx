@@ -10,9 +10,15 @@ import { tableNamed } from "../table/useRows";
 import { pageOfTable, tabOfPage, type Tool } from "../tools/tools";
 import { currentPage, type PageProps } from "./Page";
 
-const VIEWS = { overview: "Overview", timeline: "Timeline", flame: "Flame graph" };
+const VIEWS = {
+  overview: "Overview",
+  timeline: "Timeline",
+  flame: "Flame graph",
+  source: "Source",
+  compare: "Compare",
+};
 /** What the keys 1 to 9 open. */
-const NUMBERED = [...Object.keys(VIEWS), "inputs", "devices", "steps", "kernels", "hlo-ops", "ops"];
+const NUMBERED = ["overview", "timeline", "flame", "inputs", "devices", "steps", "kernels", "hlo-ops", "ops"];
 
 export const navigationShown = signal(true);
 
@@ -32,7 +38,9 @@ export function Navigation({ run, tools, filled }: PageProps) {
   useKeys(Object.fromEntries(NUMBERED.map((target, i) => [i + 1, () => open(target)])));
 
   // Until the server has looked into every table, the report tells of some.
-  const hasRows = (table: string) => filled?.includes(table) ?? !!run.report.top[table]?.total_rows;
+  const { top, findings, steps } = run.report;
+  const reported: Record<string, number | undefined> = { findings: findings.length, steps: steps?.count };
+  const hasRows = (table: string) => filled?.includes(table) ?? !!(reported[table] ?? top[table]?.total_rows);
   const firstFilled = (tool: Tool) => tool.tabs.find(({ table }) => hasRows(table));
   const entry = (tool: Tool) => {
     const table = tableNamed(run, (firstFilled(tool) ?? tool.tabs[0]!).table)!;

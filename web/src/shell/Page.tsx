@@ -1,5 +1,7 @@
 import { SourcePage } from "../code/SourcePage";
+import { ComparePage } from "../compare/ComparePage";
 import type { Run } from "../data/source";
+import type { RunInfo } from "../data/types";
 import { FlamePage } from "../flame/FlamePage";
 import { Overview } from "../overview/Overview";
 import { param } from "../state/location";
@@ -17,12 +19,13 @@ export interface PageProps {
 
 export const currentPage = () => param("page") || "overview";
 
-export function Page({ run, tools, filled }: PageProps) {
+export function Page({ run, tools, filled, runs }: PageProps & { runs: RunInfo[] }) {
   const page = currentPage();
   if (page === "overview") return <Overview run={run} />;
   if (page === "timeline") return <TimelinePage run={run} />;
   if (page === "flame") return <FlamePage run={run} />;
   if (page === "source") return <SourcePage run={run} />;
+  if (page === "compare") return <ComparePage run={run} runs={runs} />;
   const tool = tools.find((tool) => tabOfPage(tool, page));
   if (tool) return <ToolPage key={tool.caption} run={run} tool={tool} tab={tabOfPage(tool, page)!} filled={filled} />;
   return <Empty title={`There is no page ${page}`} advice="Choose one from the list" />;

@@ -1,5 +1,5 @@
 // Where a row leads: to its events on the timeline, its node in the graph, or its source.
-import { numberIn, type Row, textIn } from "../data/rows";
+import { amountIn, numberIn, type Row, textIn } from "../data/rows";
 import type { TableInfo } from "../data/types";
 import { around, formatSpan } from "../timeline/span";
 import { link, type Params } from "./location";
@@ -7,10 +7,11 @@ import { link, type Params } from "./location";
 /** Tables whose names are not those of events. */
 const NOT_EVENTS = ["environment", "counters", "metrics"];
 
-/** The timeline with a stretch of one rank's time selected. */
+/** The timeline with a stretch selected, in the times that its rank recorded. */
 export function stretchOnTimeline(start: number, length: number, rank?: number): Params {
   const span = { from: start, to: start + length };
-  return { page: "timeline", zoom: formatSpan(around(span, 0.8)), range: length > 0 ? formatSpan(span) : "", rank };
+  const [zoom, range] = [formatSpan(around(span, 0.8)), length > 0 ? formatSpan(span) : ""];
+  return { page: "timeline", zoom, range, rank, clock: rank ? "recorded" : "" };
 }
 
 export const searchLink = (name: string) => link({ page: "timeline", q: name });
@@ -21,10 +22,30 @@ export function timeLink(row: Row, column = "start_us"): string | undefined {
   return start === undefined ? undefined : link(stretchOnTimeline(start, length ?? 0, numberIn(row, "rank")));
 }
 
+/** The tables of ranks give times on the timeline's clock already. */
+function alignedLink(row: Row): string | undefined {
+  const [start, length] = [numberIn(row, "start_us"), numberIn(row, "duration_us")];
+  if (start === undefined) return undefined;
+  // A row of collectives knows only their mean length, which will do for a zoom but not for a range.
+  const mean = amountIn(row, "total_us") / (numberIn(row, "count") || 1);
+  const stretch = stretchOnTimeline(start, length ?? mean, numberIn(row, "rank"));
+  return link({ ...stretch, clock: "", range: length === undefined ? "" : stretch.range });
+}
+
+const whenLink = (table: TableInfo, row: Row, column?: string) =>
+  table.topic === "ranks" ? alignedLink(row) : timeLink(row, column);
+
+export const lineLink = (file: string, line?: number | null) => link({ page: "source", file, line: line ?? "" });
+
 /** A place is `file:line`, which may go on with `:column`. */
-export function sourceLink(place: string): string {
+export function parsePlace(place: string): { file: string; line?: number } {
   const [, file = place, line] = /^(.*?):(\d+)(:\d+)?$/.exec(place) ?? [];
-  return link({ page: "source", file, line });
+  return { file, line: line ? Number(line) : undefined };
+}
+
+export function sourceLink(place: string): string {
+  const { file, line } = parsePlace(place);
+  return lineLink(file, line);
 }
 
 /** An exported page holds one neighbourhood only, so nothing leads to another. */
@@ -41,7 +62,7 @@ export function rowLink(table: TableInfo, row: Row, live: boolean): string | und
   if (table.name === "op-profile" && row.kind !== "op") return graphLink(row, live);
   // PyTorch's ops may be named with their shapes, which their events are not.
   const name = textIn(row, "name").replace(/ \[.*/, "") || textIn(row, "op");
-  return timeLink(row) ?? (name ? searchLink(name) : undefined);
+  return whenLink(table, row) ?? (name ? searchLink(name) : undefined);
 }
 
 export function cellLink(table: TableInfo, row: Row, column: string, live: boolean): string | undefined {
@@ -59,10 +80,13 @@ export function cellLink(table: TableInfo, row: Row, column: string, live: boole
       return graphLink({ name: text, program_id: row.program_id }, live);
     case "source":
       return sourceLink(text);
+    case "file":
+    case "line":
+      return table.name === "lines" ? sourceLink(textIn(row, "source")) : undefined;
     case "start_us":
     case "time_us":
     case "peak_at_us":
-      return timeLink(row, column);
+      return whenLink(table, row, column);
     case "step":
       return live ? link({ page: "flame", steps: text, ranks: numberIn(row, "rank") }) : undefined;
     case "allocator":

@@ -3,7 +3,7 @@ import { shortName, toRow } from "../data/rows";
 import type { Column, TableInfo, TablePage, Value } from "../data/types";
 import { formatValue, moment, shortPath } from "../lib/format";
 import { cellLink, graphLink } from "../state/links";
-import { isMoment, nameColumn, type ShownColumn } from "./columns";
+import { isMoment, isPath, nameColumn, type ShownColumn } from "./columns";
 
 interface Props {
   table: TableInfo;
@@ -19,7 +19,7 @@ export function cellText(value: Value, column: Column, page: TablePage): string 
   // Three digits would make neighbouring starts look equal.
   if (isMoment(column.name) && typeof value === "number") return moment(value, Math.max(0.001, value / 1e5));
   const text = formatValue(value, column.unit);
-  if (column.name === "source") return shortPath(text);
+  if (isPath(column.name)) return shortPath(text);
   return column.unit === "symbol" ? shortName(page, text) : text;
 }
 
@@ -38,18 +38,25 @@ export function Row({ table, columns, page, values, live, branch }: Props) {
   const node = graphLink(row, live);
   const named = nameColumn(table)?.name;
   return (
-    <div class={row.bottleneck === true ? "row marked" : "row"} role="row">
+    <div class={row.bottleneck === true || row.straggler === true ? "row marked" : "row"} role="row">
       {columns.map((column) => {
         const value = values[column.position] ?? null;
         const text = cellText(value, column, page);
         const href = cellLink(table, row, column.name, live);
+        // Hardware counters differ only at the end of their long names.
+        const isTail = column.name === (table.name === "counters" ? "name" : "counter");
         const share = column.barMax && typeof value === "number" ? Math.min(1, value / column.barMax) : 0;
         return (
-          <div key={column.name} role="cell" class={column.numeric ? "numeric" : undefined} title={`${value ?? ""}`}>
+          <div
+            key={column.name}
+            role="cell"
+            class={column.numeric ? "numeric" : isTail ? "tail" : undefined}
+            title={`${value ?? ""}`}
+          >
             {share > 0 && <i class="bar" style={{ transform: `scaleX(${share})` }} />}
             {column.name === named && branch}
             {column.name === "name" && node && node !== href && <GraphIcon href={node} />}
-            {href ? <a href={href}>{text}</a> : text}
+            {href ? <a href={href}>{text}</a> : isTail ? <bdi>{text}</bdi> : text}
           </div>
         );
       })}

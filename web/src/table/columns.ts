@@ -24,6 +24,7 @@ const ICON_ROOM = 20;
 
 /** Whether the column tells when, rather than how long. */
 export const isMoment = (name: string) => ["start_us", "time_us"].includes(name) || name.endsWith("_at_us");
+export const isPath = (name: string) => name === "source" || name === "file";
 export const isTree = (table: TableInfo) => table.columns.some(({ unit }) => unit === "depth");
 /** The column that names a row of a tree. */
 export const nameColumn = (table: TableInfo) => table.columns.find(({ unit }) => unit === "text" || unit === "symbol");
@@ -33,7 +34,7 @@ function charactersFor({ name, unit }: Column, position: number, page: TablePage
   if (unit === "number") return 3;
   if (isMoment(name)) return 11;
   if (isAmount(unit)) return Math.max(CHARACTERS[unit] ?? 8, formatValue(page.columns[position]!.max, unit).length + 1);
-  const shorten = name === "source" ? shortPath : (text: string) => shortName(page, text);
+  const shorten = isPath(name) ? shortPath : (text: string) => shortName(page, text);
   const longest = Math.max(...page.rows.map((row) => shorten(String(row[position] ?? "")).length));
   const least = unit === "symbol" ? 36 : page.rows.length < page.total ? 12 : 0;
   return Math.max(least, Math.min(52, longest));
@@ -47,7 +48,7 @@ export function shownColumns(table: TableInfo, page: TablePage): ShownColumn[] {
     const amount = isAmount(column.unit);
     const numeric = amount || column.unit === "number";
     const label = columnLabel(column.name);
-    const characters = Math.max(label.length + 1, charactersFor(column, position, page));
+    const characters = Math.max(label.length + 2, charactersFor(column, position, page));
     const barMax = !amount || isMoment(column.name) ? null : column.unit === "fraction" ? 1 : max;
     const room = column !== nameColumn(table) ? 0 : isTree(table) ? TREE_ROOM : ICON_ROOM;
     return [{ ...column, position, label, numeric, barMax, width: characters * CHARACTER_WIDTH + CELL_PADDING + room }];

@@ -1,5 +1,5 @@
 // The names of the lanes in sight, with their controls.
-import { plural } from "../lib/format";
+import { duration, plural, signed } from "../lib/format";
 import { push } from "../state/location";
 import { cycleFold, goToNearest, listing } from "./actions";
 import type { Lane, TrackLane } from "./layout";
@@ -56,6 +56,17 @@ function TrackLabel({ timeline, lane, ranked }: { timeline: Timeline; lane: Trac
   );
 }
 
+function ClockOffset({ offset }: { offset: number }) {
+  if (!offset) return null;
+  const about = `Collectives show its clock to be about ${duration(Math.abs(offset))} ${offset > 0 ? "ahead" : "behind"}. Tables keep the times as recorded.`;
+  return (
+    <span class="muted clock" title={about}>
+      {" "}
+      · shifted by {signed(-offset, duration)}
+    </span>
+  );
+}
+
 function Label({ timeline, lane, ranked }: { timeline: Timeline; lane: Lane; ranked: boolean }) {
   if (lane.kind === "track") return <TrackLabel timeline={timeline} lane={lane} ranked={ranked} />;
   if (lane.kind === "more") {
@@ -71,6 +82,7 @@ function Label({ timeline, lane, ranked }: { timeline: Timeline; lane: Lane; ran
       <Chevron turn={lane.shut ? 0 : 90} />
       {ranked && <span class="muted">Rank {lane.group.rank} </span>}
       {lane.group.name}
+      <ClockOffset offset={lane.group.clock_offset_us} />
     </button>
   );
 }

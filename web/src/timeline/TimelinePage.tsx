@@ -1,19 +1,20 @@
-import { useEffect, useMemo } from "preact/hooks";
+import { useEffect, useLayoutEffect, useMemo } from "preact/hooks";
 import type { Run } from "../data/source";
 import type { TrackList } from "../data/types";
 import { duration } from "../lib/format";
 import { useLoad } from "../lib/useLoad";
-import { param, push } from "../state/location";
+import { param, push, replace } from "../state/location";
 import { SearchField } from "../widgets/SearchField";
 import { Empty, Failure, Loading, Prose } from "../widgets/Status";
 import { uncover } from "./actions";
+import { PathBar, PathSwitch } from "./CriticalPath";
 import { Minimap } from "./Minimap";
 import { Timeline } from "./model";
 import { EventPanel } from "./panel/EventPanel";
 import { RangePanel } from "./panel/RangePanel";
 import { Ruler } from "./Ruler";
 import { Search } from "./Search";
-import { lengthOf, zoomed } from "./span";
+import { formatSpan, lengthOf, parseSpan, shifted, zoomed } from "./span";
 import { Tracks } from "./Tracks";
 import { useTimelineKeys } from "./useTimelineKeys";
 import "./timeline.css";
@@ -26,12 +27,27 @@ export function TimelinePage({ run }: { run: Run }) {
   return <LoadedTimeline run={run} list={list} />;
 }
 
+/** A link from a table has times as its rank recorded them, which are moved to the timeline's clock. */
+function useAlignedLinks(timeline: Timeline) {
+  const clock = param("clock");
+  useLayoutEffect(() => {
+    if (clock !== "recorded") return;
+    const aligned = (key: string) => {
+      const span = parseSpan(param(key));
+      return span && formatSpan(shifted(span, -timeline.clockOffsetOf(param("rank"))));
+    };
+    replace({ zoom: aligned("zoom"), range: aligned("range"), clock: "" });
+  }, [clock]);
+}
+
 function LoadedTimeline({ run, list }: { run: Run; list: TrackList }) {
   const timeline = useMemo(() => new Timeline(run.source, list), []);
   useTimelineKeys(timeline);
+  useAlignedLinks(timeline);
   return (
     <div class="stack timeline">
       <Toolbar timeline={timeline} />
+      {run.source.live && <PathBar timeline={timeline} />}
       <div class="axes">
         <div class="corner">
           <SearchField label="Filter tracks" name="tracks" />
@@ -82,6 +98,7 @@ function Toolbar({ timeline }: { timeline: Timeline }) {
           Whole run
         </button>
       </div>
+      {timeline.source.live && <PathSwitch timeline={timeline} />}
       <button onClick={toggleGroups}>{anyShut ? "Expand all" : "Collapse all"}</button>
     </div>
   );

@@ -5,6 +5,7 @@ import { useRef } from "preact/hooks";
 import { useResize } from "../lib/useResize";
 import { Empty } from "../widgets/Status";
 import { clearSelection, pick } from "./actions";
+import { drawPath } from "./draw/path";
 import { drawRange, drawSelectedEvent } from "./draw/selection";
 import { drawLanes } from "./draw/tracks";
 import { useCanvas } from "./draw/useCanvas";
@@ -34,6 +35,7 @@ function Canvas({ timeline }: { timeline: Timeline }) {
     () => [timeline.width.value, timeline.height.value],
     (context) => {
       drawLanes(context, timeline);
+      drawPath(context, timeline);
       drawRange(context, timeline, timeline.height.value);
       drawSelectedEvent(context, timeline);
     },

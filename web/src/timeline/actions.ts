@@ -76,7 +76,7 @@ export async function goToNeighbour(timeline: Timeline, step: -1 | 1) {
 }
 
 /** Unfolds whatever hides an event, and scrolls to it. */
-export function uncover(timeline: Timeline, { track, row }: EventPlace) {
+export function uncover(timeline: Timeline, { track, row }: Pick<EventPlace, "track" | "row">) {
   const group = timeline.groupKeyOf(track);
   if (!timeline.laneOf(track)) replace(listing("shut", group, false));
   if (!timeline.laneOf(track)) replace(listing("open", group, true));

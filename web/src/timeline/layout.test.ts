@@ -13,7 +13,9 @@ const none: Choices = { pins: new Set(), open: new Set(), shut: new Set(), filte
 // Each stream is busier than the one before it, and is followed by a derived track.
 const tracks = Array.from({ length: 10 }, (_, i) => [track(2 * i, "spans", i), track(2 * i + 1, "derived", 0)]).flat();
 const keys = (choices: Partial<Choices>) =>
-  layOut([{ name: "GPU", rank: 12, tracks }], { ...none, ...choices }).lanes.map((lane) => lane.key);
+  layOut([{ name: "GPU", clock_offset_us: 0, rank: 12, tracks }], { ...none, ...choices }).lanes.map(
+    (lane) => lane.key,
+  );
 
 test("the quietest streams are left out with their derived tracks, until asked for", () => {
   expect(keys({}).slice(0, 3)).toEqual(["g0", "4", "5"]);

@@ -1,7 +1,7 @@
 // The timeline's state. What can be shared is derived from the URL; the rest are signals here.
 import { computed, signal } from "@preact/signals";
 import type { RunSource } from "../data/source";
-import type { EventDetails, TrackList } from "../data/types";
+import type { EventDetails, PathSegment, TrackList } from "../data/types";
 import { param, push, replace } from "../state/location";
 import { type Lane, layOut, type TrackLane } from "./layout";
 import { PixelCache } from "./pixels";
@@ -17,6 +17,8 @@ export class Timeline {
   readonly height = signal(0);
   readonly scrollTop = signal(0);
   readonly selected = signal<EventDetails | null>(null);
+  /** The critical path, while it is shown. */
+  readonly path = signal<PathSegment[]>([]);
   /** A range that is still being dragged out. */
   readonly draft = signal<Span | undefined>(undefined);
   readonly error = signal<string | undefined>(undefined);
@@ -90,6 +92,11 @@ export class Timeline {
 
   laneAt(y: number): Lane | undefined {
     return this.visible.value.findLast((lane) => y >= this.yOf(lane) && y < this.yOf(lane) + lane.height);
+  }
+
+  /** What to add to a time here to get the one that a rank recorded. */
+  clockOffsetOf(rank: string): number {
+    return this.list.groups.find((group) => String(group.rank) === rank)?.clock_offset_us ?? 0;
   }
 
   groupKeyOf(track: number): string {

@@ -7,15 +7,13 @@ import { param, push } from "../state/location";
 import { flagsInUrl } from "../table/query";
 import { useRows } from "../table/useRows";
 import { Choice } from "../widgets/Choice";
-import { Field } from "../widgets/Field";
+import { checkNumber, Field } from "../widgets/Field";
 import { Picker } from "../widgets/Picker";
 
 /** A list offers everything, whatever is chosen now. */
 const WHOLE_RUN = { ranks: "", steps: "", from: undefined, to: undefined, settings: { space: "", allocator: "" } };
 /** The graph sets these by clicks. */
 const UNLISTED = ["node", "open"];
-
-const checkNumber = (text: string) => (/^\d+$/.test(text) ? "" : "Give a whole number.");
 
 function ProgramPicker({ run }: { run: Run }) {
   const rows = useRows(run, "programs", WHOLE_RUN).data?.rows ?? [];

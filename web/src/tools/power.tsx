@@ -6,6 +6,7 @@ import { amountIn, type Row, textIn } from "../data/rows";
 import type { Run } from "../data/source";
 import { formatValue } from "../lib/format";
 import { useRows } from "../table/useRows";
+import { onRank } from "./names";
 
 const POWER = [part("mean_watts", "Mean"), rest("max_watts", ["mean_watts"], "Up to the maximum", COLOUR.sky)];
 const WINDOWS = [
@@ -18,16 +19,8 @@ const WINDOWS = [
   "energy_joules",
 ];
 
-/** Names a part of a device, with its rank only where there are several. */
 const onDevice = (run: Run, column: string) => (row: Row) =>
-  [
-    run.report.ranks.length > 1 && `Rank ${textIn(row, "rank")}`,
-    textIn(row, "device"),
-    "core" in row && `core ${row.core}`,
-    textIn(row, column),
-  ]
-    .filter(Boolean)
-    .join(" · ");
+  onRank(run, row, textIn(row, "device"), "core" in row && `core ${row.core}`, textIn(row, column));
 
 export function PowerCharts({ run }: { run: Run }) {
   const watts = (row: Row, column: string) => formatValue(amountIn(row, column), "watts");

@@ -2,7 +2,7 @@
 import { Card, RowsCard } from "../charts/Card";
 import { Columns } from "../charts/Columns";
 import { COLOUR, type Part, part } from "../charts/parts";
-import { distinct, textIn } from "../data/rows";
+import { distinct, type Row, textIn } from "../data/rows";
 import type { Run } from "../data/source";
 import type { Breakdown } from "../data/types";
 import { param } from "../state/location";
@@ -26,6 +26,22 @@ export function chooseRank(ranks: string[]) {
   return { rank, picker: ranks.length > 1 && <Picker label="Rank" name="rank" value={rank} options={options} /> };
 }
 
+/** Colours that no part of a step has. */
+const KIND_COLOURS = [COLOUR.green, COLOUR.vermilion, COLOUR.sky, COLOUR.yellow, COLOUR.slate];
+
+/** The kinds among the steps, the steps of the chosen kind, and the list that chooses it if there are several. */
+function chooseKind(steps: Row[]) {
+  const names = distinct(steps, "kind").filter(Boolean).sort();
+  const kinds = names.map((label, i) => ({ label, colour: KIND_COLOURS[i % KIND_COLOURS.length]! }));
+  const kind = names.find((name) => name === param("kind")) ?? "";
+  const options = ["", ...names].map((name): [string, string] => [name, name || "All kinds"]);
+  return {
+    kinds,
+    shown: kind ? steps.filter((row) => row.kind === kind) : steps,
+    kindPicker: names.length > 1 && <Picker label="Kind of step" name="kind" value={kind} options={options} />,
+  };
+}
+
 export function StepCard({ run, table, title, parts }: { run: Run; table: string; title: string; parts: Part[] }) {
   // Of a whole job only one rank is fetched. Which ranks a selection holds, its rows tell.
   const ofAll = chooseRank(run.report.ranks.map(String));
@@ -39,9 +55,21 @@ export function StepCard({ run, table, title, parts }: { run: Run; table: string
       </Card>
     );
   }
+  const { kinds, shown, kindPicker } = chooseKind(rows?.length ? rows : (steps.data?.rows ?? []));
+  const pickers = (
+    <span class="option">
+      {kindPicker}
+      {picker}
+    </span>
+  );
   return (
-    <RowsCard title={title} size="wide" aside={picker} load={steps} whole>
-      {(data) => <Columns rows={rows?.length ? rows : data.rows} parts={parts} each="step" />}
+    <RowsCard title={title} size="wide" aside={pickers} load={steps} whole>
+      {() => (
+        <>
+          <Columns rows={shown} parts={parts} each="step" kinds={kinds} />
+          {shown.some((row) => row.inferred) && <p class="remark">These steps are inferred from what repeats.</p>}
+        </>
+      )}
     </RowsCard>
   );
 }

@@ -6,6 +6,9 @@ import type { TableInfo } from "../data/types";
 import { GraphViewer } from "../graph/GraphViewer";
 import { title } from "../lib/format";
 import type { BodyProps } from "../table/usePages";
+import { CriticalPathCharts } from "./criticalPath";
+import { FindingCharts, LineCharts } from "./diagnosis";
+import { GapCharts, IdleCharts, LaunchCharts } from "./idle";
 import { BatchCharts, InferenceCharts } from "./inference";
 import { InputCharts, TfFunctionCharts } from "./input";
 import { CopyCharts, KernelCharts, KernelStatCharts } from "./kernels";
@@ -14,6 +17,7 @@ import { MemoryViewerCharts } from "./memoryViewer";
 import { FrameworkOpCharts, HloOpCharts, ModuleCharts, OpProfileCharts } from "./ops";
 import { DcnCharts, PodCharts } from "./pod";
 import { CounterCharts, PowerCharts } from "./power";
+import { RankCharts } from "./ranks";
 import { RooflineCharts } from "./roofline";
 import { StepCharts } from "./steps";
 
@@ -39,6 +43,23 @@ const under = (charts: Tab["charts"], captions: Record<string, string>) =>
 
 const TOOLS: Tool[] = [
   { group: "", caption: "Steps", tabs: [tab("steps", "Steps", StepCharts), tab("devices")] },
+  { group: "Diagnosis", caption: "Findings", tabs: under(FindingCharts, { findings: "Findings" }) },
+  { group: "Diagnosis", caption: "Lines", tabs: under(LineCharts, { lines: "Lines" }) },
+  {
+    group: "Diagnosis",
+    caption: "Idle time",
+    tabs: [
+      tab("idle", "By cause", IdleCharts),
+      tab("gaps", "Gaps", GapCharts),
+      tab("launches", "Launches", LaunchCharts),
+    ],
+  },
+  {
+    group: "Diagnosis",
+    caption: "Ranks",
+    tabs: under(RankCharts, { collectives: "Collectives", "rank-waits": "Waits" }),
+  },
+  { group: "Diagnosis", caption: "Critical path", tabs: under(CriticalPathCharts, { "critical-path": "Segments" }) },
   { group: "Compute", caption: "Op profile", tabs: under(OpProfileCharts, { "op-profile": "Tree" }) },
   { group: "Compute", caption: "HLO ops", tabs: under(HloOpCharts, { "hlo-ops": "Instructions" }) },
   {

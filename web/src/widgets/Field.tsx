@@ -11,6 +11,8 @@ interface Props {
   check?: (text: string) => string;
 }
 
+export const checkNumber = (text: string) => (/^\d+$/.test(text) ? "" : "Give a whole number.");
+
 /** A text that takes effect on Enter, or when the field is left. */
 export function Field({ name, label, example, about, check }: Props) {
   const input = useRef<HTMLInputElement>(null);

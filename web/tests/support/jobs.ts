@@ -1,5 +1,6 @@
 // A small run for each tool, with round figures.
 import { hloModule, type Instruction, metadataPlane, MODULE, PROGRAM } from "./hlo";
+import { FAULTS } from "./faults";
 import { writeProgram } from "./program";
 import { launch, names, span, times, writeTrace } from "./traces";
 import { type Field, message, nested, plane, type Stats, writeSpace, type XEvent } from "./xspace";
@@ -182,4 +183,4 @@ function power(folder: string) {
   ]);
 }
 
-export const JOBS = { program: writeProgram, torch, memory, input, pod, dcn, serving, power };
+export const JOBS = { ...FAULTS, program: writeProgram, torch, memory, input, pod, dcn, serving, power };

@@ -16,6 +16,8 @@ export interface Snapshot {
 /** Runs `compute` as a promise, so that what it throws becomes a rejection. */
 const later = <T>(compute: () => T) => Promise.resolve().then(compute);
 
+const needsServer = () => Promise.reject(new Error("An exported page does not hold this. `steplens view` has it."));
+
 function refuseTimes({ steps, from, to }: Selection) {
   if (steps || from !== undefined || to !== undefined) {
     throw new Error("An exported page has figures for the whole run only. `steplens view` can narrow them.");
@@ -74,6 +76,9 @@ function openSnapshot(snapshot: Snapshot): RunSource {
     timeline: (query) => later(() => timeline().reduce(query)),
     event: (query) => later(() => timeline().event(query)),
     search: (query) => later(() => timeline().search(query)),
+    criticalPath: needsServer,
+    diff: needsServer,
+    diffFlame: needsServer,
   };
 }
 

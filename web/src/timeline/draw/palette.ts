@@ -1,5 +1,6 @@
 // The theme's colours, as a canvas needs them.
 import { computed } from "@preact/signals";
+import { CLASSES } from "../../charts/parts";
 import { FULL_DENSITY, HUES } from "../../data/items";
 import { theme } from "../../state/theme";
 
@@ -35,6 +36,8 @@ export const palette = computed(() => {
     theme: theme.value,
     /** By `hue + HUES × density`. */
     fills,
+    /** By the class of a segment of the critical path. */
+    classes: new Map(CLASSES.map(({ label, colour }) => [label, read(colour.slice("var(--".length, -1))])),
     surface,
     raised: read("raised"),
     line: read("line"),

@@ -9,7 +9,7 @@ import type { Context } from "./useCanvas";
 /** Paths far beyond the canvas are slow to draw, and lose precision. */
 const FARTHEST = 20_000;
 
-interface Box {
+export interface Box {
   left: number;
   right: number;
   top: number;
@@ -18,7 +18,7 @@ interface Box {
 
 const near = (x: number) => Math.max(-FARTHEST, Math.min(FARTHEST, x));
 
-function boxOf(timeline: Timeline, event: EventPlace): Box | undefined {
+export function boxOf(timeline: Timeline, event: Omit<EventPlace, "id" | "kind">): Box | undefined {
   const lane = timeline.standInFor(event.track);
   if (!lane) return undefined;
   const { from, to } = spanOf(event);

@@ -5,7 +5,7 @@ import { link, param, push } from "../../state/location";
 import { DataTable } from "../../table/DataTable";
 import { Choice } from "../../widgets/Choice";
 import type { Timeline } from "../model";
-import { lengthOf, type Span } from "../span";
+import { lengthOf, shifted, type Span } from "../span";
 import { Panel } from "./Panel";
 
 const TABLES = ["kernels", "hlo-ops", "ops"];
@@ -16,7 +16,8 @@ export function RangePanel({ run, timeline, range }: { run: Run; timeline: Timel
   const tabs = { ...Object.fromEntries(tables.map(({ name }) => [name, title(name)])), flame: "Flame graph" };
   const tab = Object.hasOwn(tabs, param("tab")) ? param("tab") : Object.keys(tabs)[0]!;
   const table = tables.find(({ name }) => name === tab);
-  const selection = { from: Math.max(0, range.from), to: Math.max(0, range.to), ranks: param("rank") };
+  const recorded = shifted(range, timeline.clockOffsetOf(param("rank")));
+  const selection = { from: Math.max(0, recorded.from), to: Math.max(0, recorded.to), ranks: param("rank") };
   const resolution = lengthOf(range) / 1000;
 
   const heading = (
