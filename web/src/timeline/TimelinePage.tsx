@@ -109,8 +109,9 @@ function Selection({ run, timeline }: { run: Run; timeline: Timeline }) {
   const [id, rank] = [param("event"), param("rank")];
   const { data, error } = useLoad(async (signal) => (id ? timeline.source.event({ id }, signal) : null), id);
   const event = (id && data) || null;
+  // With the panel, so that a key pressed as soon as it shows acts on its event.
+  useLayoutEffect(() => void (timeline.selected.value = event), [event]);
   useEffect(() => {
-    timeline.selected.value = event;
     if (!event) return;
     // A frame later, when the panel has taken its share of the height.
     const frame = requestAnimationFrame(() => uncover(timeline, event));
