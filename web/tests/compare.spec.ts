@@ -1,6 +1,6 @@
 import { join } from "node:path";
 import type { Page } from "@playwright/test";
-import { forward, loop, work } from "./support/faults";
+import { FAULTS, forward, loop, work } from "./support/faults";
 import { button, card, expect, test, urlParam } from "./support/fixtures";
 import { writeTrace } from "./support/traces";
 
@@ -60,13 +60,15 @@ test("the flame graph is coloured by change, and the base's widths show what is 
   await expect(button(page, "gemm")).toHaveCount(0);
 });
 
-test("among several runs the base is chosen, and each kind of step has its verdict", async ({ page, open, shared }) => {
-  await open("kinds", "page=compare");
-  await expect(page.getByRole("status")).toContainText("Choose a base");
-  await page.getByLabel("Base", { exact: true }).selectOption({ label: "starved" });
+test("among several runs the base is chosen, and each kind of step has its verdict", async ({ page, view, folder }) => {
+  for (const [name, evaluation] of Object.entries({ old: 2000, other: 3000, new: 4000 }))
+    FAULTS.kinds(join(folder, name), evaluation);
+  await view(folder, `run=${encodeURIComponent(join(folder, "new"))}&page=compare`);
+  await expect(page.getByText("Choose a base")).toBeVisible();
+  await page.getByLabel("Base", { exact: true }).selectOption({ label: "old" });
   await expect(card(page, "Verdict on train steps")).toContainText("The same, within the noise");
-  await expect(page.getByRole("list", { name: "Notes" })).toContainText("different kinds");
-  expect(urlParam(page, "base")).toBe(join(shared.folder, "starved"));
+  await expect(card(page, "Verdict on eval steps")).toContainText("Slower +100.0%");
+  expect(urlParam(page, "base")).toBe(join(folder, "old"));
 });
 
 test("with one run it says how to get a second, and compares once there is one", async ({ page, view, folder }) => {

@@ -56,12 +56,12 @@ const trainStep = (at: number) => [
   note("Optimizer.step#SGD.step", at + 9900, 90),
 ];
 
-/** Three times: two training steps of 10 ms, then an evaluation of 4 ms. */
-function kinds(folder: string) {
-  const round = (i: number, at = i * 24_000) => [
+/** Three times: two training steps of 10 ms, then an evaluation. */
+function kinds(folder: string, evaluation = 4000) {
+  const round = (i: number, at = i * (20_000 + evaluation)) => [
     ...[0, 1].flatMap((j) => [marker(3 * i + j, at + j * 10_000, 10_000), ...trainStep(at + j * 10_000)]),
-    marker(3 * i + 2, at + 20_000, 4000),
-    ...forward(at + 20_000, 4000),
+    marker(3 * i + 2, at + 20_000, evaluation),
+    ...forward(at + 20_000, evaluation),
   ];
   writeTrace(folder, [...names, ...times(3, round)]);
 }
