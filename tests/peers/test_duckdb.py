@@ -15,11 +15,14 @@ def query(sql):
     return [dict(zip(result.columns, row, strict=True)) for row in result.fetchall()]
 
 
-def test_every_table_is_the_same_in_parquet_and_csv_as_in_json(steplens, show, tmp_path):
+def test_tables_are_the_same_in_parquet_and_csv_as_in_json(steplens, show, tmp_path):
+    def tables(*path):
+        return json.loads(steplens("tables", *path, "--format", "json"))["tables"]
+
     inputs = [EXAMPLE, synthetic.kineto(tmp_path / "gpu.json", 1), synthetic.tpu_space(tmp_path / "tpu.xplane.pb", 1)]
-    for table in json.loads(steplens("tables", "--format", "json"))["tables"]:
-        compared = 0
-        for path in inputs:
+    compared = set()
+    for path in inputs:
+        for table in tables(path):
             want = show(table["name"], path)
             for form in ("parquet", "csv"):
                 steplens("show", table["name"], path, "-o", tmp_path / f"out.{form}")
@@ -28,8 +31,9 @@ def test_every_table_is_the_same_in_parquet_and_csv_as_in_json(steplens, show, t
             assert list(types) == [column["name"] for column in table["columns"]]
             assert query(f"from {parquet}") == want
             assert query(f"from read_csv('{tmp_path}/out.csv', header = true, columns = {types})") == want
-            compared += len(want)
-        assert compared, table["name"]
+            compared |= {it["unit"] for it in table["columns"] if any(row[it["name"]] is not None for row in want)}
+    # The writers know a column only by its unit.
+    assert compared == {column["unit"] for table in tables() for column in table["columns"]}
 
 
 def test_events_add_up_to_the_other_tables_across_row_groups(steplens, show, tmp_path):

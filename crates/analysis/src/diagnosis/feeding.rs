@@ -48,7 +48,9 @@ pub fn feeding_time(scene: &Scene<'_>) -> IntervalSet {
             _ => {}
         }
     }
-    IntervalSet::of(found)
+    // A pipeline's stage waits for the one before it.
+    let communication = scene.cores.first().and_then(|core| core.activity).filter(|_| !scene.has_device);
+    communication.into_iter().fold(IntervalSet::of(found), |found, activity| found.without(&activity.comm))
 }
 
 fn feeding(scene: &Scene<'_>, pause: &Pause, mut end: Ps, is_fed: bool) -> Option<Interval> {
@@ -62,6 +64,12 @@ fn feeding(scene: &Scene<'_>, pause: &Pause, mut end: Ps, is_fed: bool) -> Optio
         // A step that is only known to begin with the model tells nothing of what comes before.
         Some((step, step_start)) if steps[step].inferred && !is_told_apart(scene, step_start, end) => {
             is_fed.then_some(())?
+        }
+        // Without frames, a step is seen to begin with its first op, which only takes what was loaded before.
+        Some((step, step_start)) if steps[step].inferred && is_fed && !has_frames(scene) => {
+            let spans = &trace.tracks[scene.main_thread? as usize].spans;
+            let last = spans.start.partition_point(|&it| it < step_start).checked_sub(1);
+            start = last.map_or(start, |last| start.max(step_start.min(spans.start[last] + spans.duration[last])));
         }
         // What follows the model within a step is that step's aftermath.
         Some((step, step_start)) => {
@@ -88,9 +96,11 @@ fn feeding(scene: &Scene<'_>, pause: &Pause, mut end: Ps, is_fed: bool) -> Optio
 /// Whether the start of an inferred step rests on more than its call of the model: on Python frames, which show every
 /// statement, or on an op before that call.
 fn is_told_apart(scene: &Scene<'_>, step_start: Ps, model_start: Ps) -> bool {
-    let has_frames =
-        scene.main_thread.is_some_and(|track| scene.trace.tracks[track as usize].kinds.contains(Kind::Frame));
-    has_frames
+    has_frames(scene)
         || model_start - step_start >= SHORTEST
         || scene.view.file.framework == Some(Framework::PyTorch) && step_start < model_start
+}
+
+fn has_frames(scene: &Scene<'_>) -> bool {
+    scene.main_thread.is_some_and(|track| scene.trace.tracks[track as usize].kinds.contains(Kind::Frame))
 }

@@ -44,7 +44,7 @@ pub struct Finding {
     pub evidence: Vec<String>,
     /// One thing to try.
     pub advice: String,
-    /// The start and the end of a telling stretch, after the start of the run.
+    /// The start and the end of a telling stretch, on the timeline's clock.
     pub example: Option<(WidePs, WidePs)>,
 }
 
@@ -90,7 +90,7 @@ impl Diagnosis {
             wall: scene.wall.size().into(),
             losses: losses.into_iter().map(placed).collect(),
             stalled_alone: stall.map_or(0, alone),
-            collectives: has_other_ranks.then(|| ranks::Summary::of(view)),
+            collectives: has_other_ranks.then(|| ranks::Summary::with_activities(view, activities)),
         }
     }
 
@@ -103,8 +103,8 @@ impl Diagnosis {
 pub(crate) fn findings(query: &Query<'_>, mut ranks: Vec<Diagnosis>) -> Result<Vec<Finding>, Error> {
     let (wall, count) = (ranks.iter().map(|rank| rank.wall).sum::<WidePs>(), ranks.len() as WidePs);
     let summaries: Vec<_> = ranks.iter_mut().filter_map(|rank| rank.collectives.take()).collect();
-    let straggler =
-        ranks::straggler(&summaries).filter(|it| (it.cost * count) as f64 >= SMALLEST * wall as f64 && wall > 0);
+    let job = ranks::Job::new(&summaries);
+    let straggler = ranks::straggler(&job).filter(|it| (it.cost * count) as f64 >= SMALLEST * wall as f64 && wall > 0);
     let mut findings =
         Vec::from_iter(straggler.as_ref().map(|it| rules::straggler::finding(query, it, wall / count)).transpose()?);
 
@@ -129,7 +129,9 @@ pub(crate) fn findings(query: &Query<'_>, mut ranks: Vec<Diagnosis>) -> Result<V
         let Some(worst) = losses.iter().rev().max_by_key(|it| weight(it)) else { continue };
         let others = losses.iter().map(weight).sum::<WidePs>() - weight(worst);
         let (_, rank, loss, example) = *worst;
-        findings.push(Finding {
+        let position = summaries.iter().position(|summary| summary.rank == rank.rank);
+        let offset = position.and_then(|position| job.offsets[position]).unwrap_or(0);
+        let mut finding = Finding {
             kind: loss.kind,
             what: loss.what.clone(),
             cost_fraction: (all as f64 / wall as f64).min(1.0),
@@ -141,8 +143,12 @@ pub(crate) fn findings(query: &Query<'_>, mut ranks: Vec<Diagnosis>) -> Result<V
             step: loss.step,
             evidence: loss.evidence.clone(),
             advice: loss.advice.clone(),
-            example,
-        });
+            example: example.map(|(start, end)| (start - offset, end - offset)),
+        };
+        if loss.kind == "communication" && finding.cost_fraction >= SMALLEST {
+            rules::communication::split(&mut finding, &job);
+        }
+        findings.push(finding);
     }
     findings.retain(|finding| finding.cost_fraction >= SMALLEST);
     findings.sort_by(|a, b| b.cost_fraction.total_cmp(&a.cost_fraction));

@@ -29,7 +29,7 @@ pub struct Straggler {
     pub collective: String,
     /// The steps, or without steps the collectives, in which it is late, and how many there are in all.
     pub late: (usize, usize),
-    /// The start and the end of its worst lateness, after the start of the run, by its own clock.
+    /// The start and the end of its worst lateness, after the start of the run, on the common clock.
     pub example: (WidePs, WidePs),
 }
 
@@ -123,9 +123,8 @@ fn time_in_sends_and_receives(rank: &Summary) -> WidePs {
     queues.flat_map(|queue| &queue.calls).filter(|call| call.is_selected).map(|call| WidePs::from(call.exposed)).sum()
 }
 
-pub fn straggler(ranks: &[Summary]) -> Option<Straggler> {
-    let job = Job::new(ranks);
-    judge(&job, &delays(&job))
+pub fn straggler(job: &Job<'_>) -> Option<Straggler> {
+    judge(job, &delays(job))
 }
 
 pub fn judge(job: &Job<'_>, delays: &[Vec<Delay>]) -> Option<Straggler> {
@@ -144,14 +143,13 @@ pub fn judge(job: &Job<'_>, delays: &[Vec<Delay>]) -> Option<Straggler> {
         let late = if has_steps { by_steps(job, delays, rank, worst) } else { by_calls(job, delays, rank, worst) }?;
         let mut by_operation: BTreeMap<Operation, WidePs> = BTreeMap::new();
         own.iter().for_each(|delay| *by_operation.entry(delay.operation).or_default() += delay.length);
-        let end = worst.end + job.offsets[rank].unwrap_or(0);
         Some(Straggler {
             rank: job.ranks[rank].rank,
             typical_rank: job.ranks[worst.typical].rank,
             cost: total(own),
             collective: by_operation.into_iter().max_by_key(|&(_, lost)| lost)?.0.name()?.to_owned(),
             late,
-            example: (end - worst.length, end),
+            example: (worst.end - worst.length, worst.end),
         })
     })
 }

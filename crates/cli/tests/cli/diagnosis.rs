@@ -78,7 +78,7 @@ fn input_counts_only_as_far_as_the_device_waits() {
 }
 
 #[test]
-fn a_plain_function_is_input_only_if_it_feeds_the_model() {
+fn a_function_before_the_model_is_input_unless_it_reads_results() {
     let with = |inner: &'static str| {
         job(&[10_000; 5], move |start, _| {
             [vec![frame("train.py(5): before", start, 3000), op(inner, start + 2900, 9)], work("k", start + 3000, 6990)]
@@ -86,7 +86,67 @@ fn a_plain_function_is_input_only_if_it_feeds_the_model() {
         })
     };
     assert_eq!(findings(&with("aten::lift_fresh")), json!([["input", 30, "before", null]]));
+    assert_eq!(findings(&with("aten::slice")), json!([["input", 30, "before", null]]));
     assert_eq!(findings(&with("aten::item")), json!([["host", 30, "before", null]]));
+}
+
+#[test]
+fn a_function_after_the_model_is_no_input() {
+    let folder = job(&[10_000; 5], |start, _| {
+        [work("k", start, 6990), vec![frame("train.py(5): after", start + 7000, 2990)]].concat()
+    });
+    assert_eq!(findings(&folder), json!([["host", 30, "after", null]]));
+}
+
+#[test]
+fn input_shows_without_markers_or_stacks() {
+    let pass = |start| {
+        [
+            op("aten::lift_fresh", start, 9),
+            op("aten::linear", start + 10, 3000),
+            op("autograd::engine::evaluate_function: AddmmBackward0", start + 3010, 2000),
+            host("user_annotation", "Optimizer.step#SGD.step", start + 5010, 990),
+        ]
+    };
+    let folder = Folder::of(trace((0..10).flat_map(|n| pass(1 + n * 10_000))));
+    assert_eq!(findings(&folder), json!([["input", 38, null, null]]));
+}
+
+#[test]
+fn a_stage_that_waits_for_the_one_before_has_no_input() {
+    let stage = |start| {
+        [
+            frame("train.py(3): receive", start, 3000),
+            host("user_annotation", "gloo:recv", start + 1, 2998),
+            op("aten::linear", start + 3000, 6990),
+        ]
+    };
+    assert_eq!(
+        findings(&job(&[10_000; 5], |start, _| stage(start).into())),
+        json!([["communication", 30, "receive", null]])
+    );
+}
+
+#[test]
+fn workers_that_deliver_in_bursts_are_input_and_no_stall() {
+    let folder = job(&[40_000, 10_000, 10_000, 10_000].repeat(3), |start, position| {
+        let wait = if position % 4 == 0 { 30_000 } else { 0 };
+        let loader = "enumerate(DataLoader)#_MultiProcessingDataLoaderIter.__next__";
+        [vec![host("user_annotation", loader, start, wait + 1)], work("k", start + wait + 1, 9990)].concat()
+    });
+    assert_eq!(findings(&folder), json!([["input", 43, "main", null]]));
+}
+
+#[test]
+fn a_slow_first_step_is_warming_up_unless_it_runs_other_code() {
+    let lengths = [40_000, 10_000, 10_000, 10_000, 10_000];
+    let same = job(&lengths, |start, position| work("k", start, lengths[position] - 10));
+    assert_eq!(findings(&same)[0][0], "warm-up");
+    let saving = job(&lengths, |start, position| {
+        let save = (position == 0).then(|| frame("train.py(20): save", start + 10_000, 29_990));
+        work("k", start, 9990).into_iter().chain(save).collect()
+    });
+    assert_eq!(findings(&saving), json!([["stall", 38, "save", 0]]));
 }
 
 #[test]
@@ -273,4 +333,28 @@ fn a_straggler_has_the_others_waiting_and_its_own_code() {
         (findings(&folder), &folder.json("report .")["findings"][0]["rank"]),
         (json!([["straggler", 40, "chores", null]]), &json!(1))
     );
+}
+
+#[test]
+fn ranks_that_take_turns_to_be_late_are_told_from_a_slow_network() {
+    let advice = |late: i64| {
+        let rank = |rank: i64| {
+            let events = (0..6).flat_map(|n| {
+                let (start, busy) = (1000 + n * 10_000, 5000 + if n % 2 == rank { late } else { 0 });
+                let reduce = launched(
+                    "ncclDevKernel_AllReduce_Sum_f32_RING_LL",
+                    start + 20,
+                    start + busy + 5,
+                    4990 + 5000 - busy,
+                );
+                let reduce = reduce.map(|event| if event["cat"] == "kernel" { event.stream(20) } else { event });
+                [vec![step(n, start, 10_000)], work("k", start, busy), reduce.to_vec()].concat()
+            });
+            rank_trace(rank, 2, events)
+        };
+        let report = Folder::new().with("0.json", rank(0)).with("1.json", rank(1)).json("report .");
+        assert_eq!(report["findings"][0]["kind"], "communication");
+        report["findings"][0]["advice"].to_string()
+    };
+    assert!(advice(4500).contains("arrive at different times") && advice(0).contains("fewer bytes"));
 }

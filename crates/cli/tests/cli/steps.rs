@@ -76,6 +76,36 @@ fn two_programs_make_one_step() {
 }
 
 #[test]
+fn two_models_that_take_turns_make_one_step() {
+    let turn = |start: i64, node: &str| {
+        [
+            op("aten::linear", start + 2, 18),
+            op(&format!("autograd::engine::evaluate_function: {node}"), start + 20, 20),
+            host(
+                "user_annotation",
+                &format!("Optimizer.step#{}.step", if node == "MulBackward0" { "SGD" } else { "Adam" }),
+                start + 40,
+                10,
+            ),
+        ]
+    };
+    let events = (0..6).flat_map(|n| [turn(1 + n * 100, "MulBackward0"), turn(51 + n * 100, "TanhBackward0")].concat());
+    let events = events.chain((0..6).map(|n| op("aten::randn", 1 + n * 100, 1)));
+    assert_eq!(Folder::of(trace(events)).show("steps", "duration_us"), json!(vec![[100]; 6]));
+}
+
+#[test]
+fn an_op_on_a_cpu_lasts_until_the_pool_finishes_it() {
+    let dot = event("dot.1", 10, 1).stat("hlo_op", Stat::Text("dot.1")).stat("hlo_module", Stat::Text("jit_f"));
+    let host = plane("/host:CPU").line(1, "tf_XLAPjRtCpuClient/1", [dot]).line(
+        2,
+        "tf_XLAEigen/2",
+        [event("end: dot.1", 90, 1)],
+    );
+    assert_eq!(Folder::of(space([host])).show("hlo-ops", "total_us"), json!([[80]]));
+}
+
+#[test]
 fn a_tpus_steps_are_the_runs_of_its_heaviest_program() {
     let core = |number: i64| {
         let runs = (0..3)

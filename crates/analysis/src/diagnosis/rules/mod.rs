@@ -1,6 +1,6 @@
 //! The rules, one for each kind of finding. Each takes its time from the ledger before the next is asked.
 
-mod communication;
+pub mod communication;
 pub mod compile;
 mod garbage;
 mod host;
