@@ -3,7 +3,7 @@ import { chromium } from "@playwright/test";
 import { launchOptions } from "../tests/support/chromium";
 import { ROOT, serve } from "../tests/support/steplens";
 
-const server = await serve("examples/ddp", "tests/fixtures");
+const server = await serve("examples", "tests/fixtures");
 const browser = await chromium.launch(launchOptions);
 try {
   const page = await browser.newPage({ viewport: { width: 1360, height: 850 } });
@@ -25,11 +25,13 @@ try {
   await page.locator(".frame").waitFor();
   await save("graph");
 
-  await page.goto(`${server.url}#run=examples/ddp`);
   const step = page.getByRole("link", { name: /^Step 1:/ });
+  await page.goto(`${server.url}#run=examples/loader`);
   await step.waitFor();
   await save("overview");
 
+  await page.goto(`${server.url}#run=examples/ddp`);
+  await page.reload();
   await page.setViewportSize({ width: 1360, height: 940 });
   await step.click();
   await page.getByLabel("Filter tracks").fill("python");

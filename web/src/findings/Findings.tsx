@@ -75,7 +75,9 @@ function FindingCard({ finding }: { finding: Finding }) {
         </p>
         <p class="place">
           {start !== null && end !== null && (
-            <a href={link(stretchOnTimeline(start, end - start, rank ?? undefined))}>Show on the timeline →</a>
+            <a href={link({ ...stretchOnTimeline(start, end - start, rank ?? undefined), clock: "" })}>
+              Show on the timeline →
+            </a>
           )}
           {page && <a href={link({ page })}>{caption} →</a>}
         </p>

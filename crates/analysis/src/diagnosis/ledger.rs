@@ -9,6 +9,9 @@ use super::gaps::{Cause, Gap, each_gap};
 use super::scene::{Core, Scene};
 use crate::intervals::{IntervalSet, covered};
 
+/// Tells for each span whether it is kept.
+type Sieve<'a> = dyn Fn(&[SpanRef]) -> Vec<bool> + 'a;
+
 /// A trace in which less than this is 5% is too short to judge.
 const SMALLEST: Ps = 100 * PS_PER_US;
 
@@ -113,7 +116,7 @@ impl<'a> Ledger<'a> {
     pub fn work(
         &self,
         is_chosen: impl Fn(&Label) -> bool + Sync,
-        are_kept: Option<&dyn Fn(&[SpanRef]) -> Vec<bool>>,
+        are_kept: Option<&Sieve<'_>>,
         within: impl Fn(&Core<'_>) -> IntervalSet,
     ) -> Option<(Claim, Blame)> {
         let (scene, trace) = (self.scene, self.scene.trace);

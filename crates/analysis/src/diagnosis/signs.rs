@@ -99,6 +99,9 @@ fn of_frame(name: &str) -> Option<Sign> {
             "save" if file.ends_with("torch/serialization.py") => Sign::Output,
             "block_until_ready" | "device_get" if file.ends_with("api.py") => Sign::Sync,
             "device_put" => Sign::Feed,
+            // A thread that was blocked before the profiler began shows nothing below these.
+            "wait" | "_wait_for_tstate_lock" if file.ends_with("threading.py") => Sign::Wait,
+            "select" if file.ends_with("selectors.py") => Sign::Wait,
             _ => return None,
         });
     }

@@ -29,6 +29,7 @@ pub struct Straggler {
     pub collective: String,
     /// The steps, or without steps the collectives, in which it is late, and how many there are in all.
     pub late: (usize, usize),
+    pub has_steps: bool,
     /// The start and the end of its worst lateness, after the start of the run, on the common clock.
     pub example: (WidePs, WidePs),
 }
@@ -149,6 +150,7 @@ pub fn judge(job: &Job<'_>, delays: &[Vec<Delay>]) -> Option<Straggler> {
             cost: total(own),
             collective: by_operation.into_iter().max_by_key(|&(_, lost)| lost)?.0.name()?.to_owned(),
             late,
+            has_steps,
             example: (worst.end - worst.length, worst.end),
         })
     })

@@ -235,7 +235,7 @@ fn wasteful_device_work_is_named_by_its_kind() {
     let cases = [
         ("kernel", "ncclDevKernel_AllReduce_Sum_f32_RING_LL", json!([["communication", 30, "extra", null]])),
         ("gpu_memcpy", "Memcpy HtoD (Pageable -> Device)", json!([["pageable", 30, "extra", null]])),
-        ("gpu_memcpy", "Memcpy HtoD (Pinned -> Device)", json!([])),
+        ("gpu_memcpy", "Memcpy HtoD (Pinned -> Device)", json!([["copy", 30, "extra", null]])),
         ("kernel", "ampere_sgemm_128x64_nn", json!([["fp32", 20, "extra", null]])),
         ("kernel", "cutlass_80_tensorop_s1688gemm_128x128", json!([])),
         ("kernel", "void cudnn::nchwToNhwcKernel<float>()", json!([["layout", 30, "extra", null]])),
@@ -271,6 +271,16 @@ fn lines_skip_the_framework_and_say_what_has_none() {
         "{notes}"
     );
     assert!(Folder::of(trace([op("aten::mm", 1, 5)])).run("show lines .").stderr.contains("with_stack=True"));
+}
+
+#[test]
+fn a_blocked_thread_and_a_collective_wait() {
+    let events = [
+        frame("train.py(3): step", 1, 100),
+        frame("threading.py(300): wait", 10, 50),
+        host("user_annotation", "gloo:all_reduce", 70, 20),
+    ];
+    assert_eq!(Folder::of(trace(events)).show("lines", "line python_us native_us wait_us"), json!([[3, 30, 0, 70]]));
 }
 
 #[test]

@@ -56,9 +56,13 @@ fn tensorflow_has_its_marked_steps_and_no_others() {
 
 #[test]
 fn the_readme_shows_what_the_example_prints() {
-    let mut command = Folder::new().command("report examples/ddp --limit 5");
+    let mut command = Folder::new().command("report examples/loader --limit 5");
     let outcome = crate::support::outcome(command.current_dir(repository()));
     let readme = std::fs::read_to_string(repository().join("README.md")).unwrap();
-    assert!(outcome.stdout.contains("2 ranks") && readme.contains(&outcome.stdout), "{}", outcome.stdout);
+    assert!(
+        outcome.stdout.contains("train.py:27 __getitem__") && readme.contains(&outcome.stdout),
+        "{}",
+        outcome.stdout
+    );
     assert_eq!(outcome.stderr, "");
 }

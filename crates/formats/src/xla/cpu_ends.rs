@@ -7,14 +7,16 @@ use steplens_model::{Interval, Kind, Ps, SpanRef, TIME_LIMIT, Trace};
 
 const END: &str = "end: ";
 
+/// A time, whether it is an end, and else the op that starts. At one time, an op sorts before an end.
+type Moment = (Ps, bool, Option<SpanRef>);
+
 /// Extends each op to the first end of its name that follows it.
 pub fn extend_ops(trace: &mut Trace) {
     let catalog = &*trace.catalog;
     if !trace.tracks.iter().any(|track| track.device.is_none() && track.kinds.contains(Kind::HloOp)) {
         return;
     }
-    // By name, the times of the ops and of the ends. At one time, an op comes before an end.
-    let mut by_name: HashMap<&str, Vec<(Ps, bool, Option<SpanRef>)>> = HashMap::default();
+    let mut by_name: HashMap<&str, Vec<Moment>> = HashMap::default();
     for (thread, track) in trace.tracks.iter().zip(0..).filter(|(track, _)| track.device.is_none()) {
         for (span, label, time) in thread.spans.sound() {
             let (name, op) = (catalog.name(label), SpanRef { track, span: span as u32 });

@@ -2,6 +2,7 @@
 
 pub mod communication;
 pub mod compile;
+mod copies;
 mod garbage;
 mod host;
 pub mod input;
@@ -16,7 +17,7 @@ mod sync;
 use super::ledger::{Ledger, Loss};
 
 /// From the most specific explanation to the least. The rules on gaps come after all that take the host's time.
-pub const RULES: [fn(&mut Ledger<'_>) -> Option<Loss>; 12] = [
+pub const RULES: [fn(&mut Ledger<'_>) -> Option<Loss>; 13] = [
     compile::check,
     stall::check_first_step,
     stall::check,
@@ -27,6 +28,7 @@ pub const RULES: [fn(&mut Ledger<'_>) -> Option<Loss>; 12] = [
     host::check,
     communication::check,
     pageable::check,
+    copies::check,
     precision::check,
     layout::check,
 ];

@@ -2,15 +2,11 @@
 
 use steplens_model::{Attribute, Kind, Label, SpanRef};
 
+use super::copies::exposed;
 use crate::diagnosis::ledger::{Ledger, Loss};
-use crate::diagnosis::scene::Core;
-use crate::intervals::IntervalSet;
 
 pub fn check(ledger: &mut Ledger<'_>) -> Option<Loss> {
     let (trace, catalog) = (ledger.scene.trace, &*ledger.scene.trace.catalog);
-    let exposed = |core: &Core<'_>| {
-        core.activity.map_or_else(IntervalSet::default, |it| it.copy.without(&it.compute).without(&it.comm))
-    };
     // PyTorch tells it in the name, and XLA, whose events have no category, in the details.
     let could_be = |label: &Label| {
         label.kind == Kind::Copy && (label.category.is_none() || catalog[label.name].contains("Pageable"))

@@ -44,7 +44,7 @@ fn spent_by(query: &Query<'_>, rank: u32) -> Result<Spent, Error> {
 
 /// `wall` is that of one rank.
 pub fn finding(query: &Query<'_>, straggler: &Straggler, wall: WidePs) -> Result<Finding, Error> {
-    let Straggler { rank, typical_rank, cost, ref collective, late: (late, all), example } = *straggler;
+    let Straggler { rank, typical_rank, cost, ref collective, late: (late, all), has_steps, example } = *straggler;
     let mut extra = spent_by(query, rank)?;
     spent_by(query, typical_rank)?.into_iter().for_each(|(key, time)| *extra.entry(key).or_default() -= time);
     let mut by_line: BTreeMap<&Option<Line>, WidePs> = BTreeMap::new();
@@ -53,8 +53,8 @@ pub fn finding(query: &Query<'_>, straggler: &Straggler, wall: WidePs) -> Result
     let calls = extra.iter().filter(|&((at, _), &more)| Some(at) == line && Some(more * 5) >= time);
     let call = calls.max_by_key(|&(_, more)| more).map(|((_, call), _)| crate::display_name(call, 60));
 
-    let mut evidence =
-        vec![format!("It is late in {late} of {all}, by {} on average.", readable_time(cost / late.max(1) as WidePs))];
+    let (of, mean) = (if has_steps { "steps" } else { "collectives" }, readable_time(cost / late.max(1) as WidePs));
+    let mut evidence = vec![format!("It is late in {late} of {all} {of}, by {mean} on average.")];
     evidence
         .extend(time.map(|time| format!("It spends {} more here than rank {typical_rank} does.", readable_time(time))));
     Ok(Finding {

@@ -12,6 +12,7 @@ use crate::diagnosis::signs::Sign;
 use crate::diagnosis::{Line, how_to_get_lines};
 use crate::nesting::share_out;
 use crate::query::View;
+use crate::rules::Class;
 use crate::table::send;
 use crate::totals::{Merge, merge_by_key};
 use crate::work::sum;
@@ -34,7 +35,7 @@ const COLUMNS: [Column; 16] = [
     Column::new("device_us", Unit::Time, "The device work that it launched, with the backward pass of that"),
     Column::new("python_us", Unit::Time, "In Python code: its own, and that of the frameworks that it calls"),
     Column::new("native_us", Unit::Time, "In ops, built-in functions and calls of a runtime, or in XLA's ops on a CPU"),
-    Column::new("wait_us", Unit::Time, "Sleeping, or waiting for a device, a lock or another thread"),
+    Column::new("wait_us", Unit::Time, "Sleeping, or waiting for a device, a lock, a thread or a collective"),
     Column::new(
         "time_fraction",
         Unit::Fraction,
@@ -69,6 +70,7 @@ fn of_rank(view: &View<'_>) -> Vec<(Option<Line>, Times)> {
     let (scene, catalog) = (Scene::new(view, &[]).with_all_sites(), &*view.trace.catalog);
     let part_of = |(label, id): (&Label, LabelId)| match (scene.sign(id), label.kind) {
         (Some(Sign::Wait | Sign::Sync), _) => 2,
+        _ if view.rules.classify(label, catalog) == Some(Class::Communication) => 2,
         (_, Kind::Annotation) => 0,
         (_, Kind::Frame) if Frame::parse(&catalog[label.name]).is_some() || catalog[label.name].starts_with("nn.") => 0,
         _ => 1,
@@ -130,7 +132,7 @@ fn rows(query: &Query<'_>, _: &Options, sink: &mut dyn RowSink) -> Result<(), Er
         let place = if has_device { "device" } else { "host" };
         query.remarks.note(format!("{}% of the {place} time has no line{how}", unplaced * 100 / all));
     }
-    if unplaced < all && framework == Some(Framework::PyTorch) {
+    if unplaced < all && has_frames && framework == Some(Framework::PyTorch) {
         query
             .remarks
             .note("PyTorch's stacks place time by function, not by statement: a line is where its function begins");
