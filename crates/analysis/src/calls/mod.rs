@@ -1,6 +1,7 @@
 //! Who called what on a rank's threads: the way from device work to its launch, op, module and Python frame.
 
 mod backward;
+mod launches;
 mod modules;
 mod replays;
 mod sites;
@@ -8,10 +9,11 @@ mod sites;
 use std::io;
 use std::sync::OnceLock;
 
-use foldhash::{HashMap, HashMapExt};
+use foldhash::HashMap;
 use rayon::prelude::*;
-use steplens_model::{Catalog, Kind, KindSet, Label, LabelId, Layout, LinkSide, Mark, Ps, SpanRef, Trace, Track};
+use steplens_model::{Catalog, Kind, KindSet, Label, LabelId, Layout, Mark, Ps, SpanRef, Trace, Track};
 
+use self::launches::Launches;
 pub use self::modules::{InModule, Modules};
 pub use self::sites::Sites;
 use crate::query::View;
@@ -50,7 +52,7 @@ pub struct Calls<'a> {
     pub trace: &'a Trace,
     /// For each track, once it is asked about.
     parents: Vec<OnceLock<Vec<u32>>>,
-    launches: HashMap<u64, SpanRef>,
+    launches: Launches,
     captured: HashMap<SpanRef, SpanRef>,
     /// For each track, its spans of the backward pass in order, each with the call that it is charged to.
     origins: Vec<Vec<(u32, SpanRef)>>,
@@ -80,20 +82,11 @@ impl<'a> Calls<'a> {
     }
 
     fn without_backward(trace: &'a Trace) -> Self {
-        let threads = trace.tracks.iter().zip(0..).filter(|(track, _)| is_thread(track));
-        let mut launches =
-            HashMap::with_capacity(threads.clone().map(|(it, _)| it.spans.launch_links(LinkSide::Cause).count()).sum());
-        for (thread, track) in threads {
-            // Of a runtime call and the driver call within it, the first holds both.
-            for link in thread.spans.launch_links(LinkSide::Cause) {
-                launches.entry(link.id).or_insert(SpanRef { track, span: link.span });
-            }
-        }
         let parents = vec![OnceLock::new(); trace.tracks.len()];
         let mut calls = Self {
             trace,
             parents,
-            launches,
+            launches: Launches::of(trace),
             captured: HashMap::default(),
             origins: vec![Vec::new(); trace.tracks.len()],
         };
@@ -132,7 +125,7 @@ impl<'a> Calls<'a> {
 
     /// The host's call that started some device work.
     pub fn launch_of(&self, work: SpanRef) -> Option<SpanRef> {
-        self.launches.get(&self.trace.track_of(work).spans.launch_id(work.span as usize)?).copied()
+        self.launches.get(self.trace.track_of(work).spans.launch_id(work.span as usize)?)
     }
 
     /// The call that asked for some device work: its launch or, for a replayed kernel, the launch that was captured.

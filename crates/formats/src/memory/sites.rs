@@ -92,8 +92,12 @@ impl<'a> Finder<'a> {
 
     fn around_on_track(&self, wanted: &[SpanRef]) -> Vec<Around> {
         let (mut found, mut open) = (Vec::new(), Vec::<(Ps, Around)>::new());
-        for (index, label, interval) in self.trace.track_of(wanted[0]).spans.sound() {
+        let spans = &self.trace.track_of(wanted[0]).spans;
+        for (index, label, interval) in spans.sound() {
             let Some(&next) = wanted.get(found.len()) else { break };
+            if interval.end < spans.start[next.span as usize] {
+                continue;
+            }
             let (span, part) = (SpanRef { span: index as u32, ..next }, self.parts[label as usize]);
             if part == Part::Nothing && span != next {
                 continue;

@@ -1,27 +1,66 @@
-//! Other copies that no computation hides.
+//! Copies that no computation hides. Those of host memory that is not pinned have a remedy of their own.
 
-use steplens_model::Label;
+use steplens_model::{Attribute, Catalog, Kind, Label, SpanRef, Trace, Track};
 
 use crate::diagnosis::ledger::{Ledger, Loss};
 use crate::diagnosis::scene::Core;
 use crate::intervals::IntervalSet;
 use crate::rules::Class;
 
-pub fn exposed(core: &Core<'_>) -> IntervalSet {
+const EVIDENCE: &str = "Nothing else runs on the device meanwhile.";
+
+fn exposed(core: &Core<'_>) -> IntervalSet {
     core.activity.map_or_else(IntervalSet::default, |it| it.copy.without(&it.compute).without(&it.comm))
 }
 
-pub fn check(ledger: &mut Ledger<'_>) -> Option<Loss> {
-    let scene = ledger.scene;
-    let is_copy = |label: &Label| scene.view.rules.classify(label, &scene.trace.catalog) == Some(Class::Copy);
+/// PyTorch tells it in the name, and XLA, whose events have no category, in the details.
+fn could_be_pageable(label: &Label, catalog: &Catalog) -> bool {
+    label.kind == Kind::Copy && (label.category.is_none() || catalog[label.name].contains("Pageable"))
+}
+
+fn are_pageable(trace: &Trace, copies: &[SpanRef]) -> Vec<bool> {
+    let read = trace.map_attributes(copies, &[Attribute::Named("memcpy_details")], |copy, values| {
+        trace.label(copy).category.is_some() || values[0].text().is_some_and(|details| details.contains("pageable"))
+    });
+    read.unwrap_or_default()
+}
+
+pub fn check_pageable(ledger: &mut Ledger<'_>) -> Option<Loss> {
+    let trace = ledger.scene.trace;
+    ledger.untaken(exposed)?;
+    let could_be = |label: &Label| could_be_pageable(label, &trace.catalog);
+    let (claim, blame) = ledger.work(could_be, Some(&|copies| are_pageable(trace, copies)), exposed)?;
+    Some(Loss {
+        kind: "pageable",
+        time: claim.time,
+        what: "goes to copies of host memory that is not pinned".to_owned(),
+        blame,
+        evidence: vec![EVIDENCE.to_owned()],
+        advice: "Pin the memory, as pin_memory=True does for a DataLoader, and copy with non_blocking=True.".to_owned(),
+        step: None,
+        example: claim.longest(),
+    })
+}
+
+pub fn check_others(ledger: &mut Ledger<'_>) -> Option<Loss> {
+    let (scene, trace) = (ledger.scene, ledger.scene.trace);
     ledger.untaken(exposed).filter(|_| scene.has_device)?;
-    let (claim, blame) = ledger.work(is_copy, None, exposed)?;
+    let candidates = scene.view.find(Track::is_device_work, |label| could_be_pageable(label, &trace.catalog));
+    let are_pageable = are_pageable(trace, &candidates);
+    let rest = |core: &Core<'_>| {
+        let device = core.activity.and_then(|activity| activity.device);
+        let pageable =
+            candidates.iter().zip(&are_pageable).filter(|&(&it, &is)| is && trace.track_of(it).device == device);
+        exposed(core).without(&IntervalSet::of(pageable.map(|(&copy, _)| trace.interval(copy))))
+    };
+    let is_copy = |label: &Label| scene.view.rules.classify(label, &trace.catalog) == Some(Class::Copy);
+    let (claim, blame) = ledger.work(is_copy, None, rest)?;
     Some(Loss {
         kind: "copy",
         time: claim.time,
         what: "goes to copies that nothing hides".to_owned(),
         blame,
-        evidence: vec!["Nothing else runs on the device meanwhile.".to_owned()],
+        evidence: vec![EVIDENCE.to_owned()],
         advice: "Keep that data on the device, or start its copy a step ahead, on a stream of its own.".to_owned(),
         step: None,
         example: claim.longest(),

@@ -8,7 +8,6 @@ mod host;
 pub mod input;
 mod launches;
 mod layout;
-mod pageable;
 mod precision;
 mod stall;
 pub mod straggler;
@@ -27,8 +26,8 @@ pub const RULES: [fn(&mut Ledger<'_>) -> Option<Loss>; 13] = [
     launches::check,
     host::check,
     communication::check,
-    pageable::check,
-    copies::check,
+    copies::check_pageable,
+    copies::check_others,
     precision::check,
     layout::check,
 ];
