@@ -136,7 +136,10 @@ pub fn each_gap(scene: &Scene<'_>, core: &Core<'_>, explained: &IntervalSet, mut
             let waited = time.duration() - covered(core.idle.within(time));
             lead = if waited >= lead.0 { (waited, Some(sync)) } else { lead };
         }
-        let (next, program) = (work.after(whole.end), programs.after(whole.start));
+        // Most gaps are so short that they are overhead whenever their work was launched, which spares looking it up.
+        let is_overhead = whole.duration() <= LONGEST_START && lead.0 == 0 && collectives.hull().is_none();
+        let (next, program) =
+            if is_overhead { (None, None) } else { (work.after(whole.end), programs.after(whole.start)) };
         let program = program.filter(|&program| trace.interval(program).start <= whole.end);
         let launch = next.and_then(|next| calls.launch_of(program.unwrap_or(next))).map(|call| trace.interval(call));
         let is_collective =
