@@ -7,6 +7,7 @@ use rayon::prelude::*;
 use steplens_model::{Interval, Kind, KindSet, LabelId, Layout, LinkSide, Ps, Track, WidePs};
 
 use self::tree::{ROOT, Tree};
+use crate::calls::is_thread;
 use crate::nesting::share_out;
 use crate::query::View;
 use crate::timeline::derived::op_path;
@@ -82,10 +83,6 @@ impl<'a> Grower<'a> {
             .fold(ROOT, |parent, name| self.tree.child(parent, name, || hue::of_name(name)));
         (parent != ROOT).then(|| self.child(parent, id))
     }
-}
-
-fn is_thread(track: &Track) -> bool {
-    track.device.is_none() && track.layout == Layout::Nested
 }
 
 fn on_host(view: &View<'_>) -> Tree {

@@ -9,7 +9,7 @@ use foldhash::{HashMap, HashSet};
 use steplens_model::{Attribute, Interval, Kind, Label, Ps, SpanRef, Track, WidePs};
 
 use super::pipeline::Pipeline;
-use super::waits::is_thread;
+use crate::calls::is_thread;
 use crate::intervals::IntervalSet;
 use crate::nesting::share_out;
 use crate::query::View;

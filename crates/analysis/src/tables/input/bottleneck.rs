@@ -8,7 +8,7 @@ use steplens_model::{Kind, PS_PER_US, Ps, Track, WidePs};
 
 use super::blocking::{self, Calls};
 use super::pipeline::Pipeline;
-use super::waits::is_thread;
+use crate::calls::is_thread;
 use crate::intervals::covered;
 use crate::nesting::share_out;
 use crate::query::View;

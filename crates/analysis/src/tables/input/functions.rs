@@ -7,7 +7,7 @@ use foldhash::HashSet;
 use steplens_model::{Attribute, Label, WidePs};
 
 use super::probe;
-use super::waits::is_thread;
+use crate::calls::is_thread;
 use crate::nesting::share_out;
 use crate::query::View;
 use crate::table::send;

@@ -6,8 +6,9 @@ use std::io;
 use foldhash::{HashMap, HashSet};
 use steplens_model::{Catalog, Kind, Label, Track, WidePs};
 
-use super::waits::{is_data_loader, is_thread, is_training_thread};
+use super::waits::{is_data_loader, is_training_thread};
 use super::{NO_INPUT, pipeline, probe};
+use crate::calls::is_thread;
 use crate::query::View;
 use crate::table::send;
 use crate::totals::{Merge, by_label, merge_by_key};

@@ -1,8 +1,9 @@
 //! Finds where a training thread waits for input, from names and kinds alone.
 
 use rayon::prelude::*;
-use steplens_model::{Catalog, Kind, Label, Layout, Ps, SpanRef, Trace, Track};
+use steplens_model::{Catalog, Kind, Label, Ps, SpanRef, Trace, Track};
 
+use crate::calls::is_thread;
 use crate::query::View;
 
 /// What a span has to do with waiting.
@@ -32,10 +33,6 @@ fn role(label: &Label, catalog: &Catalog) -> Option<Role> {
         Kind::Other if name().ends_with("Iterator.__next__") => Some(Role::Loader),
         _ => None,
     }
-}
-
-pub fn is_thread(track: &Track) -> bool {
-    track.device.is_none() && track.layout == Layout::Nested
 }
 
 /// Tells the threads that mark steps; without markers those that launch work, and without launches all.
