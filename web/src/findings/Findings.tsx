@@ -17,6 +17,7 @@ const RULES = new Map<string, [heading: string, page?: string, caption?: string]
   ["sync", ["Blocking synchronisation", "idle", "Idle time"]],
   ["communication", ["Exposed communication", "collectives", "Collectives"]],
   ["pageable", ["Copies from pageable memory", "copies", "Copies"]],
+  ["copy", ["Exposed copies", "copies", "Copies"]],
   ["fp32", ["Matmuls in fp32", "kernel-stats", "Kernels"]],
   ["layout", ["Layout copies"]],
   ["gc", ["Garbage collection"]],
