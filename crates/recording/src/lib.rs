@@ -1,0 +1,10 @@
+//! The file that `steplens record` writes.
+//!
+//! A recording is a signature and a version, then [`Batch`]es, each in a block with its length and a checksum. It is
+//! only ever appended to, so any prefix of one is a recording too. `docs/recording-format.md` describes the bytes.
+
+mod blocks;
+mod records;
+
+pub use blocks::{Batches, Damage, Unreadable, VERSION, block, opening, recognises};
+pub use records::*;
