@@ -1,5 +1,6 @@
 //! Reads one file, whatever its format.
 
+use std::collections::BTreeSet;
 use std::path::Path;
 
 use steplens_model::{Diagnostics, FileInfo, Format, Framework, RankInfo, Trace, TraceFile, WidePs};
@@ -35,6 +36,8 @@ fn read(path: &Path, options: &ReadOptions) -> Result<TraceFile, Cause> {
                 Format::XSpace => xspace::read(file, options),
                 Format::Chrome => chrome::read_seekable(file, options),
                 Format::Snapshot => snapshot::read(named_rank(), file.read_all()?),
+                Format::Recording => Err(Cause::NotATrace("it is a recording")),
+                Format::Scalene => Err(Cause::NotATrace("it is a profile of Scalene")),
             };
             (decoded?, bytes)
         }
@@ -44,6 +47,8 @@ fn read(path: &Path, options: &ReadOptions) -> Result<TraceFile, Cause> {
                 Format::XSpace => stream.spool().and_then(|file| xspace::read(file, options)),
                 Format::Chrome => chrome::read_stream(&mut stream, options),
                 Format::Snapshot => stream.read_all().and_then(|bytes| snapshot::read(named_rank(), bytes)),
+                Format::Recording => Err(Cause::NotATrace("it is a recording")),
+                Format::Scalene => Err(Cause::NotATrace("it is a profile of Scalene")),
             };
             let mut decoded = decoded.map_err(|cause| stream.explain(cause))?;
             if let Some(fault) = stream.fault() {
@@ -70,13 +75,25 @@ fn read(path: &Path, options: &ReadOptions) -> Result<TraceFile, Cause> {
         ranks: decoded
             .traces
             .iter()
-            .map(|trace| RankInfo { rank: trace.rank, time: on_file_clock(trace), steps: trace.steps.len() })
+            .map(|trace| RankInfo {
+                rank: trace.rank,
+                time: on_file_clock(trace),
+                steps: trace.steps.len(),
+                pids: pids(trace),
+            })
             .collect(),
         records: decoded.records,
         diagnostics: decoded.diagnostics,
         snapshots: Vec::new(),
     };
     Ok(TraceFile { info, traces: decoded.traces })
+}
+
+fn pids(trace: &Trace) -> Vec<u32> {
+    let traced = trace.tracks.iter().filter(|track| track.is_thread()).filter_map(|track| track.thread?.pid);
+    let sampled = trace.profile.iter().flat_map(|profile| &profile.processes).filter_map(|process| process.pid);
+    let of_planes = trace.processes.iter().filter_map(|plane| plane.property("process_id").integer()?.try_into().ok());
+    traced.chain(of_planes).chain(sampled).collect::<BTreeSet<_>>().into_iter().collect()
 }
 
 /// Enough of a file's facts to place it in a run, if they can be had without reading its events.
@@ -93,7 +110,7 @@ pub fn glance(path: &Path) -> Option<FileInfo> {
         framework: None,
         host: Some(host_in_name(path, Format::XSpace)?),
         world_size: None,
-        ranks: vec![RankInfo { rank: None, time: Some(xspace::recorded_time(&file)?), steps: 0 }],
+        ranks: vec![RankInfo { rank: None, time: Some(xspace::recorded_time(&file)?), steps: 0, pids: Vec::new() }],
         records: 0,
         diagnostics: Diagnostics::default(),
         snapshots: Vec::new(),
@@ -106,7 +123,7 @@ fn host_in_name(path: &Path, format: Format) -> Option<String> {
     let suffix = match format {
         Format::XSpace => ".xplane.pb",
         Format::Chrome => ".trace.json",
-        Format::Snapshot => return None,
+        Format::Snapshot | Format::Recording | Format::Scalene => return None,
     };
     let (host, _) = path.file_name()?.to_str()?.split_once(suffix)?;
     (!host.is_empty() && !host.ends_with(".pt")).then(|| host.to_owned())

@@ -14,6 +14,10 @@ pub enum Format {
     Chrome,
     /// The pickle of PyTorch's memory snapshot.
     Snapshot,
+    /// What `steplens record` writes.
+    Recording,
+    /// Scalene's JSON.
+    Scalene,
 }
 
 impl Format {
@@ -23,6 +27,8 @@ impl Format {
             Self::XSpace => "xspace",
             Self::Chrome => "chrome",
             Self::Snapshot => "snapshot",
+            Self::Recording => "recording",
+            Self::Scalene => "scalene",
         }
     }
 }
@@ -74,6 +80,8 @@ pub struct RankInfo {
     pub time: Option<Range<WidePs>>,
     /// The number of its steps.
     pub steps: usize,
+    /// The system's ids of its processes, as far as they are recorded.
+    pub pids: Vec<u32>,
 }
 
 /// The facts of a file that outlive its traces: enough to place it in a run and to list it.

@@ -39,6 +39,8 @@ pub enum Kind {
     Instant,
     /// Anything else.
     Other,
+    /// A picture of samples: a Python frame, or the state of a thread. Analyses read the samples themselves.
+    Sample,
 }
 
 impl Kind {
@@ -63,6 +65,7 @@ impl Kind {
             Self::Profiler => "profiler",
             Self::Instant => "instant",
             Self::Other => "other",
+            Self::Sample => "sample",
         }
     }
 }

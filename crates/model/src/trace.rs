@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use crate::memory::AllocatorSource;
+use crate::profile::Profile;
 use crate::{
     ArgumentSource, Catalog, Counter, Device, FlowPoint, Interval, Label, Process, Program, Step, Track, WidePs,
 };
@@ -45,6 +46,8 @@ pub struct Trace {
     pub arguments: Option<Arc<dyn ArgumentSource>>,
     /// Absent if no allocator was recorded.
     pub allocators: Option<Arc<dyn AllocatorSource>>,
+    /// Absent if its Python code was not sampled.
+    pub profile: Option<Arc<Profile>>,
 }
 
 impl Trace {
@@ -73,6 +76,7 @@ impl Trace {
         let tracks: usize = self.tracks.iter().map(|t| t.spans.heap_bytes() + size_of_val(&t.steps[..])).sum();
         let counters: usize = self.counters.iter().map(|counter| size_of_val(&counter.samples[..])).sum();
         let programs: usize = self.programs.iter().map(|program| program.instructions.len() * 256).sum();
-        tracks + counters + programs + size_of_val(&self.flows[..]) + self.catalog.heap_bytes()
+        let profile = self.profile.as_ref().map_or(0, |profile| profile.heap_bytes());
+        tracks + counters + programs + profile + size_of_val(&self.flows[..]) + self.catalog.heap_bytes()
     }
 }

@@ -1,6 +1,6 @@
 //! Where spans happen: processes, devices and their tracks.
 
-use crate::{Datum, Interval, KindSet, Ps, Spans, StepId};
+use crate::{Datum, Interval, Kind, KindSet, Ps, Spans, StepId};
 
 /// A group of tracks: a host process or a device.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -75,6 +75,15 @@ pub enum Layout {
     Async,
 }
 
+/// What the system calls a thread.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct ThreadId {
+    /// The id of its process, if that is recorded.
+    pub pid: Option<u32>,
+    /// Its own.
+    pub tid: u32,
+}
+
 /// A thread, a stream or another line of spans.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Track {
@@ -84,6 +93,8 @@ pub struct Track {
     pub process: usize,
     /// Its position in [`Trace::devices`](crate::Trace::devices); none on the host.
     pub device: Option<usize>,
+    /// The thread that it is of, where the producer tells.
+    pub thread: Option<ThreadId>,
     /// How its spans relate.
     pub layout: Layout,
     /// Where the producer wants it among its process's tracks.
@@ -105,6 +116,7 @@ impl Track {
             name,
             process,
             device: None,
+            thread: None,
             layout,
             sort_index: 0,
             spans: Spans::default(),
@@ -112,6 +124,11 @@ impl Track {
             kinds: KindSet::default(),
             extent: None,
         }
+    }
+
+    /// Whether the track holds the traced calls of a thread on the host.
+    pub fn is_thread(&self) -> bool {
+        self.device.is_none() && self.layout == Layout::Nested && !self.kinds.contains(Kind::Sample)
     }
 
     /// Whether the track holds work that keeps a device busy.

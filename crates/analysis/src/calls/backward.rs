@@ -6,7 +6,7 @@ use std::io;
 use foldhash::HashMap;
 use steplens_model::{Attribute, FlowPhase, FlowPoint, Kind, SpanRef};
 
-use super::{Calls, is_thread};
+use super::Calls;
 
 const FLOW: &str = "fwdbwd";
 
@@ -44,7 +44,7 @@ fn named(calls: &Calls<'_>, is_wanted: impl Fn(&str) -> bool) -> Vec<SpanRef> {
         matches!(label.kind, Kind::Op | Kind::Frame) && label.category.is_some() && is_wanted(&catalog[label.name])
     };
     let chosen: Vec<bool> = catalog.labels().iter().map(is_chosen).collect();
-    let threads = calls.trace.tracks.iter().zip(0..).filter(|(track, _)| is_thread(track) && chosen.contains(&true));
+    let threads = calls.trace.tracks.iter().zip(0..).filter(|(track, _)| track.is_thread() && chosen.contains(&true));
     let mut found = Vec::new();
     for (thread, track) in threads {
         let spans = thread.spans.sound().filter(|&(_, label, _)| chosen[label as usize]);

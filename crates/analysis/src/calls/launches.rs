@@ -5,8 +5,6 @@
 use rayon::prelude::*;
 use steplens_model::{LinkSide, SpanRef, Trace};
 
-use super::is_thread;
-
 pub struct Launches {
     calls: Vec<(u64, SpanRef)>,
     /// For each stretch of `1 << shift` ids after the first, where its calls begin.
@@ -16,7 +14,7 @@ pub struct Launches {
 
 impl Launches {
     pub fn of(trace: &Trace) -> Self {
-        let threads = trace.tracks.iter().zip(0..).filter(|(track, _)| is_thread(track));
+        let threads = trace.tracks.iter().zip(0..).filter(|(track, _)| track.is_thread());
         let calls = threads.flat_map(|(thread, track)| {
             thread.spans.launch_links(LinkSide::Cause).map(move |link| (link.id, SpanRef { track, span: link.span }))
         });

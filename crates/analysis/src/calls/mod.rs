@@ -11,7 +11,7 @@ use std::sync::OnceLock;
 
 use foldhash::HashMap;
 use rayon::prelude::*;
-use steplens_model::{Catalog, Kind, KindSet, Label, LabelId, Layout, Mark, Ps, SpanRef, Trace, Track};
+use steplens_model::{Catalog, Kind, KindSet, Label, LabelId, Mark, Ps, SpanRef, Trace, Track};
 
 use self::launches::Launches;
 pub use self::modules::{InModule, Modules};
@@ -22,10 +22,6 @@ use crate::query::View;
 const NO_CALLS: KindSet = KindSet::of(&[Kind::Step, Kind::Memory, Kind::Instant, Kind::Profiler, Kind::Derived]);
 
 const NO_PARENT: u32 = u32::MAX;
-
-pub fn is_thread(track: &Track) -> bool {
-    track.device.is_none() && track.layout == Layout::Nested
-}
 
 pub fn is_call(kind: Kind) -> bool {
     !NO_CALLS.contains(kind)
@@ -203,5 +199,5 @@ fn parents(trace: &Trace, track: &Track) -> Vec<u32> {
         open.extend(holds_others.then_some((time.end, index as u32)));
         parent
     };
-    (0..if is_thread(track) { spans.len() } else { 0 }).map(parent).collect()
+    (0..if track.is_thread() { spans.len() } else { 0 }).map(parent).collect()
 }

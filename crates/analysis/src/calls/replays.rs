@@ -6,7 +6,7 @@
 use foldhash::{HashMap, HashSet};
 use steplens_model::{Kind, Label, LinkSide, SpanRef, Track};
 
-use super::{Calls, is_thread};
+use super::Calls;
 
 /// For each replayed kernel whose capture is known, the launch that was captured.
 pub fn captured_launches(calls: &Calls<'_>) -> HashMap<SpanRef, SpanRef> {
@@ -49,7 +49,7 @@ fn captures(calls: &Calls<'_>) -> HashMap<usize, Vec<Vec<SpanRef>>> {
     }
     // The backward pass is launched from another thread.
     let mut calls_in_order: Vec<SpanRef> = Vec::new();
-    for (thread, track) in trace.tracks.iter().zip(0..).filter(|(track, _)| is_thread(track)) {
+    for (thread, track) in trace.tracks.iter().zip(0..).filter(|(track, _)| track.is_thread()) {
         let wanted =
             thread.spans.sound().filter(|&(_, label, _)| matches!(catalog[label].kind, Kind::Launch | Kind::Runtime));
         calls_in_order.extend(wanted.map(|(span, ..)| SpanRef { track, span: span as u32 }));

@@ -8,7 +8,7 @@ use steplens_model::{Interval, Kind, KindSet, LabelId, Ps, SpanRef, Step, Trace,
 
 use super::signs::Sign;
 use crate::activity::Activity;
-use crate::calls::{Calls, Sites, is_thread};
+use crate::calls::{Calls, Sites};
 use crate::intervals::IntervalSet;
 use crate::query::View;
 
@@ -63,7 +63,7 @@ impl<'a> Scene<'a> {
             trace.catalog.labels().par_iter().map(|label| Sign::of(label, &trace.catalog, &shares)).collect();
         let bits: Vec<u32> = signs.iter().map(|sign| sign.map_or(0, |sign| 1 << sign as u32)).collect();
         let on = |track: &Track| {
-            let labels = if is_thread(track) { &track.spans.label[..] } else { &[] };
+            let labels = if track.is_thread() { &track.spans.label[..] } else { &[] };
             labels.iter().fold(0, |all, &label| all | bits[label as usize])
         };
         let principal = Activity::principal(activities);
@@ -111,7 +111,7 @@ impl<'a> Scene<'a> {
 
     fn order_threads(&mut self) {
         const DRIVING: KindSet = KindSet::of(&[Kind::Step, Kind::Launch]);
-        let tracks = || self.trace.tracks.iter().zip(0_u32..).filter(|(track, _)| is_thread(track));
+        let tracks = || self.trace.tracks.iter().zip(0_u32..).filter(|(track, _)| track.is_thread());
         let has = |track: u32, sign: Sign| self.signs_on[track as usize] & 1 << sign as u32 != 0;
         let weight = |&(thread, track): &(&Track, u32)| {
             let drives = [Sign::Program, Sign::Optimizer].map(|sign| has(track, sign));

@@ -7,7 +7,6 @@ use rayon::prelude::*;
 use steplens_model::{Interval, Kind, KindSet, LabelId, Layout, LinkSide, Ps, Track, WidePs};
 
 use self::tree::{ROOT, Tree};
-use crate::calls::is_thread;
 use crate::nesting::share_out;
 use crate::query::View;
 use crate::timeline::derived::op_path;
@@ -98,7 +97,7 @@ fn on_host(view: &View<'_>) -> Tree {
     view.trace
         .tracks
         .par_iter()
-        .filter(|track| is_thread(track))
+        .filter(|track| track.is_thread())
         .map(of_thread)
         .reduce_with(Tree::merge)
         .unwrap_or_default()
@@ -108,7 +107,7 @@ fn on_devices(view: &View<'_>) -> Tree {
     let (trace, mut grower) = (view.trace, Grower::new(view));
     let mut launches: HashMap<u64, usize> = HashMap::default();
     if trace.tracks.iter().any(|track| track.layout == Layout::Stream) {
-        for track in trace.tracks.iter().filter(|track| is_thread(track) && !track.spans.links.is_empty()) {
+        for track in trace.tracks.iter().filter(|track| track.is_thread() && !track.spans.links.is_empty()) {
             let mut causes = track.spans.launch_links(LinkSide::Cause).peekable();
             for (node, index, _) in grower.calls(track.spans.sound()) {
                 while let Some(link) = causes.next_if(|link| link.span as usize <= index) {

@@ -3,15 +3,13 @@
 use foldhash::{HashMap, HashSet};
 use steplens_model::{Kind, Label, LinkSide, Ps, SpanRef, Trace};
 
-use crate::calls::is_thread;
-
 /// Begins the name of the op that hands a collective to its backend.
 pub const DISPATCH: &str = "c10d::";
 
 /// The sound spans of the threads whose label `is_chosen`, track by track.
 fn on_threads(trace: &Trace, is_chosen: impl Fn(&Label) -> bool) -> Vec<SpanRef> {
     let chosen: Vec<bool> = trace.catalog.labels().iter().map(is_chosen).collect();
-    let threads = trace.tracks.iter().zip(0..).filter(|(track, _)| is_thread(track) && chosen.contains(&true));
+    let threads = trace.tracks.iter().zip(0..).filter(|(track, _)| track.is_thread() && chosen.contains(&true));
     let mut found = Vec::new();
     for (thread, track) in threads {
         let spans = thread.spans.sound().filter(|&(_, label, _)| chosen[label as usize]);
@@ -32,7 +30,7 @@ impl<'a> Issuers<'a> {
     pub fn new(trace: &'a Trace, kernels: impl Iterator<Item = SpanRef>) -> Self {
         let ids: HashSet<u64> = kernels.filter_map(|kernel| launch_id(trace, kernel)).collect();
         let mut launches = HashMap::default();
-        for (thread, track) in trace.tracks.iter().zip(0..).filter(|(track, _)| is_thread(track) && !ids.is_empty()) {
+        for (thread, track) in trace.tracks.iter().zip(0..).filter(|(track, _)| track.is_thread() && !ids.is_empty()) {
             let calls = thread.spans.launch_links(LinkSide::Cause).filter(|link| ids.contains(&link.id));
             launches.extend(calls.map(|link| (link.id, SpanRef { track, span: link.span })));
         }

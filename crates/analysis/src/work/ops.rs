@@ -9,7 +9,7 @@ use steplens_model::{Kind, KindSet, Label, LabelId, Ps, SpanRef, StepId, Track, 
 use super::load::Each;
 use super::signatures::Signatures;
 use super::{Detail, Heaviest, Item, Key, Sort, Work, kernel_names, op_names};
-use crate::calls::{Calls, Modules, PerSpan, Sites, is_op, is_thread};
+use crate::calls::{Calls, Modules, PerSpan, Sites, is_op};
 use crate::cost::Precision;
 use crate::cost::torch::Formula;
 use crate::demangle;
@@ -51,7 +51,7 @@ fn is_plain_work(label: &Label) -> bool {
 pub fn add(view: &View<'_>, calls: Option<&Calls<'_>>, detail: Detail, work: &mut Work) -> io::Result<()> {
     let trace = view.trace;
     let (catalog, has_device) = (&*trace.catalog, trace.tracks.iter().any(Track::is_device_work));
-    let has_ops = trace.tracks.iter().any(|track| is_thread(track) && track.kinds.contains(Kind::Op));
+    let has_ops = trace.tracks.iter().any(|track| track.is_thread() && track.kinds.contains(Kind::Op));
     // TensorFlow names the op on the kernel, so only PyTorch's need their launches followed.
     let is_followed = |label: &Label| has_ops && label.op.is_none() && label.category.is_some();
     for (label, totals) in by_label(view, Track::is_device_work, |label| is_plain_work(label) && !is_followed(label)) {
@@ -123,7 +123,7 @@ impl Units {
 
 fn on_host(view: &View<'_>, units: &Units, spent: &mut HashMap<SpanRef, Spent>) {
     let catalog = &*view.trace.catalog;
-    for (thread, track) in view.trace.tracks.iter().zip(0..).filter(|(thread, _)| is_thread(thread)) {
+    for (thread, track) in view.trace.tracks.iter().zip(0..).filter(|(thread, _)| thread.is_thread()) {
         // XLA's ops within a TensorFlow op are items of their own.
         let ops = view.spans(thread).filter(|&(_, label, _)| matches!(catalog[label].kind, Kind::Op | Kind::HloOp));
         let unit = |index: usize, label: LabelId| {

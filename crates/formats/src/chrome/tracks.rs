@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use foldhash::HashMap;
 use steplens_model::{
-    Counter, Device, DeviceKind, FlowPoint, Layout, LinkSide, LinkSpace, Process, Spans, Trace, Track, WidePs,
-    clamp_time,
+    Counter, Device, DeviceKind, FlowPoint, Layout, LinkSide, LinkSpace, Process, Spans, ThreadId, Trace, Track,
+    WidePs, clamp_time,
 };
 
 use super::document::Header;
@@ -177,6 +177,9 @@ impl Builder {
         let sort_index = named.sort_index.unwrap_or(if let Id::Number(number) = tid { *number } else { 0 });
         let track = Track {
             device: self.device(context, part),
+            thread: (part == Part::Main && context.dialect == Dialect::Plain)
+                .then(|| system_id(context.thread))
+                .flatten(),
             sort_index,
             ..Track::new(name, self.process(context, part == Part::Main), layout)
         };
@@ -215,6 +218,11 @@ impl Builder {
             _ => {}
         }
     }
+}
+
+fn system_id(thread: &Thread) -> Option<ThreadId> {
+    let number = |id: &Id| if let &Id::Number(number) = id { u32::try_from(number).ok() } else { None };
+    Some(ThreadId { pid: number(&thread.pid), tid: number(&thread.tid)? })
 }
 
 fn kineto_device(header: &Header, ordinal: &Id) -> Device {

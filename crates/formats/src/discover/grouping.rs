@@ -62,7 +62,8 @@ fn members(info: &FileInfo) -> HashSet<Member> {
         Format::XSpace if !name.contains(".xplane.pb") => Some(name.clone()),
         Format::XSpace => info.host.clone(),
         Format::Chrome => rank_in_name(&info.path).or(worker).or(info.host.clone()),
-        Format::Snapshot => None,
+        Format::Recording => info.host.clone(),
+        Format::Snapshot | Format::Scalene => None,
     };
     host.map(Member::Host).into_iter().collect()
 }

@@ -7,7 +7,6 @@ use std::collections::{BTreeMap, BTreeSet};
 use steplens_model::jitted::{self, Shares};
 use steplens_model::{Kind, Label, Ps, StepIndex, Trace};
 
-use super::infer::is_thread;
 use super::phases::{self, Phase};
 
 /// Names that make more kinds than this tell steps apart, not kinds.
@@ -58,7 +57,7 @@ fn survey(trace: &Trace) -> Vec<Seen<'_>> {
         |label: &Label| jitted::function(&trace.catalog[label.name]).filter(|function| !shares.is_light(function));
     let heavy: Vec<_> = trace.catalog.labels().iter().map(function).collect();
     let has_phases = is_on_host && phases.iter().any(Option::is_some);
-    for thread in trace.tracks.iter().filter(|track| has_phases && is_thread(track)) {
+    for thread in trace.tracks.iter().filter(|track| has_phases && track.is_thread()) {
         let mut covered_until = Ps::MIN;
         for (span, label, time) in thread.spans.sound() {
             let Some(phase) = phases[label as usize].filter(|&it| it != Phase::Module && time.start >= covered_until)

@@ -8,7 +8,7 @@ use steplens_model::{Interval, Kind, KindSet, Label, Layout, LinkSide, LinkSpace
 
 use super::syncs::Syncs;
 use super::{Class, Move, Place, Segment};
-use crate::calls::{Calls, Sites, is_call, is_thread};
+use crate::calls::{Calls, Sites, is_call};
 use crate::nesting::share_out;
 use crate::ranks::issuers::Dispatches;
 use crate::tables::input::waits;
@@ -76,7 +76,7 @@ pub struct Rank<'a> {
 impl<'a> Rank<'a> {
     pub fn new(trace: &'a Trace, rules: &Rules, window: Interval, joined: HashMap<SpanRef, Ps>) -> io::Result<Self> {
         let calls = Calls::new(trace)?;
-        let threads = trace.tracks.iter().zip(0..).filter(|(track, _)| is_thread(track));
+        let threads = trace.tracks.iter().zip(0..).filter(|(track, _)| track.is_thread());
         let programs = trace.tracks.iter().zip(0..).filter(|(track, _)| track.kinds.contains(Kind::Module));
         let importance = |track: &Track| {
             let has = |kind| track.kinds.contains(kind);
@@ -108,7 +108,7 @@ impl<'a> Rank<'a> {
                 device_work.extend(&rank.pieces(position).0);
                 let is_silent = |piece: &&Piece| !has_calls || trace.label(piece.span).hlo.is_some();
                 handed_over.extend(rank.pieces(position).0.iter().filter(is_silent));
-            } else if is_thread(track) && Some(position) != rank.main && !track.name.starts_with(INPUT_THREADS) {
+            } else if track.is_thread() && Some(position) != rank.main && !track.name.starts_with(INPUT_THREADS) {
                 let executes = track.spans.label.iter().any(|&label| executors[label as usize]);
                 let is_handed_over = |piece: &&Piece| match trace.label(piece.span).kind {
                     Kind::HloOp => true,
@@ -231,7 +231,7 @@ impl<'a> Rank<'a> {
 
 fn received(trace: &Trace) -> HashMap<u32, Vec<(Ps, SpanRef)>> {
     let ends = |side: LinkSide| {
-        let threads = trace.tracks.iter().zip(0..).filter(|(track, _)| is_thread(track));
+        let threads = trace.tracks.iter().zip(0..).filter(|(track, _)| track.is_thread());
         threads.flat_map(move |(thread, track)| {
             let links = thread.spans.links.iter().filter(move |it| it.side == side && it.space != LinkSpace::LAUNCH);
             links.map(move |link| ((link.space, link.id), SpanRef { track, span: link.span }))

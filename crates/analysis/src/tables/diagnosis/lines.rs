@@ -6,7 +6,7 @@ use foldhash::HashMap;
 use steplens_model::code::Frame;
 use steplens_model::{Framework, Interval, Kind, KindSet, Label, LabelId, Layout, SpanRef, Track, WidePs};
 
-use crate::calls::{is_call, is_thread};
+use crate::calls::is_call;
 use crate::diagnosis::scene::Scene;
 use crate::diagnosis::signs::Sign;
 use crate::diagnosis::{Line, how_to_get_lines};
@@ -78,7 +78,7 @@ fn of_rank(view: &View<'_>) -> Vec<(Option<Line>, Times)> {
     let parts: Vec<usize> = catalog.labels().iter().zip(0..).map(part_of).collect();
     let mut times: HashMap<Option<LabelId>, Times> = HashMap::default();
     for (line, track) in
-        view.trace.tracks.iter().zip(0..).filter(|(line, _)| is_thread(line) || Track::is_device_work(line))
+        view.trace.tracks.iter().zip(0..).filter(|(line, _)| line.is_thread() || Track::is_device_work(line))
     {
         // A pool's own spans only wrap the ops that it runs.
         let is_pool = line.kinds.contains(Kind::HloOp) && !line.kinds.contains(Kind::Frame);

@@ -9,7 +9,6 @@ use foldhash::{HashMap, HashSet};
 use steplens_model::{Attribute, Interval, Kind, Label, Ps, SpanRef, Track, WidePs};
 
 use super::pipeline::Pipeline;
-use crate::calls::is_thread;
 use crate::intervals::IntervalSet;
 use crate::nesting::share_out;
 use crate::query::View;
@@ -101,7 +100,7 @@ fn read_calls(
     let is_handover = |label: &Label| {
         label.kind == Kind::Other && ["Produce", "Consume"].iter().any(|end| trace.catalog[label.name].ends_with(end))
     };
-    let has_stages = |track: &Track| is_thread(track) && track.kinds.contains(Kind::Input);
+    let has_stages = |track: &Track| track.is_thread() && track.kinds.contains(Kind::Input);
     let spans = view.find(has_stages, |label| label.kind == Kind::Input || is_handover(label));
     let stage_of =
         |span: SpanRef| pipeline.by_label.get(&trace.track_of(span).spans.label[span.span as usize]).copied();

@@ -8,7 +8,6 @@ use steplens_model::{Kind, PS_PER_US, Ps, Track, WidePs};
 
 use super::blocking::{self, Calls};
 use super::pipeline::Pipeline;
-use crate::calls::is_thread;
 use crate::intervals::covered;
 use crate::nesting::share_out;
 use crate::query::View;
@@ -60,7 +59,7 @@ pub fn slow_stage(pipeline: &Pipeline, calls: &[Calls]) -> Option<usize> {
 fn busiest_scope(view: &View<'_>, calls: &Calls) -> Option<String> {
     let (catalog, blocking) = (&*view.trace.catalog, &calls.blocking);
     let is_for_input =
-        |track: &&Track| is_thread(track) && (track.name.starts_with("tf_data") || track.kinds.contains(Kind::Input));
+        |track: &&Track| track.is_thread() && (track.name.starts_with("tf_data") || track.kinds.contains(Kind::Input));
     let mut times: HashMap<&str, WidePs> = HashMap::default();
     for track in view.trace.tracks.iter().filter(is_for_input).filter(|track| track.kinds.contains(Kind::Op)) {
         let ops = view.spans(track).filter(|&(_, label, _)| catalog[label].kind == Kind::Op);

@@ -4,10 +4,9 @@ use std::cmp::Reverse;
 use std::io;
 
 use foldhash::HashSet;
-use steplens_model::{Attribute, Label, WidePs};
+use steplens_model::{Attribute, Label, Track, WidePs};
 
 use super::probe;
-use crate::calls::is_thread;
 use crate::nesting::share_out;
 use crate::query::View;
 use crate::table::send;
@@ -70,7 +69,7 @@ fn summarize(view: &View<'_>) -> io::Result<Vec<(String, Function)>> {
     let trace = view.trace;
     let labels = probe::labels_with(view, MODE, |mode| mode.text().map(drop))?;
     let labels: HashSet<&Label> = labels.keys().map(|&label| &trace.catalog[label]).collect();
-    let spans = view.find(is_thread, |label| labels.contains(label));
+    let spans = view.find(Track::is_thread, |label| labels.contains(label));
     let calls = trace.map_attributes(&spans, &[MODE, "tracing_count"].map(Attribute::Named), |span, values| {
         let text = values[0].text()?;
         let (how, compiler) = text.split_once('-').unwrap_or((&text, ""));

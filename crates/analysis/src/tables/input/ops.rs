@@ -8,7 +8,6 @@ use steplens_model::{Catalog, Kind, Label, Track, WidePs};
 
 use super::waits::{is_data_loader, is_training_thread};
 use super::{NO_INPUT, pipeline, probe};
-use crate::calls::is_thread;
 use crate::query::View;
 use crate::table::send;
 use crate::totals::{Merge, by_label, merge_by_key};
@@ -124,7 +123,7 @@ pub fn summarize(view: &View<'_>) -> io::Result<Vec<Row>> {
     };
 
     for in_training in [true, false].into_iter().filter(|_| !stages.is_empty()) {
-        let is_wanted = |track: &Track| is_thread(track) && is_training(track) == in_training;
+        let is_wanted = |track: &Track| track.is_thread() && is_training(track) == in_training;
         for (label, totals) in by_label(view, is_wanted, |label| label.kind == Kind::Op || stages.contains(label)) {
             let class = match classes.get(&label) {
                 Some(Class::ReadOnDemand) if !in_training && declared.contains_key(&label) => Class::ReadInAdvance,
@@ -136,7 +135,7 @@ pub fn summarize(view: &View<'_>) -> io::Result<Vec<Row>> {
     }
     // The ops inside a `DataLoader` are its own work, and no rows here.
     if catalog.labels().iter().any(|label| is_data_loader(label, catalog)) {
-        for (label, totals) in by_label(view, is_thread, |label| is_data_loader(label, catalog)) {
+        for (label, totals) in by_label(view, Track::is_thread, |label| is_data_loader(label, catalog)) {
             add(label, Class::LoaderWait, totals.count, totals.own(), totals.total());
         }
     }

@@ -3,7 +3,6 @@
 use rayon::prelude::*;
 use steplens_model::{Catalog, Kind, Label, Ps, SpanRef, Trace, Track};
 
-use crate::calls::is_thread;
 use crate::query::View;
 
 /// What a span has to do with waiting.
@@ -37,9 +36,9 @@ fn role(label: &Label, catalog: &Catalog) -> Option<Role> {
 
 /// Tells the threads that mark steps; without markers those that launch work, and without launches all.
 pub fn is_training_thread(trace: &Trace) -> impl Fn(&Track) -> bool + Sync + Copy {
-    let occurs = |kind: &Kind| trace.tracks.iter().any(|track| is_thread(track) && track.kinds.contains(*kind));
+    let occurs = |kind: &Kind| trace.tracks.iter().any(|track| track.is_thread() && track.kinds.contains(*kind));
     let sign = [Kind::Step, Kind::Launch].into_iter().find(occurs);
-    move |track| is_thread(track) && sign.is_none_or(|kind| track.kinds.contains(kind))
+    move |track| track.is_thread() && sign.is_none_or(|kind| track.kinds.contains(kind))
 }
 
 /// The selected outermost spans in which a training thread waits for input, track by track.
@@ -56,7 +55,7 @@ pub fn of_trace(trace: &Trace) -> Vec<SpanRef> {
         return Vec::new();
     }
     let (roles, is_training) = (&roles, is_training_thread(trace));
-    let threads = trace.tracks.par_iter().enumerate().filter(|(_, track)| is_thread(track));
+    let threads = trace.tracks.par_iter().enumerate().filter(|(_, track)| track.is_thread());
     let found = threads.flat_map_iter(|(position, track)| {
         let (mut covered_until, is_training) = (Ps::MIN, is_training(track));
         track.spans.sound().filter_map(move |(span, label, interval)| {

@@ -7,7 +7,7 @@ use foldhash::HashMap;
 use rayon::prelude::*;
 use steplens_model::{Kind, KindSet, Label, LabelId, Ps, SpanRef, Track, WidePs};
 
-use crate::calls::{Calls, Sites, is_thread};
+use crate::calls::{Calls, Sites};
 use crate::nesting::share_out;
 use crate::query::View;
 use crate::table::send;
@@ -106,7 +106,7 @@ fn rank(view: &View<'_>, with_shapes: bool) -> io::Result<HashMap<Key, Op>> {
 fn called(view: &View<'_>, calls: &Calls<'_>, with_shapes: bool) -> io::Result<Vec<(Key, Op)>> {
     const OPS: KindSet = KindSet::of(&[Kind::Op, Kind::Input]);
     let (trace, catalog) = (view.trace, &*view.trace.catalog);
-    if !trace.tracks.iter().any(|track| is_thread(track) && track.kinds.intersects(OPS)) {
+    if !trace.tracks.iter().any(|track| track.is_thread() && track.kinds.intersects(OPS)) {
         return Ok(Vec::new());
     }
     let (owners, mut launched) = (calls.ops(), HashMap::<SpanRef, [WidePs; 2]>::default());
@@ -138,7 +138,7 @@ fn called(view: &View<'_>, calls: &Calls<'_>, with_shapes: bool) -> io::Result<V
         ops.map(|((op, _, total), own)| (op, Some([own, total]))).collect::<Vec<_>>()
     };
     let threads =
-        trace.tracks.par_iter().enumerate().filter(|(_, track)| is_thread(track) && track.kinds.intersects(OPS));
+        trace.tracks.par_iter().enumerate().filter(|(_, track)| track.is_thread() && track.kinds.intersects(OPS));
     let mut ops: Vec<(SpanRef, Option<[Ps; 2]>)> = threads.flat_map_iter(of_thread).collect();
     // The selection can hold a kernel and not its op.
     let outside: Vec<_> = launched.keys().filter(|&op| ops.binary_search_by_key(op, |it| it.0).is_err()).collect();

@@ -6,7 +6,7 @@ use foldhash::HashMap;
 use steplens_model::code::module_name;
 use steplens_model::{Kind, KindSet, Label, SpanRef, Track, WidePs};
 
-use crate::calls::{Calls, InModule, Modules, Sites, is_call, is_thread};
+use crate::calls::{Calls, InModule, Modules, Sites, is_call};
 use crate::nesting::share_out;
 use crate::outline::Outline;
 use crate::query::View;
@@ -91,7 +91,7 @@ fn rank(view: &View<'_>) -> io::Result<Vec<(Vec<String>, Part)>> {
         }
     }
     let is_scoped = |label: &Label| label.kind == Kind::Op && label.category.is_none();
-    for (label, totals) in by_label(view, is_thread, is_scoped) {
+    for (label, totals) in by_label(view, Track::is_thread, is_scoped) {
         let (scopes, is_backward) = op_names::scopes(catalog.name(label));
         parts.push((scopes, Part::timed(false, is_backward, totals.own())));
     }
@@ -103,7 +103,7 @@ fn of_modules(view: &View<'_>, calls: &Calls<'_>) -> Vec<(Vec<String>, Part)> {
     let (modules, sites) = rayon::join(|| Modules::new(calls), || Sites::new(calls));
     let mut times: HashMap<(InModule, bool), WidePs> = HashMap::default();
     let mut counts: HashMap<_, u64> = HashMap::default();
-    for (thread, track) in trace.tracks.iter().zip(0..).filter(|(thread, _)| is_thread(thread)) {
+    for (thread, track) in trace.tracks.iter().zip(0..).filter(|(thread, _)| thread.is_thread()) {
         let spans =
             view.spans(thread).filter(|&(_, label, _)| is_call(catalog[label].kind)).map(|(span, label, time)| {
                 let span = SpanRef { track, span: span as u32 };

@@ -6,7 +6,7 @@ use steplens_model::code::{Frame, UserCode};
 use steplens_model::jitted::{self, Shares};
 use steplens_model::{Interval, Kind, KindSet, Label, LabelId, Ps, Trace, Track, WidePs};
 
-use super::{Anchors, Call, is_thread, outermost, periods};
+use super::{Anchors, Call, outermost, periods};
 use crate::finish::phases::Phase;
 
 /// A program of more jitted functions than this runs op by op, and none of them stands for a step.
@@ -54,7 +54,7 @@ impl Search<'_> {
 
     /// The thread with most of the calls that `of` finds, and those calls.
     fn busiest(&self, of: impl Fn(&Track) -> Vec<Call>) -> Option<(usize, Vec<Call>)> {
-        let threads = self.trace.tracks.iter().enumerate().filter(|(_, track)| is_thread(track));
+        let threads = self.trace.tracks.iter().enumerate().filter(|(_, track)| track.is_thread());
         threads
             .map(|(position, track)| (position, of(track)))
             .max_by_key(|(position, calls)| (calls.len(), Reverse(*position)))

@@ -75,15 +75,11 @@ pub fn tie_by_time(track: &mut Track, steps: &[Interval]) {
 /// Servers of language models annotate each step of their engine, which is as good as a marker.
 fn served(trace: &Trace, phases: &[Option<Phase>]) -> Vec<Seed> {
     let is_step = |label: LabelId| matches!(phases[label as usize], Some(Phase::Serving(_)));
-    let threads = trace.tracks.iter().filter(|track| is_thread(track) && track.kinds.contains(Kind::Annotation));
+    let threads = trace.tracks.iter().filter(|track| track.is_thread() && track.kinds.contains(Kind::Annotation));
     let steps = threads.map(|thread| outermost(thread, |label, _| is_step(label))).max_by_key(Vec::len);
     let seed =
         |call: Call| Seed { name: trace.catalog.name(call.label).to_owned(), host: Some(call.time), inferred: false };
     steps.into_iter().flatten().map(seed).collect()
-}
-
-pub(super) fn is_thread(track: &Track) -> bool {
-    track.device.is_none() && track.layout == Layout::Nested
 }
 
 /// The spans that `is_chosen` and that lie in no other such span.
