@@ -14,9 +14,16 @@ use clap::Parser;
 use crate::args::{Arguments, Command};
 
 fn main() -> ExitCode {
+    let command = Arguments::parse().command;
     // A trace whose arguments may be asked for keeps its file open, and a job can have more ranks than the usual limit.
-    let _ = rlimit::increase_nofile_limit(u64::MAX);
-    let outcome = match Arguments::parse().command {
+    // A job that we start must inherit the limit as it was.
+    if !matches!(command, Command::Record(_)) {
+        let _ = rlimit::increase_nofile_limit(u64::MAX);
+    }
+    let outcome = match command {
+        Command::Record(arguments) => return commands::record(arguments),
+        Command::Pause(arguments) => commands::set_paused(&arguments, true),
+        Command::Resume(arguments) => commands::set_paused(&arguments, false),
         Command::Report(arguments) => commands::report(&arguments),
         Command::Diff(arguments) => commands::diff(&arguments),
         Command::View(arguments) => commands::view(&arguments),

@@ -90,7 +90,7 @@ pub enum Role {
     Child = 3,
 }
 
-/// A process that runs Python. After an `exec` it is a new one.
+/// A process that runs Python, or another that used some CPU time. After an `exec` it is a new one.
 #[derive(Clone, PartialEq, Eq, prost::Message)]
 pub struct Process {
     /// Its id.
@@ -114,7 +114,7 @@ pub struct Process {
     /// The number of ranks in its job.
     #[prost(uint32, optional, tag = "7")]
     pub world_size: Option<u32>,
-    /// Such as `3.12.4`.
+    /// Such as `3.12.4`; empty if its stacks were not read.
     #[prost(string, tag = "8")]
     pub python: String,
     /// When it was first seen.
@@ -140,7 +140,7 @@ pub struct Thread {
     /// The system's id, which for the main thread is the pid.
     #[prost(uint32, tag = "3")]
     pub tid: u32,
-    /// The system's name for it.
+    /// `main`, the name that it gave itself, or the function that it was started for.
     #[prost(string, tag = "4")]
     pub name: String,
 }
@@ -327,7 +327,7 @@ pub struct Progress {
     /// Looks at a Python thread.
     #[prost(uint64, tag = "4")]
     pub samples: u64,
-    /// Those that were dropped because the stack changed under them.
+    /// Those whose innermost frames, or all, were dropped because they changed while they were read.
     #[prost(uint64, tag = "5")]
     pub torn: u64,
     /// Rounds of looks that were left out because the recorder fell behind.

@@ -2,6 +2,8 @@
 
 mod convert;
 mod diff;
+#[cfg_attr(not(target_os = "linux"), path = "no_record.rs")]
+mod record;
 mod show;
 mod tables;
 mod view;
@@ -14,6 +16,7 @@ use steplens_analysis::Report;
 
 pub use self::convert::convert;
 pub use self::diff::diff;
+pub use self::record::{record, set_paused};
 pub use self::show::show;
 pub use self::tables::tables;
 pub use self::view::view;

@@ -1,5 +1,7 @@
 //! The command line, defined once for parsing, help and completions.
 
+mod record;
+
 use std::path::PathBuf;
 
 use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
@@ -8,7 +10,9 @@ use clap_complete::Shell;
 use steplens_analysis::{NumberSet, Report, Selection, TABLES, Table};
 use steplens_model::WidePs;
 
-/// Where does my step go? Reads traces of JAX, PyTorch and TensorFlow, in seconds at any size.
+pub use self::record::{RecordArguments, RecordingArguments};
+
+/// Where does my step go? Records Python jobs, and reads traces of JAX, PyTorch and TensorFlow, in seconds at any size.
 #[derive(Debug, Parser)]
 #[command(
     name = "steplens",
@@ -16,6 +20,7 @@ use steplens_model::WidePs;
     max_term_width = 120,
     after_help = "\
 Examples:
+  steplens record -- python train.py    Record time per line of a job
   steplens report logs/                 Summarise the newest run under logs/
   steplens view logs/                   Open the timeline and the tables in a browser
   steplens diff before/ after/          See what changed, and whether it is more than noise
@@ -31,6 +36,23 @@ pub struct Arguments {
 
 #[derive(Debug, Subcommand)]
 pub enum Command {
+    /// Run a Python job, or join one, and record time and memory per line
+    #[command(after_help = "\
+Examples:
+  steplens record -- python train.py
+  steplens record --memory -o run.steplens -- torchrun --nproc-per-node 2 train.py
+  steplens record --delay 1m --duration 30s -- python train.py   Leave out the start; the job goes on afterwards
+  steplens record --pid 4242 --duration 10s
+
+The command keeps its input, output and exit status. Then: steplens report FILE, or steplens view FILE.")]
+    Record(RecordArguments),
+
+    /// Pause a recording that is being made
+    Pause(RecordingArguments),
+
+    /// Resume a recording that is paused or delayed
+    Resume(RecordingArguments),
+
     /// Diagnose a run: step time, where it goes, what is lost and in which line
     #[command(after_help = "\
 Examples:

@@ -1,0 +1,67 @@
+//! `steplens record`, `pause` and `resume`.
+
+use std::io::ErrorKind;
+use std::process::ExitCode;
+
+use steplens_model::words::{counted, readable_time};
+use steplens_record::{Error, Message, Options, Outcome, Request, Target, ask, end_like};
+
+use crate::args::{RecordArguments, RecordingArguments};
+use crate::failure::Failure;
+use crate::terminal;
+
+pub fn record(arguments: RecordArguments) -> ExitCode {
+    let options = Options {
+        target: arguments.pid.map_or(Target::Command(arguments.command), Target::Pid),
+        output: arguments.output,
+        force: arguments.force,
+        memory: arguments.memory,
+        rate_hz: arguments.rate,
+        delay: arguments.delay.unwrap_or_default(),
+        duration: arguments.duration,
+        paused: arguments.paused,
+        include: arguments.include,
+        exclude: arguments.exclude,
+        perf: !arguments.no_perf,
+    };
+    // These lines fall among the job's own, so they say whose they are.
+    let tell = |message: Message<'_>| match message {
+        Message::Warning(text) => terminal::warning(&format!("steplens: {text}")),
+        Message::Note(text) => terminal::note(&format!("steplens: {text}")),
+    };
+    match steplens_record::record(&options, &tell) {
+        Ok(outcome) => {
+            summary(&outcome).inspect(|summary| terminal::note(summary));
+            outcome.status.map_or(ExitCode::from(u8::from(!outcome.is_whole)), end_like)
+        }
+        Err(error) => {
+            terminal::error(&error.to_string());
+            // As a shell would end without us.
+            ExitCode::from(match error {
+                Error::Command(_, error) if error.kind() == ErrorKind::NotFound => 127,
+                Error::Command(..) => 126,
+                _ => 1,
+            })
+        }
+    }
+}
+
+fn summary(Outcome { path, is_whole, progress, .. }: &Outcome) -> Option<String> {
+    let path = path.as_ref().filter(|_| *is_whole)?.display();
+    let lost =
+        [(progress.torn, "torn stack"), (progress.late, "late tick"), (progress.lost_allocations, "lost allocation")];
+    let lost = lost.iter().filter(|(count, _)| *count > 0).map(|&(count, what)| format!(", {}", counted(count, what)));
+    Some(format!(
+        "steplens recorded {} ({}{}) with {:.1}% of a core; next: steplens report {path}",
+        readable_time(i128::from(progress.time_ns) * 1000),
+        counted(progress.samples, "sample"),
+        lost.collect::<String>(),
+        progress.cpu_ns as f64 * 100.0 / progress.time_ns.max(1) as f64,
+    ))
+}
+
+pub fn set_paused(arguments: &RecordingArguments, is_paused: bool) -> Result<(), Failure> {
+    let (request, verb) = if is_paused { (Request::Pause, "pause") } else { (Request::Resume, "resume") };
+    ask(&arguments.recording, request)
+        .map_err(|error| Failure::Input(vec![format!("cannot {verb} {}: {error}", arguments.recording.display())]))
+}

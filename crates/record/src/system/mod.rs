@@ -1,0 +1,6 @@
+//! What Linux tells of another process.
+
+pub mod image;
+pub mod procfs;
+pub mod pulse;
+pub mod remote;
