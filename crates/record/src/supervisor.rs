@@ -91,7 +91,7 @@ pub fn record(options: &Options, tell: &dyn Fn(Message<'_>)) -> Result<Outcome, 
 fn prepare_to_sample() {
     // Each thread of the job takes up to three files.
     let _ = getrlimit(Resource::RLIMIT_NOFILE).and_then(|(_, most)| setrlimit(Resource::RLIMIT_NOFILE, most, most));
-    let _ = nix::sys::prctl::set_timerslack(1);
+    crate::system::scheduling::wake_promptly();
 }
 
 impl Subject {

@@ -25,49 +25,46 @@ pub fn state(place: Place, holds_gil: bool, is_stuck: bool) -> State {
     }
 }
 
-/// Without perf events, the kernel's totals for a thread say how many of its samples were in the kernel or in a queue.
+/// Without perf events, the kernel's totals for a thread tell roughly where it has been since the last look.
 #[derive(Debug, Default)]
 pub struct Totals {
-    system: Owed,
-    queued: Owed,
-}
-
-/// Time that the kernel has counted and no sample has yet stood for.
-#[derive(Debug, Default)]
-struct Owed {
-    counted: Option<u64>,
-    left: i64,
-}
-
-impl Owed {
-    /// Keeping more would move a line's time to lines long after it.
-    const MOST: i64 = 30_000_000;
-
-    fn count(&mut self, total: u64) {
-        let more = total.saturating_sub(self.counted.replace(total).unwrap_or(total));
-        self.left = self.left.saturating_add_unsigned(more).min(Self::MOST);
-    }
-
-    fn pay(&mut self, weight: u64) -> bool {
-        let weight = (weight as i64).min(Self::MOST);
-        let is_due = self.left > weight / 2;
-        self.left -= if is_due { weight } else { 0 };
-        is_due
-    }
+    last: Option<(u64, [u64; 2], Option<Schedule>)>,
+    is_in_kernel: bool,
+    /// Time in a queue that no sample has yet stood for.
+    queued: i64,
+    /// Whether it has had a core to itself.
+    pub has_own_core: bool,
 }
 
 impl Totals {
-    pub fn count(&mut self, stat: &Stat, schedule: Option<Schedule>) {
-        self.system.count(stat.system_ns);
-        self.queued.count(schedule.map_or(0, |schedule| schedule.queued_ns));
+    /// Keeping more would move a line's waiting to lines long after it.
+    const MOST_QUEUED: i64 = 30_000_000;
+
+    pub fn count(&mut self, now: u64, stat: &Stat, schedule: Option<Schedule>) {
+        let Some((then, [user, system], before)) = self.last.replace((now, [stat.user_ns, stat.system_ns], schedule))
+        else {
+            return;
+        };
+        // The totals move in steps of 10 ms, so often neither has moved, and then the last verdict stands.
+        match (stat.user_ns.saturating_sub(user), stat.system_ns.saturating_sub(system)) {
+            (0, 0) => {}
+            (user, system) if user == system => self.is_in_kernel ^= true,
+            (user, system) => self.is_in_kernel = system > user,
+        }
+        self.has_own_core = schedule.zip(before).is_none_or(|(schedule, before)| {
+            let queued = schedule.queued_ns.saturating_sub(before.queued_ns);
+            self.queued = self.queued.saturating_add_unsigned(queued).min(Self::MOST_QUEUED);
+            schedule.running_ns > before.running_ns && queued < now.saturating_sub(then) / 20
+        });
     }
 
     /// For a sample that stands for `weight`.
     pub fn place(&mut self, weight: u64) -> Place {
-        match () {
-            () if self.queued.pay(weight) => Place::Nowhere,
-            () if self.system.pay(weight) => Place::Kernel,
-            () => Place::Unknown,
+        let weight = (weight as i64).min(Self::MOST_QUEUED);
+        if self.queued > weight / 2 {
+            self.queued -= weight;
+            return Place::Nowhere;
         }
+        if self.is_in_kernel { Place::Kernel } else { Place::Unknown }
     }
 }

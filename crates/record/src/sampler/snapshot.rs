@@ -4,14 +4,17 @@
 //! the stack together. Frames that several reads agree on are sound. Reading again until all agree would favour slow
 //! calls, so the first read always decides where the thread is, and the others only confirm it.
 
-use nix::sched::{CpuSet, sched_getaffinity, sched_setaffinity};
-use nix::unistd::Pid;
+use std::time::Duration;
 
 use super::interpreter::Interpreter;
 use crate::system::remote::Paged;
 
 /// Of a deeper stack, the innermost frames are kept.
 const DEEPEST: usize = 2048;
+/// How many reads must agree on a frame of a thread that may be running.
+pub const READS: usize = 4;
+/// How often a thread is let run on, in the hope of finding it within the same frames again.
+const CHANCES: usize = 6;
 
 /// A frame as it was read.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -40,7 +43,7 @@ pub fn read(python: &Interpreter, thread_state: u64) -> Option<Vec<Call>> {
 }
 
 /// How many frames two reads share. The last of them may have moved on to another instruction.
-pub fn shared(a: &[Call], b: &[Call]) -> usize {
+fn shared(a: &[Call], b: &[Call]) -> usize {
     let same = a.iter().zip(b).take_while(|(a, b)| a == b).count();
     let is_same_call = a.get(same).zip(b.get(same)).is_some_and(|(a, b)| (a.frame, a.code) == (b.frame, b.code));
     same + usize::from(is_same_call)
@@ -55,6 +58,8 @@ pub struct Snapshot {
     pub fleeting: Vec<Call>,
     /// Whether the thread stayed at one instruction.
     pub is_still: bool,
+    /// Whether the last of `calls` did.
+    is_within_one_call: bool,
 }
 
 impl Snapshot {
@@ -68,19 +73,25 @@ impl Snapshot {
         Some(Self {
             fleeting: others.iter().chain([&first]).flat_map(|read| &read[sound..]).copied().collect(),
             is_still: others.iter().all(|other| *other == first),
+            is_within_one_call: others.iter().all(|other| other[..sound] == first[..sound]),
             calls: first[..sound].to_vec(),
         })
     }
-}
 
-/// Does `work` on `core`. A thread that was running there is not meanwhile, and neither it nor a debugger can tell.
-pub fn on_core<T>(core: usize, work: impl FnOnce() -> Option<T>) -> Option<T> {
-    let this_thread = Pid::from_raw(0);
-    let (before, mut only) = (sched_getaffinity(this_thread).ok()?, CpuSet::new());
-    only.set(core).and_then(|()| sched_setaffinity(this_thread, &only)).ok()?;
-    let result = work();
-    let _ = sched_setaffinity(this_thread, &before);
-    result
+    /// A whole stack within the sound frames, from a thread that stands still while it is read. It is of a moment later,
+    /// and one that has left those frames is passed over, or time would move to the lines that follow them.
+    pub fn complete(&self, mut read: impl FnMut() -> Option<Vec<Call>>) -> Option<Vec<Call>> {
+        let continues = |calls: &[Call]| match self.is_within_one_call {
+            true => calls.starts_with(&self.calls),
+            false => shared(&self.calls, calls) == self.calls.len(),
+        };
+        (0..CHANCES).find_map(|chance| {
+            if chance > 0 {
+                std::thread::sleep(Duration::from_micros(20));
+            }
+            Self::take(READS, &mut read).filter(|it| it.is_still && continues(&it.calls)).map(|it| it.calls)
+        })
+    }
 }
 
 #[cfg(test)]

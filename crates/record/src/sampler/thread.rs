@@ -14,13 +14,11 @@ use super::activity::{self, Place, Totals};
 use super::functions::{Functions, LastStack};
 use super::interpreter::Interpreter;
 use super::ledger::Ledger;
-use super::snapshot::{self, Call, Snapshot, on_core};
+use super::snapshot::{self, Call, READS, Snapshot};
 use crate::journal::Journal;
 use crate::system::procfs::{self, Schedule, Stat, ThreadFiles};
 use crate::system::pulse::{Pulse, Reading};
-
-/// How many reads must agree on a frame of a thread that may be running.
-const READS: usize = 4;
+use crate::system::scheduling::on_core;
 
 /// What is needed to look at a thread of one interpreter.
 pub struct Scene<'a, 'j> {
@@ -98,7 +96,7 @@ impl Thread {
             self.ledger.book_cpu(&stat, scene.last_tick, scene.journal);
         }
         self.ledger.pass_cpu(&stat);
-        self.totals.count(&stat, schedule);
+        self.totals.count(time, &stat, schedule);
         let Some((snapshot, stack)) = snapshot.and_then(|it| self.name_stack(it, thread_state, &stat, scene)) else {
             // The next sample stands for this time too.
             scene.journal.progress.torn += 1;
@@ -106,6 +104,7 @@ impl Thread {
         };
         if stat.is_runnable {
             let (has_pulse, unmoved) = (self.start_pulse(scene).is_some(), snapshot.is_still.then_some(snapshot.calls));
+            let is_elsewhere = is_elsewhere && (has_pulse || self.totals.has_own_core);
             self.sighting =
                 Some(Sighting { time, thread_state, stack, unmoved, holds_gil, is_elsewhere, has_pulse, place: None });
         } else {
@@ -129,10 +128,9 @@ impl Thread {
         codes.dedup();
         let mut is_whole = !codes.iter().any(|&code| functions.get(python, code, journal).is_some_and(|it| it.is_user));
         if !is_whole {
-            let still = on_core(stat.core, || Snapshot::take(READS, || snapshot::read(python, thread_state)));
-            let continues = |it: &Snapshot| snapshot::shared(&snapshot.calls, &it.calls) == snapshot.calls.len();
-            if let Some(still) = still.filter(|it| it.is_still && continues(it)) {
-                (snapshot.calls, is_whole) = (still.calls, true);
+            let still = on_core(stat.core, || snapshot.complete(|| snapshot::read(python, thread_state)));
+            if let Some(calls) = still {
+                (snapshot.calls, is_whole) = (calls, true);
             }
         }
         let (stack, is_named) = self.last_stack.update(&snapshot.calls, python, functions, journal);
@@ -143,7 +141,10 @@ impl Thread {
         if self.purpose.is_none() {
             let is_plumbing = |file: &str| file.ends_with("/threading.py");
             self.purpose = snapshot.calls.iter().take(8).find_map(|call| {
-                functions.get(python, call.code, journal).filter(|it| !is_plumbing(&it.file)).map(|it| it.name.clone())
+                functions
+                    .get(python, call.code, journal)
+                    .filter(|it| !is_plumbing(&it.file))
+                    .map(|it| format!("{}()", it.name))
             });
         }
         Some((snapshot, stack))

@@ -4,3 +4,4 @@ pub mod image;
 pub mod procfs;
 pub mod pulse;
 pub mod remote;
+pub mod scheduling;

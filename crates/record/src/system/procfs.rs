@@ -51,7 +51,8 @@ impl Stat {
         Some(Self {
             name: String::from_utf8_lossy(bytes.get(open + 1..close)?).into_owned(),
             is_runnable: *fields.first()? == "R",
-            has_ended: matches!(*fields.first()?, "Z" | "X"),
+            // It gives up its memory before it becomes a zombie.
+            has_ended: matches!(*fields.first()?, "Z" | "X") || field(23) == 0,
             parent: field(4) as u32,
             user_ns: field(14).saturating_mul(*TICK),
             system_ns: field(15).saturating_mul(*TICK),
