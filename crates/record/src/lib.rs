@@ -9,6 +9,7 @@ mod clock;
 mod control;
 mod job;
 mod journal;
+mod memory;
 mod options;
 mod sampler;
 mod session;

@@ -7,6 +7,7 @@ use steplens_recording::{End, Header, Pause, Progress};
 use crate::clock::{MS, SECOND, Ticks, nanoseconds, own_cpu};
 use crate::control::Request;
 use crate::journal::{Journal, Output};
+use crate::memory::Probe;
 use crate::options::Options;
 use crate::sampler::Sampler;
 use crate::system::procfs;
@@ -17,6 +18,7 @@ const LONGEST_GAP: u64 = SECOND;
 
 pub struct Session<'a> {
     pub sampler: Sampler,
+    probe: Option<Probe>,
     journal: Journal<'a>,
     output: Output,
     ticks: Ticks,
@@ -33,6 +35,7 @@ impl<'a> Session<'a> {
         options: &Options,
         command: Vec<String>,
         sampler: Sampler,
+        probe: Option<Probe>,
         mut journal: Journal<'a>,
         output: Output,
     ) -> Self {
@@ -51,6 +54,7 @@ impl<'a> Session<'a> {
         let delay = nanoseconds(options.delay);
         Self {
             sampler,
+            probe,
             journal,
             output,
             ticks: Ticks::new(options.rate_hz),
@@ -63,12 +67,19 @@ impl<'a> Session<'a> {
 
     /// How long nothing is to be done.
     pub fn idle_time(&self) -> u64 {
-        self.ticks.next().min(self.next_write).min(self.ends_at).saturating_sub(self.journal.clock.now())
+        let next_drain = self.probe.as_ref().map_or(u64::MAX, Probe::deadline);
+        self.ticks
+            .next()
+            .min(self.next_write)
+            .min(next_drain)
+            .min(self.ends_at)
+            .saturating_sub(self.journal.clock.now())
     }
 
     pub fn obey(&mut self, request: Request) {
         let now = self.journal.clock.now();
         self.resumes_at = None;
+        self.probe.iter().for_each(|probe| probe.set_paused(matches!(request, Request::Pause)));
         match request {
             Request::Pause => self.paused_since = self.paused_since.or(Some(now)),
             Request::Resume => {
@@ -96,6 +107,7 @@ impl<'a> Session<'a> {
                 self.sampler.tick(&mut self.journal);
             }
         }
+        self.probe.iter_mut().for_each(|probe| probe.drain(&mut self.journal, &mut self.sampler));
         now < self.ends_at && (now < self.next_write || self.write())
     }
 
@@ -117,6 +129,7 @@ impl<'a> Session<'a> {
             self.journal.note("no Python stack was read, so the recording has no lines");
         }
         self.obey(Request::Resume);
+        self.probe.iter_mut().for_each(|probe| probe.finish(&mut self.journal, &mut self.sampler));
         self.journal.batch.end = Some(End { status });
         self.write();
         (self.journal.progress, self.output.close())

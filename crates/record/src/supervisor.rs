@@ -15,6 +15,7 @@ use crate::clock::Clock;
 use crate::control::Listener;
 use crate::job::{Job, Signals};
 use crate::journal::{Journal, Output, UserCode};
+use crate::memory::Probe;
 use crate::options::{Error, Message, Options, Outcome, Target};
 use crate::sampler::{Sampler, program_name, refusal};
 use crate::session::Session;
@@ -49,8 +50,15 @@ pub fn record(options: &Options, tell: &dyn Fn(Message<'_>)) -> Result<Outcome, 
         }
         output => Some(output?),
     };
-    let journal = Journal::new(Clock::start(), UserCode::new(&options.include, &options.exclude, pid), tell);
-    let mut subject = match Subject::start(&options.target, &signals) {
+    let mut journal = Journal::new(Clock::start(), UserCode::new(&options.include, &options.exclude, pid), tell);
+    let mut probe = None;
+    let equip = |command: &mut Command| {
+        if options.memory && output.is_some() {
+            let prepared = Probe::prepare(command, options.paused || !options.delay.is_zero());
+            probe = prepared.map_err(|reason| journal.warn(format!("memory is not recorded: {reason}"))).ok();
+        }
+    };
+    let mut subject = match Subject::start(&options.target, &signals, equip) {
         Ok(subject) => subject,
         Err(error) => {
             output.into_iter().for_each(Output::discard);
@@ -67,7 +75,7 @@ pub fn record(options: &Options, tell: &dyn Fn(Message<'_>)) -> Result<Outcome, 
             tell(Message::Note(&format!("recording into {}; Ctrl-C ends the recording, not the job", path.display())));
         }
         let sampler = Sampler::new(pid.unwrap_or(std::process::id()), options.perf);
-        let session = Session::new(options, command, sampler, journal, output);
+        let session = Session::new(options, command, sampler, probe, journal, output);
         // Even a fault of ours must leave the job its parent, and the shell the job's status.
         match catch_unwind(AssertUnwindSafe(|| subject.follow(session, &signals, listener))) {
             Ok((progress, Ok(()))) => (outcome.progress, outcome.is_whole) = (progress, true),
@@ -95,13 +103,14 @@ fn prepare_to_sample() {
 }
 
 impl Subject {
-    fn start(target: &Target, signals: &Signals) -> Result<Self, Error> {
+    fn start(target: &Target, signals: &Signals, equip: impl FnOnce(&mut Command)) -> Result<Self, Error> {
         match target {
             Target::Pid(pid) => Ok(Self::Joined { pid: *pid, is_interrupted: false }),
             Target::Command(words) => {
                 let program = words.first().cloned().unwrap_or_default();
                 let mut command = Command::new(&program);
                 command.args(words.iter().skip(1));
+                equip(&mut command);
                 Job::start(&mut command, signals).map(Self::Started).map_err(|error| Error::Command(program, error))
             }
         }

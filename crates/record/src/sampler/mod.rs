@@ -170,9 +170,8 @@ impl Sampler {
         if !self.processes.contains_key(&pid) && !self.departed.contains_key(&pid) {
             self.welcome(now, true);
         }
-        if self.processes.get(&pid).is_some_and(|process| process.record.id == 0) {
-            self.refresh(pid, now, journal);
-        }
+        // Its new probe may be the first sign of an `exec`.
+        self.refresh(pid, now, journal);
         if let Some(process) = self.processes.get_mut(&pid) {
             process.record.has_memory = true;
             return Some(process.record.id).filter(|&id| id != 0).or_else(|| self.introduce(pid, journal)).unwrap_or(0);
@@ -185,6 +184,11 @@ impl Sampler {
             (id, now)
         };
         self.departed.entry(pid).or_insert_with(unseen).0
+    }
+
+    /// The processes that run Python, and in which the probe has seen no allocation so far.
+    pub fn without_memory(&self) -> impl Iterator<Item = &recording::Process> {
+        self.processes.values().filter(|it| it.python.is_some() && !it.record.has_memory).map(|it| &it.record)
     }
 
     /// Leaves out all up to `now`.
