@@ -1,20 +1,31 @@
 import json
+import os
 import subprocess
 from pathlib import Path
 
 import pytest
 
-ROOT = Path(__file__).resolve().parents[2]
+ROOT = Path(__file__).resolve().parents[1]
 
 
 @pytest.fixture(scope="session")
-def steplens():
-    """Runs the binary and gives its standard output."""
+def binary():
+    if path := os.environ.get("STEPLENS_BINARY"):
+        return path
     # The same build as that of the Rust tests, so that nothing is compiled twice.
     build = ["cargo", "test", "--workspace", "--no-run", "--locked", "--message-format=json"]
     output = subprocess.run(build, cwd=ROOT, check=True, stdout=subprocess.PIPE, text=True).stdout
     built = [message for message in map(json.loads, output.splitlines()) if message.get("executable")]
-    binary = next(message["executable"] for message in built if not message["profile"]["test"])
+    return next(
+        message["executable"]
+        for message in built
+        if message["target"]["kind"] == ["bin"] and not message["profile"]["test"]
+    )
+
+
+@pytest.fixture(scope="session")
+def steplens(binary):
+    """Runs the binary and gives its standard output."""
     return lambda *args: subprocess.run([binary, *map(str, args)], check=True, stdout=subprocess.PIPE).stdout
 
 
