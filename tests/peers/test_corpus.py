@@ -1,11 +1,11 @@
 """XProf's figures for other people's traces, if those are at hand. docs/tables/work.md explains each exception."""
 
 import json
+from pathlib import Path
 
 import pytest
-from conftest import ROOT
 
-REFERENCES = sorted((ROOT.parent / "shared/corpus/xspace").glob("*/expected.json"))
+REFERENCES = sorted((Path(__file__).resolve().parents[3] / "shared/corpus/xspace").glob("*/expected.json"))
 
 
 @pytest.fixture(params=REFERENCES, ids=lambda path: path.parent.name)

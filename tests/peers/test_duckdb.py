@@ -1,13 +1,13 @@
 """DuckDB reads what steplens writes, and recomputes its tables from `events`."""
 
 import json
+from pathlib import Path
 
 import duckdb
 import pytest
 import synthetic
-from conftest import ROOT
 
-EXAMPLE = ROOT / "examples/ddp"
+EXAMPLE = Path(__file__).resolve().parents[2] / "examples/ddp"
 
 
 def query(sql):

@@ -6,6 +6,7 @@ import resource
 import signal
 import subprocess
 import sys
+import time
 
 import pytest
 from recording import Recording
@@ -41,8 +42,9 @@ def test_input_output_and_status(job):
 def test_the_job_inherits_nothing_from_the_recorder(job):
     text = """
         import os, sys
-        status = [line for line in open("/proc/self/status") if line.startswith(("SigBlk", "SigIgn", "SigCgt", "Tracer", "Cpus"))]
-        print(status, open("/proc/self/limits").read(), open("/proc/self/timerslack_ns").read(), os.listdir("/proc/self/fd"))
+        keys = ("SigBlk", "SigIgn", "SigCgt", "Tracer", "Cpus")
+        print([line for line in open("/proc/self/status") if line.startswith(keys)], os.listdir("/proc/self/fd"))
+        print(open("/proc/self/limits").read(), open("/proc/self/timerslack_ns").read())
         print(sorted(os.environ.items()), sorted(sys.modules))
     """
 
@@ -87,9 +89,7 @@ def test_a_killed_job_kills_the_recorder_alike_and_leaves_a_whole_recording(job,
 def test_the_job_outlives_the_recorder_whose_file_opens_while_it_grows_and_afterwards(job):
     process = ready(job.start(WAITS))
     job.wait_for(lambda: job.lines()("waits")["wait_us"] > 1e6)
-    age = (
-        float(open("/proc/uptime").read().split()[0]) - int(open(f"/proc/{process.pid}/stat").read().split()[21]) / 100
-    )
+    age = time.time() - Recording(job.path).headers[0].start_unix_ns / 1e9
     process.kill()
     assert job.finish(process, status=-signal.SIGKILL, input="\n").stdout == "done\n"
     assert Recording(job.path).progress[-1].time_ns / 1e9 > age - 1
@@ -174,7 +174,8 @@ def forbid(folder, *calls):
         "".join(f"#include <{header}>\n" for header in headers.split())
         + f"""
         int main(int count, char **words) {{
-            struct sock_filter rules[] = {{BPF_STMT(BPF_LD | BPF_ABS, 0), {tests} BPF_STMT(BPF_RET, SECCOMP_RET_ALLOW)}};
+            struct sock_filter rules[] = {{BPF_STMT(BPF_LD | BPF_ABS, 0), {tests}
+                BPF_STMT(BPF_RET, SECCOMP_RET_ALLOW)}};
             struct sock_fprog program = {{sizeof rules / sizeof *rules, rules}};
             prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0);
             return prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &program) || execv(words[1], words + 1);

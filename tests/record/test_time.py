@@ -184,7 +184,7 @@ def test_tasks_are_charged_to_their_innermost_await(job, python):
 def test_cpu_of_a_thread_without_python(job):
     text = """
         import ctypes, subprocess, time
-        source = "#include <time.h>\\nvoid *burn(void *_) { while (clock() < 900000) for (volatile int i = 0; i < 1e6; i++); }"
+        source = "long clock(); void burn() { while (clock() < 900000) for (volatile int i = 0; i < 1e6; i++); }"
         subprocess.run("cc -xc -shared -fPIC -o burn.so -".split(), input=source.encode(), check=True)
         libc, thread, before = ctypes.CDLL(None), ctypes.c_void_p(), time.process_time()
         libc.pthread_create(ctypes.byref(thread), None, ctypes.CDLL("./burn.so").burn, None)

@@ -97,7 +97,8 @@ impl Process {
         let (mut seen, mut has_listed) = (HashSet::default(), false);
         for interpreter in layout.interpreters(memory) {
             let gil = layout.gil(memory, interpreter).unwrap_or_default();
-            let mut scene = Scene { python, functions: &mut self.functions, journal, gil, last_tick, may_use_perf };
+            let mut scene =
+                Scene { python, functions: &mut self.functions, journal, gil, last_tick, tick: now, may_use_perf };
             for state in
                 layout.threads(memory, interpreter).filter(|it| layout.top_frame(memory, it.address) != Some(0))
             {

@@ -15,10 +15,14 @@ use super::functions::{Functions, LastStack};
 use super::interpreter::Interpreter;
 use super::ledger::Ledger;
 use super::snapshot::{self, Call, READS, Snapshot};
+use crate::clock::MS;
 use crate::journal::Journal;
 use crate::system::procfs::{self, Schedule, Stat, ThreadFiles};
 use crate::system::pulse::{Pulse, Reading};
 use crate::system::scheduling::on_core;
+
+/// A tick takes longer only if the recorder was stopped within it, and no sample should stand for that time.
+const LONGEST_TICK: u64 = 250 * MS;
 
 /// What is needed to look at a thread of one interpreter.
 pub struct Scene<'a, 'j> {
@@ -28,6 +32,8 @@ pub struct Scene<'a, 'j> {
     pub gil: Range<u64>,
     /// The time of the tick before this one.
     pub last_tick: u64,
+    /// The time of this one.
+    pub tick: u64,
     /// Turned off if the kernel refuses.
     pub may_use_perf: &'a mut bool,
 }
@@ -80,7 +86,7 @@ impl Thread {
 
     /// Looks at the thread, whose `PyThreadState` is at `thread_state`. None if it has ended.
     pub fn glance(&mut self, thread_state: u64, scene: &mut Scene<'_, '_>) -> Option<()> {
-        let (schedule, time) = (self.files.schedule(), scene.journal.clock.now());
+        let (schedule, time) = (self.files.schedule(), scene.journal.clock.now().min(scene.tick + LONGEST_TICK));
         scene.journal.progress.samples += 1;
         if let Some((stack, state)) = self.asleep.filter(|_| schedule.is_some() && schedule == self.schedule) {
             self.ledger.book(stack, state, time, scene.journal);
