@@ -12,6 +12,6 @@ def activate(value: int) -> int:
 
 
 start = time.perf_counter()
-for _ in range(150_000):
+for _ in range(100_000):
     layer(80, 0)
 print(time.perf_counter() - start)

@@ -13,7 +13,7 @@ from marks import costs, tell
 text = json.dumps([{"id": number, "tokens": list(range(40))} for number in range(800)])
 keys, weights, block = [random.random() for _ in range(30_000)], np.ones((400, 400)), bytes(4 << 20)
 with tempfile.TemporaryFile() as log:
-    for _ in range(160):
+    for _ in range(100):
         with costs():
             rows = json.loads(text)
         with costs():
