@@ -17,6 +17,8 @@ RECORDS = {
     6: ("stacks", "id parent code line"),
     7: ("samples", "thread stack state start_ns duration_ns"),
     8: ("awaits", "process stack tasks start_ns duration_ns"),
+    9: ("allocations", "process stack time_ns allocated_bytes python_bytes freed_bytes rise_bytes copied_bytes"),
+    10: ("footprints", "process time_ns resident_bytes live_bytes"),
     11: ("pauses", "start_ns end_ns"),
     14: ("progress", "time_ns cpu_ns peak_bytes samples torn late lost_allocations"),
     15: ("ends", "status"),
