@@ -79,7 +79,8 @@ def test_each_way_to_allocate(job):
         for address in [*blocks, block.value]: libc.free(P(address))
     """
     line = by_line(job.record(LIBC + text, "--memory"))
-    for mark in "malloc calloc realloc reallocarray aligned_alloc memalign valloc pvalloc posix_memalign".split():
+    aligned = ["aligned_alloc", "memalign", "valloc", "pvalloc", "posix_memalign"]
+    for mark in ["malloc", "calloc", "realloc", "reallocarray", *aligned]:
         assert [line(mark)[it] for it in ("allocated", "python", "live")] == [about(8), about(0), about(0)], mark
     assert [line(mark)["copied"] for mark in ("memcpy", "memmove", "memcpy_chk", "memmove_chk")] == [about(8)] * 4
 

@@ -63,7 +63,7 @@ impl Lane {
         if self.books.stackless_bytes > NOTABLE_BYTES.max(self.books.allocated_bytes / 4) {
             journal.note(
                 "much was allocated by threads that run no Python, and so is on no line. For JAX on a CPU, \
-                 jax.config.update(\"jax_cpu_enable_async_dispatch\", False) keeps results on the line that asks for them",
+                 jax.config.update(\"jax_cpu_enable_async_dispatch\", False) puts results on the line that asks",
             );
         }
     }

@@ -88,7 +88,10 @@ impl Probe {
             journal.warn(format!("the allocations of {count} processes are not seen: too many ran at once"));
         }
         if !self.has_heard_any {
-            journal.warn("no allocations were seen: the probe started in none of the job's processes");
+            journal.warn(
+                "no allocations were seen: the probe started in none of the job's processes. It needs CPython 3.10 to \
+                 3.14 with the GIL, linked dynamically and not setuid",
+            );
         }
     }
 
