@@ -1,5 +1,6 @@
 //! Which of a few colours a span gets, so that one name looks the same on every page and in every run.
 
+use steplens_model::profile::State;
 use steplens_model::{Catalog, Kind, Label};
 
 use crate::Rules;
@@ -14,10 +15,24 @@ const INSTANT: u8 = 11;
 pub fn of_label(label: &Label, catalog: &Catalog, rules: &Rules) -> u8 {
     match (label.kind, rules.classify(label, catalog)) {
         (Kind::Step, _) => STEP,
+        (Kind::Sample, _) if label.stack.is_none() => of_state(&catalog[label.name]),
         (Kind::Instant | Kind::Memory, _) => INSTANT,
         (_, Some(Class::Communication)) => COMMUNICATION,
         (_, Some(Class::Copy)) => COPY,
         _ => of_name(&catalog[label.name]),
+    }
+}
+
+/// Running is in the colours of work, and being held up in those of warnings.
+fn of_state(name: &str) -> u8 {
+    match State::ALL.into_iter().find(|state| state.name() == name) {
+        Some(State::Python) => 0,
+        Some(State::Native) => 3,
+        Some(State::System) => 2,
+        Some(State::Blocked) => STEP,
+        Some(State::Gil) => COMMUNICATION,
+        Some(State::Runnable) => COPY,
+        None => of_name(name),
     }
 }
 

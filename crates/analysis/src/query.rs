@@ -46,7 +46,7 @@ impl<'a> Query<'a> {
     pub fn new(run: &'a Run, selection: &'a Selection, rules: &'a Rules) -> Result<Self, Error> {
         let query = Self { run, selection, rules, remarks: Remarks::default(), start: run.start().unwrap_or(0) };
         let refuse = |message: String| Err(Error::Request(format!("{}: {message}", run.name)));
-        if let (Some(ranks), None) = (&selection.ranks, query.files().next()) {
+        if let Some(ranks) = selection.ranks.as_ref().filter(|_| !run.ranks().iter().any(|&it| query.has_rank(it))) {
             return refuse(format!("no rank {ranks}; there are {}", NumberSet::of(&run.ranks())));
         }
         let most_steps =
@@ -83,9 +83,10 @@ impl<'a> Query<'a> {
         self.selection.ranks.as_ref().is_none_or(|ranks| ranks.contains(rank))
     }
 
-    /// The files with a selected rank.
+    /// The files with a selected rank, and the recordings whose ranks have moved into those.
     pub(crate) fn files(&self) -> impl Iterator<Item = &'a RunFile> {
-        self.run.files.iter().filter(|file| file.ranks.iter().any(|&rank| self.has_rank(rank)))
+        let has_moved = |file: &RunFile| file.ranks.len() < file.info.ranks.len();
+        self.run.files.iter().filter(move |file| has_moved(file) || file.ranks.iter().any(|&rank| self.has_rank(rank)))
     }
 
     /// Reduces each selected rank to a summary, in parallel. The summaries are in rank order.
@@ -139,6 +140,7 @@ impl<'a> Query<'a> {
             View {
                 trace,
                 rank,
+                is_chosen_by_rank: self.selection.ranks.is_some(),
                 file: &file.info,
                 rules: self.rules,
                 remarks: &self.remarks,
@@ -157,6 +159,7 @@ impl<'a> Query<'a> {
 pub(crate) struct View<'a> {
     pub trace: &'a Trace,
     pub rank: u32,
+    pub is_chosen_by_rank: bool,
     pub file: &'a FileInfo,
     pub rules: &'a Rules,
     pub remarks: &'a Remarks,

@@ -1,15 +1,20 @@
 //! The first screen: what ran, how long a step takes, where that time goes, and the top of each table.
 
 use indexmap::IndexSet;
+use steplens_model::profile::Measures;
 use steplens_model::words::counted;
 use steplens_model::{Framework, WidePs};
 
 use crate::activity::Activity;
 use crate::diagnosis::{Diagnosis, Finding, findings};
+use crate::sampled::Sampled;
+use crate::sampled::spots::{By, Spot};
+use crate::sampled::tally::{Tallies, Tally, ranked};
+use crate::tables::diagnosis::lines;
 use crate::tables::{devices, hlo_ops, kernels, ops, steps};
 use crate::timing::{StepTimes, WallTime, rank_times, step_times, wall_time};
 use crate::work::Work;
-use crate::{Error, Messages, Query, Table, Value};
+use crate::{Error, Messages, ProfileSummary, Query, Table, Value};
 
 /// The summary of a run.
 #[derive(Debug)]
@@ -38,7 +43,10 @@ pub struct Report {
     pub findings: Vec<Finding>,
     /// Absent if no op ran anywhere.
     pub wall_time: Option<WallTime>,
-    /// The tops of `devices`, `kernels`, `hlo-ops` and `ops`, in that order.
+    /// Absent if nothing was sampled.
+    pub profile: Option<ProfileSummary>,
+    /// The tops of `devices`, `kernels`, `hlo-ops` and `ops`, in that order, and then the host's part of `lines` if there
+    /// are samples.
     pub sections: Vec<Section>,
     /// Warnings and notes.
     pub messages: Messages,
@@ -71,8 +79,17 @@ impl Report {
             };
             let of_names =
                 || rayon::join(|| ops::summarize(view, false), || (kernels::summarize(view), Work::as_recorded(view)));
-            rayon::join(of_time, of_names)
+            let of_samples =
+                |it: Sampled<'_>| (ProfileSummary::of(&it), Tallies::of(&it, By::Line).finish(), it.is_alone());
+            (rayon::join(of_time, of_names), Sampled::of(view).map(of_samples))
         })?;
+        let (summaries, sampled): (Vec<_>, Vec<_>) = summaries.into_iter().unzip();
+        let is_traced = sampled.iter().any(|rank| rank.as_ref().is_none_or(|&(.., is_alone)| !is_alone));
+        let (profiles, lines): (Vec<_>, Vec<_>) =
+            sampled.into_iter().flatten().map(|(it, lines, _)| (it, lines)).unzip();
+        let lines = ranked(lines.into_iter().flatten());
+        let profile = ProfileSummary::merge(profiles).map(|it| ProfileSummary { memory: memory(&lines, top), ..it });
+        let top_lines = profile.is_some().then(|| section(&lines::TABLE, lines::sampled_cells(&lines), top));
         let (of_time, of_names): (Vec<_>, Vec<_>) = summaries.into_iter().unzip();
         let (diagnoses, (times, devices)): (Vec<_>, (Vec<_>, Vec<_>)) = of_time.into_iter().unzip();
         let (ops, (kernels, hlo_ops)): (Vec<_>, (Vec<_>, Vec<_>)) = of_names.into_iter().unzip();
@@ -90,7 +107,10 @@ impl Report {
                 .push(format!("with {}, a slow one cannot be told from the usual", counted(only.count as u64, "step")));
         }
         let framework = query.files().find_map(|file| file.info.framework);
-        if framework.is_some() && query.files().all(|file| file.info.ranks.iter().all(|rank| rank.steps == 0)) {
+        if framework.is_some()
+            && is_traced
+            && query.files().all(|file| file.info.ranks.iter().all(|rank| rank.steps == 0))
+        {
             messages.notes.push(steps::NO_STEPS.to_owned());
         }
         Ok(Self {
@@ -106,25 +126,39 @@ impl Report {
             steps,
             findings,
             wall_time,
-            sections: vec![
+            profile,
+            sections: [
                 section(&devices::TABLE, devices.iter().map(devices::Row::cells), top),
                 section(&kernels::TABLE, kernels::merge(kernels).iter().map(kernels::Row::cells), top),
                 section(&hlo_ops::TABLE, hlo_ops::merge(hlo_ops).iter().map(hlo_ops::Row::cells), top),
                 section(&ops::TABLE, ops::merge(ops).iter().map(ops::Row::cells), top),
-            ],
+            ]
+            .into_iter()
+            .chain(top_lines)
+            .collect(),
             messages,
         })
     }
 }
 
-fn section<'a, const N: usize>(
+/// The lines that leak, then those that hold most, and of those that hold little, those that allocate or copy most.
+fn memory(lines: &[(Spot, Tally)], top: usize) -> Option<Section> {
+    let weight = |it: &Measures| it.peak_bytes.max(it.alloc_bytes.max(it.copy_bytes).map(|bytes| bytes / 10));
+    let rows =
+        lines.iter().map(|(_, tally)| (tally.measures.leak, weight(&tally.measures))).zip(lines::sampled_cells(lines));
+    let mut rows: Vec<_> = rows.filter(|((leak, bytes), _)| *leak == Some(true) || *bytes > Some(0)).collect();
+    rows.sort_by_key(|(order, _)| std::cmp::Reverse(*order));
+    (!rows.is_empty()).then(|| section(&lines::TABLE, rows.into_iter().map(|(_, row)| row), top))
+}
+
+fn section<'a>(
     table: &'static Table,
-    rows: impl ExactSizeIterator<Item = [Value<'a>; N]>,
+    rows: impl ExactSizeIterator<Item = impl IntoIterator<Item = Value<'a>>>,
     top: usize,
 ) -> Section {
     Section {
         table,
         total_rows: rows.len(),
-        rows: rows.take(top).map(|row| row.map(Value::into_owned).to_vec()).collect(),
+        rows: rows.take(top).map(|row| row.into_iter().map(Value::into_owned).collect()).collect(),
     }
 }

@@ -15,6 +15,7 @@ mod limits;
 mod memory;
 mod options;
 mod read;
+mod recording;
 mod xla;
 mod xspace;
 

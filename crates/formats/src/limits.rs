@@ -26,5 +26,17 @@ pub const FREE_PICKLE_VALUES: usize = 1 << 20;
 /// A longer text in a pickle is no key, path or function name, and is passed over.
 pub const MAX_PICKLE_TEXT: usize = 4096;
 
+/// The longest path or function name in a recording; the rest is cut.
+pub const MAX_CODE_TEXT: usize = 4096;
+
+/// The most warnings, and the most notes, that are passed on from a recording.
+pub const MAX_RECORDED_MESSAGES: usize = 100;
+
+/// The deepest frame of a sample that the timeline shows.
+pub const MAX_DRAWN_DEPTH: usize = 256;
+
+/// About the most frames of a recording that the timeline shows. Past them, it shows one sample in so many.
+pub const MAX_DRAWN_FRAMES: usize = 12_000_000;
+
 /// Traces that a run keeps in memory between passes. The rest are read again when they are needed.
 pub const RESIDENT_BYTES: usize = 1024 * MIB as usize;

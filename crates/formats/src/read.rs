@@ -8,7 +8,7 @@ use steplens_model::{Diagnostics, FileInfo, Format, Framework, RankInfo, Trace, 
 use crate::discover::rank_in_name;
 use crate::input::{Input, Source};
 use crate::memory::{self, snapshot};
-use crate::{Cause, ReadError, ReadOptions, chrome, xspace};
+use crate::{Cause, ReadError, ReadOptions, chrome, recording, xspace};
 
 /// What a format's reader gives back.
 #[derive(Debug, Default)]
@@ -36,7 +36,7 @@ fn read(path: &Path, options: &ReadOptions) -> Result<TraceFile, Cause> {
                 Format::XSpace => xspace::read(file, options),
                 Format::Chrome => chrome::read_seekable(file, options),
                 Format::Snapshot => snapshot::read(named_rank(), file.read_all()?),
-                Format::Recording => Err(Cause::NotATrace("it is a recording")),
+                Format::Recording => recording::read(file.read_all()?),
                 Format::Scalene => Err(Cause::NotATrace("it is a profile of Scalene")),
             };
             (decoded?, bytes)
@@ -47,7 +47,7 @@ fn read(path: &Path, options: &ReadOptions) -> Result<TraceFile, Cause> {
                 Format::XSpace => stream.spool().and_then(|file| xspace::read(file, options)),
                 Format::Chrome => chrome::read_stream(&mut stream, options),
                 Format::Snapshot => stream.read_all().and_then(|bytes| snapshot::read(named_rank(), bytes)),
-                Format::Recording => Err(Cause::NotATrace("it is a recording")),
+                Format::Recording => stream.read_all().and_then(recording::read),
                 Format::Scalene => Err(Cause::NotATrace("it is a profile of Scalene")),
             };
             let mut decoded = decoded.map_err(|cause| stream.explain(cause))?;

@@ -10,13 +10,22 @@ use crate::{FileInfo, PS_PER_S, Trace, WidePs};
 
 /// Gives a file's traces, from memory or by reading the file again.
 pub trait Contents: Debug + Send + Sync {
-    /// One trace for each of [`FileInfo::ranks`].
+    /// One trace for each of [`RunFile::ranks`].
     fn traces(&self) -> io::Result<Arc<Vec<Trace>>>;
+
+    /// The same, if they are in memory.
+    fn resident(&self) -> Option<Arc<Vec<Trace>>> {
+        None
+    }
 }
 
 impl Contents for Arc<Vec<Trace>> {
     fn traces(&self) -> io::Result<Arc<Vec<Trace>>> {
         Ok(Arc::clone(self))
+    }
+
+    fn resident(&self) -> Option<Arc<Vec<Trace>>> {
+        Some(Arc::clone(self))
     }
 }
 
@@ -25,7 +34,8 @@ impl Contents for Arc<Vec<Trace>> {
 pub struct RunFile {
     /// What it is.
     pub info: FileInfo,
-    /// The rank of each of its traces: their own, else the file's position in name order.
+    /// The rank of each of its traces: their own, else the file's position in name order. The ranks of a recording
+    /// that have moved into a framework's traces are not among them.
     pub ranks: Vec<u32>,
     /// Its traces.
     pub contents: Arc<dyn Contents>,
@@ -36,7 +46,7 @@ pub struct RunFile {
 pub struct Run {
     /// Its folder or its first file, whichever tells it from the other runs.
     pub name: String,
-    /// In rank order.
+    /// In rank order, but the recordings that traces were written during come last.
     pub files: Vec<RunFile>,
     /// Names the files that may belong to it but could not be read.
     pub unreadable: Vec<String>,

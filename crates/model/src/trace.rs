@@ -5,7 +5,7 @@ use std::sync::Arc;
 use crate::memory::AllocatorSource;
 use crate::profile::Profile;
 use crate::{
-    ArgumentSource, Catalog, Counter, Device, FlowPoint, Interval, Label, Process, Program, Step, Track, WidePs,
+    ArgumentSource, Catalog, Counter, Device, FlowPoint, Interval, Kind, Label, Process, Program, Step, Track, WidePs,
 };
 
 /// The address of a span within a [`Trace`].
@@ -69,6 +69,11 @@ impl Trace {
     /// The name of a span.
     pub fn name(&self, span: SpanRef) -> &str {
         self.catalog.name(self.track_of(span).spans.label[span.span as usize])
+    }
+
+    /// The source of the arguments of a track's spans. The pictures of samples have none.
+    pub fn arguments_on(&self, track: &Track) -> Option<&dyn ArgumentSource> {
+        self.arguments.as_deref().filter(|_| !track.kinds.contains(Kind::Sample))
     }
 
     /// Roughly the memory in use.

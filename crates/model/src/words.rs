@@ -22,6 +22,13 @@ pub fn readable_time(ps: impl Into<i128>) -> String {
     if ps == 0.0 { "0".to_owned() } else { format!("{} {unit}", three_digits(ps / scale)) }
 }
 
+/// A size to three significant digits, in powers of 1,000.
+pub fn readable_bytes(bytes: f64) -> String {
+    let units = [(1e12, "TB"), (1e9, "GB"), (1e6, "MB"), (1e3, "kB")];
+    let unit = units.into_iter().find(|(scale, _)| bytes.abs() >= scale * 0.9995);
+    unit.map_or_else(|| format!("{bytes:.0} B"), |(scale, unit)| format!("{} {unit}", three_digits(bytes / scale)))
+}
+
 /// A number to three significant digits, with at most two decimals.
 pub fn three_digits(value: f64) -> String {
     let decimals = usize::from(value.abs() < 99.95) + usize::from(value.abs() < 9.995);

@@ -38,6 +38,7 @@ pub fn diff_json(diff: &Diff, limit: usize) -> Json {
         "new": diff.runs[1],
         "verdict": verdict(diff.main()),
         "enough_steps": diff.main().verdict.is_some(),
+        "whole_runs": diff.main().is_whole_run,
         "change_fraction": diff.main().change_fraction(),
         "changes": list(&diff.changes),
         "modules": list(&diff.modules),

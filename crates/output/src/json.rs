@@ -4,8 +4,10 @@ use std::io::{self, Write};
 
 use serde_json::{Map, Value as Json, json};
 use steplens_analysis::{
-    Column, Finding, Messages, Report, Section, Setting, StepTimes, Table, Takes, Value, WallTime, topic_of,
+    Column, Finding, Messages, ProfileSummary, Report, Section, Setting, StepTimes, Table, Takes, Value, WallTime,
+    topic_of,
 };
+use steplens_model::profile::Measures;
 
 use super::{TableWriter, microseconds, push_plain};
 
@@ -132,10 +134,47 @@ pub fn report_json(report: &Report) -> Json {
         "records": report.records,
         "steps": steps,
         "breakdown": breakdown,
+        "profile": report.profile.as_ref().map(profile_json),
         "findings": report.findings.iter().map(finding_json).collect::<Json>(),
         "top": report.sections.iter().map(|section| (section.table.name.to_owned(), section_json(section))).collect::<Map<_, _>>(),
         "warnings": report.messages.warnings,
         "notes": report.messages.notes,
+    })
+}
+
+fn profile_json(profile: &ProfileSummary) -> Json {
+    let times = |it: &Measures| {
+        let parts = [
+            ("python_us", it.python),
+            ("native_us", it.native),
+            ("system_us", it.system),
+            ("wait_us", it.wait),
+            ("gil_us", it.gil),
+            ("runnable_us", it.runnable),
+        ];
+        parts.into_iter().map(|(name, time)| (name, time.map(microseconds))).collect::<Json>()
+    };
+    let recorder = &profile.recorder;
+    json!({
+        "name": recorder.name,
+        "command": recorder.command,
+        "python": profile.python,
+        "processes": profile.processes,
+        "threads": profile.threads,
+        "main_thread": times(&profile.main_thread),
+        "others": times(&profile.others),
+        "peak_resident_bytes": profile.peak_resident_bytes,
+        "peak_live_bytes": profile.peak_live_bytes,
+        "memory": profile.memory.as_ref().map(section_json),
+        "rate_hz": recorder.rate_hz,
+        "samples": recorder.samples,
+        "torn": recorder.torn,
+        "late": recorder.late,
+        "lost_allocations": recorder.lost_allocations,
+        "recorder_cpu_us": recorder.cpu.map(|time| microseconds(time.into())),
+        "recorder_peak_bytes": recorder.peak_bytes,
+        "status": recorder.status,
+        "finished": !recorder.is_unfinished,
     })
 }
 
@@ -153,6 +192,7 @@ fn finding_json(finding: &Finding) -> Json {
         "file": line.map(|line| &line.file),
         "line": line.map(|line| line.line),
         "function": line.and_then(|line| line.function.as_ref()),
+        "code": finding.code,
         "call": finding.call,
         "rank": finding.rank,
         "step": finding.step,

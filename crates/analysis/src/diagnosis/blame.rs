@@ -17,7 +17,7 @@ use crate::{display_name, names};
 pub struct Line {
     /// As the trace has it.
     pub file: String,
-    /// The statement for XLA's ops, and the start of the function for a traced call.
+    /// The statement for samples and XLA's ops, and the start of the function for a traced call.
     pub line: u32,
     /// Absent from old XLA programs.
     pub function: Option<String>,
@@ -60,6 +60,12 @@ pub struct Blame {
     pub line: Option<Line>,
     /// The call, the op or the kernel that takes most of the time there.
     pub call: Option<String>,
+}
+
+impl Blame {
+    pub fn or_line(self, line: impl FnOnce() -> Option<Line>) -> Self {
+        Self { line: self.line.or_else(line), ..self }
+    }
 }
 
 impl Scene<'_> {
@@ -149,7 +155,7 @@ impl Scene<'_> {
     }
 
     pub fn blame_host(&self, time: &IntervalSet) -> Blame {
-        self.blame(&self.sample(time))
+        self.blame(&self.sample(time)).or_line(|| self.sampled_line(time))
     }
 
     pub fn blame(&self, profile: &Profile) -> Blame {

@@ -7,6 +7,7 @@ mod feeding;
 pub mod gaps;
 mod ledger;
 pub mod rules;
+mod sampled;
 pub mod scene;
 pub mod signs;
 
@@ -19,6 +20,7 @@ use self::ledger::{Ledger, Loss};
 use self::scene::Scene;
 use crate::activity::Activity;
 use crate::query::View;
+use crate::sampled::Sampled;
 use crate::{Error, Query, ranks};
 
 /// The least share of the time that is worth a finding.
@@ -30,10 +32,12 @@ pub struct Finding {
     /// The rule that found it.
     pub kind: &'static str,
     what: String,
-    /// The share of the wall time that fixing it could win. No moment counts towards two findings.
+    /// The share of the wall time that fixing it could win. No moment counts towards two findings. A leak has 0.
     pub cost_fraction: f64,
     /// The user's code that most of it is in.
     pub line: Option<Line>,
+    /// The text of that line, if a profile holds it.
+    pub code: Option<String>,
     /// The call, the op or the kernel that takes most of the time there.
     pub call: Option<String>,
     /// The rank that causes it, if one stands out.
@@ -51,6 +55,9 @@ pub struct Finding {
 impl Finding {
     /// The finding in one line.
     pub fn message(&self) -> String {
+        if self.kind == "leak" {
+            return self.what.clone();
+        }
         let join = if self.what.starts_with("the ") { "," } else { "" };
         format!("{:.0}% of the time{join} {}", self.cost_fraction * 100.0, self.what)
     }
@@ -65,10 +72,19 @@ pub(crate) struct Diagnosis {
     /// The time in its worst stall that it was not waiting for other ranks.
     stalled_alone: WidePs,
     collectives: Option<ranks::Summary>,
+    sampled: Option<sampled::Losses>,
+    /// The text of its losses' lines.
+    texts: BTreeMap<Line, String>,
 }
 
 impl Diagnosis {
     pub fn of(view: &View<'_>, activities: &[Activity], has_other_ranks: bool) -> Self {
+        let samples = Sampled::of(view);
+        let sampled = samples.as_ref().map(sampled::Losses::of);
+        if sampled.as_ref().is_some_and(|it| it.is_alone) {
+            let (losses, texts) = Default::default();
+            return Self { rank: view.rank, wall: 0, losses, stalled_alone: 0, collectives: None, sampled, texts };
+        }
         let scene = Scene::new(view, activities);
         let mut ledger = Ledger::new(&scene);
         let losses: Vec<Loss> = rules::RULES
@@ -85,8 +101,14 @@ impl Diagnosis {
             let example = loss.example.map(|time| (view.since_start(time.start), view.since_start(time.end)));
             (loss, example)
         };
+        let text = |loss: &Loss| {
+            let (line, samples) = loss.blame.line.clone().zip(samples.as_ref())?;
+            samples.text_at(samples.whole_path(&line.file), line.line).map(|text| (line, text))
+        };
         Self {
             rank: view.rank,
+            sampled,
+            texts: losses.iter().filter_map(text).collect(),
             wall: scene.wall.size().into(),
             losses: losses.into_iter().map(placed).collect(),
             stalled_alone: stall.map_or(0, alone),
@@ -101,6 +123,19 @@ impl Diagnosis {
 
 /// The findings of a run, the costliest first.
 pub(crate) fn findings(query: &Query<'_>, mut ranks: Vec<Diagnosis>) -> Result<Vec<Finding>, Error> {
+    let mut sampled = Vec::new();
+    ranks.retain_mut(|rank| {
+        let is_traced = rank.sampled.as_ref().is_none_or(|it| !it.is_alone);
+        sampled.extend(rank.sampled.take());
+        is_traced
+    });
+    let mut findings = traced_findings(query, ranks)?;
+    findings.extend(sampled::findings(&sampled));
+    findings.sort_by(|a, b| b.cost_fraction.total_cmp(&a.cost_fraction));
+    Ok(findings)
+}
+
+fn traced_findings(query: &Query<'_>, mut ranks: Vec<Diagnosis>) -> Result<Vec<Finding>, Error> {
     let (wall, count) = (ranks.iter().map(|rank| rank.wall).sum::<WidePs>(), ranks.len() as WidePs);
     let summaries: Vec<_> = ranks.iter_mut().filter_map(|rank| rank.collectives.take()).collect();
     let job = ranks::Job::new(&summaries);
@@ -136,6 +171,7 @@ pub(crate) fn findings(query: &Query<'_>, mut ranks: Vec<Diagnosis>) -> Result<V
             what: loss.what.clone(),
             cost_fraction: (all as f64 / wall as f64).min(1.0),
             line: loss.blame.line.clone(),
+            code: loss.blame.line.as_ref().and_then(|line| rank.texts.get(line)).cloned(),
             call: loss.blame.call.clone(),
             // The rank that waits longest in a collective is the victim.
             rank: (count > 1 && loss.kind != "communication" && weight(worst) * (count - 1) * 2 > others * 3)
@@ -151,7 +187,6 @@ pub(crate) fn findings(query: &Query<'_>, mut ranks: Vec<Diagnosis>) -> Result<V
         findings.push(finding);
     }
     findings.retain(|finding| finding.cost_fraction >= SMALLEST);
-    findings.sort_by(|a, b| b.cost_fraction.total_cmp(&a.cost_fraction));
     if !findings.is_empty() && findings.iter().all(|finding| finding.line.is_none()) {
         query
             .files()

@@ -2,6 +2,7 @@
 
 mod flame;
 mod lines;
+mod sampled;
 mod side;
 mod verdict;
 
@@ -42,6 +43,8 @@ pub struct Comparison {
     pub steps: [Vec<WidePs>; 2],
     /// Absent if there are too few steps to judge.
     pub verdict: Option<Verdict>,
+    /// Whether each run is a recording that counts as one step.
+    pub is_whole_run: bool,
 }
 
 impl Comparison {
@@ -78,8 +81,14 @@ impl Change {
 impl Diff {
     /// Compares `new` with `base`.
     pub fn new(base: &Query<'_>, new: &Query<'_>) -> Result<Self, Error> {
-        let (mut sides, runs) = ([Side::of(base)?, Side::of(new)?], [base, new].map(|query| query.run.name.clone()));
+        let (mut sides, runs) =
+            ([Side::of(base, false)?, Side::of(new, false)?], [base, new].map(|query| query.run.name.clone()));
         let mut notes = Vec::new();
+        // Samples resolve only slow steps, so a change may be the very reason that one run has none.
+        let is_whole_run = sides.iter().all(|side| side.is_sampled) && !sides.iter().all(|side| side.has_steps);
+        for (side, query) in sides.iter_mut().zip([base, new]).filter(|(side, _)| is_whole_run && side.has_steps) {
+            *side = Side::of(query, true)?;
+        }
         if sides[0].has_kinds() != sides[1].has_kinds() {
             sides.iter_mut().for_each(Side::forget_kinds);
             notes.push("only one run's steps are of several kinds, so all steps are compared with all".to_owned());
@@ -87,7 +96,13 @@ impl Diff {
         let pairs = pair_kinds(&sides, &mut notes);
         let compare = |&(kind, pair): &(Option<&String>, [&Kind; 2])| {
             let steps = pair.map(Kind::durations);
-            Comparison { kind: kind.cloned(), verdict: verdict::judge(&steps[0], &steps[1]), steps }
+            let of_runs = || is_whole_run.then(|| verdict::judge_runs(steps[0].iter().sum(), steps[1].iter().sum()));
+            Comparison {
+                kind: kind.cloned(),
+                verdict: verdict::judge(&steps[0], &steps[1]).or_else(of_runs),
+                steps,
+                is_whole_run,
+            }
         };
         let (kinds, Some(&(_, pair))): (Vec<_>, _) = (pairs.iter().map(compare).collect(), pairs.first()) else {
             return Err(Error::Request(format!(
@@ -95,7 +110,10 @@ impl Diff {
                 runs[0], runs[1]
             )));
         };
-        for (_, run) in sides.iter().zip(&runs).filter(|(side, _)| !side.has_steps) {
+        if is_whole_run {
+            notes.push("without steps in both, the whole runs are compared, and only a difference of a fifth and of 100 ms counts".to_owned());
+        }
+        for (_, run) in sides.iter().zip(&runs).filter(|(side, _)| !side.has_steps && !is_whole_run) {
             notes.push(format!("{run} has no steps, so all of it counts as one"));
         }
         if kinds[0].verdict.is_none() {
@@ -105,7 +123,7 @@ impl Diff {
                 verdict::FEWEST
             ));
         }
-        if kinds[0].verdict == Some(Verdict::Same) && kinds[0].change_fraction().abs() > 0.1 {
+        if kinds[0].verdict == Some(Verdict::Same) && kinds[0].change_fraction().abs() > 0.1 && !is_whole_run {
             notes.push(
                 "the means differ, but the steps vary more; `steplens report` tells whether some stall".to_owned(),
             );
@@ -134,7 +152,7 @@ impl Diff {
     /// Whether any kind of step is slower by more than `percent`. Where steps are too few to judge, the means decide.
     pub fn exceeds(&self, percent: f64) -> bool {
         let is_slower = |(position, kind): (usize, &Comparison)| {
-            kind.verdict.map_or(position == 0, |verdict| verdict == Verdict::Slower)
+            kind.verdict.filter(|_| !kind.is_whole_run).map_or(position == 0, |verdict| verdict == Verdict::Slower)
                 && kind.change_fraction() * 100.0 > percent
         };
         self.kinds.iter().enumerate().any(is_slower)

@@ -6,11 +6,13 @@ use foldhash::HashMap;
 use steplens_model::code::module_name;
 use steplens_model::{Interval, Kind as SpanKind, LabelId, SpanRef, Track, WidePs};
 
+use super::sampled;
 use crate::activity::Activity;
 use crate::calls::Modules;
 use crate::diagnosis::scene::Scene;
 use crate::intervals::{IntervalSet, covered};
 use crate::query::View;
+use crate::sampled::Sampled;
 use crate::work::op_names;
 use crate::{Error, Line, Query, demangle, names};
 
@@ -46,6 +48,12 @@ impl Kind {
         time / self.steps.values().map(|(_, ranks)| ranks).sum::<WidePs>().max(1)
     }
 
+    fn add_unrecorded(&mut self, time: WidePs) {
+        for times in [&mut self.unplaced, &mut self.modules, &mut self.ops].into_iter().filter(|_| time > 0) {
+            *times.entry("(nothing recorded)".to_owned()).or_default() += time;
+        }
+    }
+
     fn merge(&mut self, other: Self) {
         let add = |mine: &mut Times, theirs: Times| {
             theirs.into_iter().for_each(|(name, time)| *mine.entry(name).or_default() += time)
@@ -66,12 +74,23 @@ impl Kind {
 pub struct Side {
     pub kinds: BTreeMap<Option<String>, Kind>,
     pub has_steps: bool,
+    /// Whether samples are all that there is of it.
+    pub is_sampled: bool,
 }
 
 impl Side {
-    pub fn of(query: &Query<'_>) -> Result<Self, Error> {
-        let mut side = Self::default();
-        for (has_steps, kinds) in query.summarize(of_rank)? {
+    /// With `as_one`, the steps that were guessed from samples are passed over.
+    pub fn of(query: &Query<'_>, as_one: bool) -> Result<Self, Error> {
+        let ranks = query.summarize(|view| match Sampled::of(view).filter(Sampled::is_alone) {
+            Some(sampled) => (true, of_samples(&sampled, as_one)),
+            None => (false, of_rank(view)),
+        })?;
+        let mut side = Self { is_sampled: ranks.iter().all(|&(is_sampled, _)| is_sampled), ..Self::default() };
+        // Beside traced ranks, one that has only samples has no steps to compare.
+        let is_sampled = side.is_sampled;
+        let has_steps = ranks.iter().any(|(_, (has_steps, _))| *has_steps);
+        let is_alike = |rank: &(bool, (bool, _))| rank.0 == is_sampled && (!is_sampled || rank.1.0 == has_steps);
+        for (_, (has_steps, kinds)) in ranks.into_iter().filter(is_alike) {
             side.has_steps |= has_steps;
             kinds.into_iter().for_each(|(name, kind)| side.kinds.entry(name).or_default().merge(kind));
         }
@@ -87,6 +106,26 @@ impl Side {
             self.kinds.entry(None).or_default().merge(kind);
         }
     }
+}
+
+fn of_samples(sampled: &Sampled<'_>, as_one: bool) -> (bool, Vec<(Option<String>, Kind)>) {
+    let (view, has_steps) = (sampled.view, !as_one && !sampled.view.trace.steps.is_empty());
+    let whole = view.steps().filter(|(_, step)| view.clipped(step.window) == step.window);
+    let slots: Vec<(usize, IntervalSet)> = if has_steps {
+        whole.map(|(position, step)| (position, IntervalSet::of([step.window]))).collect()
+    } else if sampled.profile.totals.is_some() {
+        vec![(0, IntervalSet::of(view.trace.extent))]
+    } else {
+        let samples = sampled.main_threads().into_iter().flat_map(|thread| sampled.samples(thread));
+        vec![(0, IntervalSet::of(samples.map(|sample| sample.time)))]
+    };
+    let steps = slots.iter().map(|(position, time)| (*position, (time.size().into(), 1))).collect();
+    let (mut kind, time) =
+        (Kind { steps, ..Kind::default() }, IntervalSet::of(slots.iter().flat_map(|it| it.1.intervals()).copied()));
+    let is_any = time.size() > 0;
+    let rest = sampled::charge(sampled, time, &mut kind);
+    kind.add_unrecorded(rest);
+    (has_steps, Vec::from_iter(is_any.then_some((None, kind))))
 }
 
 fn of_rank(view: &View<'_>) -> (bool, Vec<(Option<String>, Kind)>) {
@@ -166,9 +205,9 @@ fn of_kind(scene: &Scene<'_>, modules: &Modules<'_>, slots: &[(usize, Interval)]
             None => add(&mut kind.unplaced, &op, time),
         }
     }
-    for times in [&mut kind.unplaced, &mut kind.modules, &mut kind.ops].into_iter().filter(|_| rest.size() > 0) {
-        add(times, "(nothing recorded)", rest.size().into());
-    }
+    let unrecorded = rest.size().into();
+    let unrecorded = Sampled::of(scene.view).map_or(unrecorded, |samples| sampled::charge(&samples, rest, &mut kind));
+    kind.add_unrecorded(unrecorded);
     let mut kernels: HashMap<LabelId, WidePs> = HashMap::default();
     for span in scene.view.find(Track::is_device_work, |label| matches!(label.kind, SpanKind::Kernel | SpanKind::HloOp))
     {

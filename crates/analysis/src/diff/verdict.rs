@@ -1,6 +1,6 @@
 //! Whether two sets of step times differ by more than their noise.
 
-use steplens_model::WidePs;
+use steplens_model::{PS_PER_MS, WidePs};
 
 /// With fewer steps than this in either run, their spread is unknown.
 pub const FEWEST: usize = 3;
@@ -50,6 +50,16 @@ pub fn judge(base: &[WidePs], new: &[WidePs]) -> Option<Verdict> {
         Some(_) => Verdict::Faster,
         None => Verdict::Same,
     })
+}
+
+/// Of one run against one other, whose spread is unknown. Only a difference that a busy machine seldom makes counts.
+pub fn judge_runs(base: WidePs, new: WidePs) -> Verdict {
+    const SHORTEST: WidePs = 100 * PS_PER_MS as WidePs;
+    match new - base {
+        more if more >= SHORTEST.max(base / 5) => Verdict::Slower,
+        more if -more >= SHORTEST.max(new / 5) => Verdict::Faster,
+        _ => Verdict::Same,
+    }
 }
 
 /// Whether steps that are far longer than any of the other run recur. They widen the spread that would show them.

@@ -1,14 +1,17 @@
 //! Flame graphs: time by stack, on the host or on the devices.
 
+mod sampled;
 mod tree;
 
 use foldhash::HashMap;
 use rayon::prelude::*;
 use steplens_model::{Interval, Kind, KindSet, LabelId, Layout, LinkSide, Ps, Track, WidePs};
 
+pub use self::sampled::{Weight, sampled_flame};
 use self::tree::{ROOT, Tree};
 use crate::nesting::share_out;
 use crate::query::View;
+use crate::sampled::Sampled;
 use crate::timeline::derived::op_path;
 use crate::{Error, Place, Query, hue};
 
@@ -27,7 +30,8 @@ pub struct FlameNode {
     pub hue: u8,
 }
 
-/// The flame graph of the time on `place`, in depth-first order; empty if there is no such time.
+/// The flame graph of the time on `place`, in depth-first order; empty if there is no such time. On the host, it is of
+/// the traced calls, or without any of the samples.
 pub fn flame(query: &Query<'_>, place: Place, is_bottom_up: bool) -> Result<Vec<FlameNode>, Error> {
     let trees = query.summarize(|view| if place == Place::Host { on_host(view) } else { on_devices(view) })?;
     let tree = trees.into_iter().reduce(Tree::merge).unwrap_or_default();
@@ -85,6 +89,9 @@ impl<'a> Grower<'a> {
 }
 
 fn on_host(view: &View<'_>) -> Tree {
+    if let Some(samples) = Sampled::of(view).filter(|_| !view.trace.tracks.iter().any(Track::is_thread)) {
+        return sampled::of_rank(&samples, Weight::Wall);
+    }
     let of_thread = |track: &Track| {
         let (mut grower, mut own) = (Grower::new(view), Vec::<WidePs>::new());
         share_out(grower.calls(view.spans(track)).map(|(node, _, time)| (node, time)), |node, part| {

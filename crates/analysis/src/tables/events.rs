@@ -63,7 +63,7 @@ fn send_rank(view: &View<'_>, with_arguments: bool, sink: &mut dyn RowSink) -> R
             if !view.has_span(track, index) {
                 continue;
             }
-            let source = trace.arguments.as_ref().filter(|_| with_arguments);
+            let source = trace.arguments_on(track).filter(|_| with_arguments);
             let arguments =
                 source.map(|source| source.arguments(spans.source[index])).transpose().map_err(Error::Input)?;
             let name = names[spans.label[index] as usize].get_or_insert_with(|| demangle(&catalog[label.name]));

@@ -1,7 +1,7 @@
 //! The tables, by topic. A new one is a module and a line in its topic's list.
 
 pub(crate) mod devices;
-mod diagnosis;
+pub(crate) mod diagnosis;
 mod events;
 pub(crate) mod hlo_ops;
 mod inference;
@@ -12,6 +12,7 @@ mod memory;
 pub(crate) mod ops;
 mod pod;
 mod power;
+mod profile;
 mod programs;
 mod ranks;
 pub(crate) mod roofline;
@@ -25,9 +26,10 @@ use crate::{Breakdown, Column, Error, Query, Table, Unit, Value};
 static RUN: &[&Table] =
     &[&inputs::TABLE, &devices::TABLE, &steps::TABLE, &kernels::TABLE, &hlo_ops::TABLE, &ops::TABLE, &events::TABLE];
 
-static TOPICS: [(&str, &[&Table]); 11] = [
+static TOPICS: [(&str, &[&Table]); 12] = [
     ("run", RUN),
     ("diagnosis", diagnosis::TABLES),
+    ("profile", profile::TABLES),
     ("ranks", ranks::TABLES),
     ("work", work::TABLES),
     ("roofline", roofline::TABLES),

@@ -49,7 +49,7 @@ pub struct Row {
 pub fn summarize(view: &View<'_>, with_python: bool) -> Vec<(Key, Totals)> {
     let catalog = &*view.trace.catalog;
     let is_op = |label: &Label| match label.kind {
-        Kind::Step | Kind::Memory | Kind::Derived | Kind::Profiler | Kind::Instant => false,
+        Kind::Step | Kind::Memory | Kind::Derived | Kind::Profiler | Kind::Instant | Kind::Sample => false,
         Kind::Frame => with_python,
         _ => true,
     };

@@ -15,7 +15,9 @@ pub static TABLE: Table = Table {
     columns: &COLUMNS,
     settings: &[],
     needs_arguments: false,
-    when_empty: NO_STEPS,
+    when_empty: "the trace has no step markers, and nothing in it repeats like a step; in PyTorch, give the profiler a `schedule` and call its \
+        `step()`; in JAX, wrap each step in `jax.profiler.StepTraceAnnotation`; samples alone tell only the steps of a PyTorch loop \
+        whose passes last several samples",
     rows: |query, _, sink| send(query.summarize(rows)?.iter().flatten().map(Row::cells), sink),
 };
 

@@ -3,6 +3,7 @@
 use std::fmt;
 use std::str::FromStr;
 
+use steplens_model::code::Frame;
 use steplens_model::{Arguments, Kind, Ps, SpanRef, Spans, StepIndex, WidePs};
 
 use super::links::{self, Relation};
@@ -116,8 +117,9 @@ impl Timeline {
         let trace = rank.trace();
         if let Source::Track(track) = *source {
             let span = SpanRef { track: track as u32, span: id.span };
-            let arguments =
-                trace.arguments.as_ref().map(|file| file.arguments(trace.tracks[track].spans.source[id.span as usize]));
+            let arguments = trace
+                .arguments_on(trace.track_of(span))
+                .map(|file| file.arguments(trace.tracks[track].spans.source[id.span as usize]));
             details.arguments = arguments.transpose().map_err(Error::Input)?.unwrap_or_default();
             details.facts = span_facts(rank, span);
             let links = links::of(trace, span);
@@ -149,6 +151,9 @@ fn span_facts(rank: &Rank, span: SpanRef) -> Vec<(&'static str, Value<'static>)>
     let (track, catalog) = (trace.track_of(span), &*trace.catalog);
     let (label, mark) = (catalog[track.spans.label[index]], track.spans.mark[index]);
     let hlo = label.hlo.map(|hlo| catalog[hlo]);
+    let sampled = catalog.optional(label.stack).filter(|_| label.kind == Kind::Sample).and_then(Frame::parse);
+    let text = sampled.zip(trace.profile.as_ref()).and_then(|(at, profile)| profile.code.line_text(at.file, at.line));
+    let source = catalog.optional(hlo.and_then(|hlo| hlo.source)).map(str::to_owned).or(sampled.map(|at| at.source()));
     let facts = [
         ("device", Value::text(track.device.map(|device| trace.devices[device].name.as_str()))),
         ("track", Value::text(Some(track.name.as_str()))),
@@ -157,7 +162,8 @@ fn span_facts(rank: &Rank, span: SpanRef) -> Vec<(&'static str, Value<'static>)>
         ("op", Value::text(catalog.optional(label.op))),
         ("hlo_op", Value::text(catalog.optional(hlo.map(|hlo| hlo.name)))),
         ("module", Value::text(catalog.optional(hlo.and_then(|hlo| hlo.module)))),
-        ("source", Value::text(catalog.optional(hlo.and_then(|hlo| hlo.source)))),
+        ("source", Value::text(source)),
+        ("code", Value::text(text)),
         ("suspect", Value::text(mark.name())),
         ("recorded_us", Value::time(mark.name().map(|_| track.spans.duration[index]))),
     ];

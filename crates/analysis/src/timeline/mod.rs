@@ -150,7 +150,9 @@ impl Timeline {
             rank.offset -= rank.clock_offset;
         }
         if self.ranks.iter().any(|rank| rank.clock_offset != 0) {
-            let extents = || self.ranks.iter().filter_map(|rank| Some((rank.offset, rank.trace().extent?)));
+            let sampled = |rank: &Rank| rank.trace().profile.as_ref()?.extent();
+            let whole = |rank: &Rank| rank.trace().extent.into_iter().chain(sampled(rank)).reduce(|a, b| a.hull(b));
+            let extents = || self.ranks.iter().filter_map(|rank| Some((rank.offset, whole(rank)?)));
             self.start = extents().map(|(offset, extent)| offset + WidePs::from(extent.start)).min().unwrap_or(0);
             self.end = extents().map(|(offset, extent)| offset + WidePs::from(extent.end)).max().unwrap_or(0);
         }

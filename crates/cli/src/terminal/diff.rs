@@ -27,7 +27,7 @@ pub fn diff(diff: &Diff, limit: usize, width: usize) -> String {
     }
     let mut blocks = vec![head];
     let lists = [
-        ("Changes in a step", &diff.changes),
+        (if diff.main().is_whole_run { "Changes" } else { "Changes in a step" }, &diff.changes),
         ("By module", &diff.modules),
         ("By op", &diff.ops),
         ("By kernel", &diff.kernels),
@@ -62,6 +62,9 @@ fn headline(kind: &Comparison) -> String {
         Some(Verdict::Same) => "The same, within the noise",
         None => "Too few steps to judge",
     };
+    if kind.is_whole_run {
+        return format!("{verdict}: the run goes from {base} to {new} ({percent:+.1}%)");
+    }
     let step = kind.kind.as_ref().map_or("step".to_owned(), |kind| format!("{kind} step"));
     let (before, after) = (kind.steps[0].len(), counted(kind.steps[1].len() as u64, "step"));
     format!("{verdict}: a {step} goes from {base} to {new} ({percent:+.1}%), over {before} and {after}")

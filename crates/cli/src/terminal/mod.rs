@@ -6,6 +6,7 @@
 mod diff;
 mod grid;
 mod meter;
+mod profile;
 mod report;
 mod text;
 

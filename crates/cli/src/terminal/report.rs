@@ -3,12 +3,12 @@
 use anstyle::{AnsiColor, Style};
 use steplens_analysis::{Finding, Place, Report, Section, Selection, WallTime};
 use steplens_model::WidePs;
-use steplens_model::words::{counted, grouped, readable_time};
+use steplens_model::words::{counted, grouped, printable, readable_time};
 
-use super::text::paragraph;
-use super::{BOLD, DIM, Grid, WARNING};
+use super::text::{cut, paragraph};
+use super::{BOLD, DIM, Grid, WARNING, profile};
 
-const INDENT: &str = "  ";
+pub const INDENT: &str = "  ";
 const BAR_WIDTH: usize = 40;
 
 /// Blue, magenta and yellow stay apart for colour-blind readers.
@@ -19,24 +19,39 @@ const COPY: Style = AnsiColor::Yellow.on_default();
 
 pub fn report(report: &Report, selection: &Selection, width: usize) -> String {
     let paragraph = |style: Style, text: &str| paragraph(style, text, width);
-    let mut blocks = vec![paragraph(BOLD, &report.run) + &paragraph(Style::new(), &summary(report, selection))];
+    let sampled = report.profile.as_ref();
+    let command = sampled.map(|it| printable(&it.recorder.command_line()).into_owned()).filter(|it| !it.is_empty());
+    let command = command.map(|command| format!("{DIM}{}{DIM:#}\n", cut(&command, width))).unwrap_or_default();
+    let mut blocks =
+        vec![paragraph(BOLD, &report.run) + &command + &paragraph(Style::new(), &summary(report, selection))];
     if let Some(wall_time) = &report.wall_time {
         blocks.push(paragraph(BOLD, &breakdown_title(report, wall_time)) + &bars(wall_time, width));
     }
-    blocks.extend(report.findings.iter().zip(1..).map(|(it, number)| finding(it, number, width)));
-    if report.findings.is_empty() && report.wall_time.is_some() {
+    let split = sampled.and_then(|sampled| profile::split(report, sampled, width));
+    let is_judged = report.wall_time.is_some() || split.is_some();
+    blocks.extend(split);
+    let home = sampled.map_or("", |sampled| &sampled.home);
+    blocks.extend(report.findings.iter().zip(1..).map(|(it, number)| finding(it, number, home, width)));
+    if report.findings.is_empty() && is_judged {
         blocks.push(paragraph(Style::new(), "No loss of 5% or more was found."));
     }
     // One device says nothing that the bars have not.
     let is_telling =
         |section: &&Section| !section.rows.is_empty() && (section.table.name != "devices" || section.total_rows > 1);
     for section in report.sections.iter().filter(is_telling) {
+        if let Some(sampled) = sampled.filter(|_| section.table.name == "lines") {
+            blocks.extend(
+                [profile::top_lines(section, sampled, width)].into_iter().chain(profile::memory(sampled, width)),
+            );
+            continue;
+        }
         let grid = Grid::new(section.table.columns, &section.rows, width - INDENT.len(), false);
         let rows: String = grid.text.lines().map(|line| format!("{INDENT}{line}\n")).collect();
         blocks.push(paragraph(BOLD, &section_title(section)) + &rows);
     }
+    let notes = report.messages.notes.iter().map(|note| format!("Note: {note}."));
     let mut footer: String =
-        report.messages.notes.iter().map(|note| paragraph(DIM, &format!("Note: {note}."))).collect();
+        sampled.and_then(profile::cost).into_iter().chain(notes).map(|it| paragraph(DIM, &it)).collect();
     if !report.messages.warnings.is_empty() {
         let warnings = counted(report.messages.warnings.len() as u64, "warning");
         footer +=
@@ -47,7 +62,9 @@ pub fn report(report: &Report, selection: &Selection, width: usize) -> String {
 }
 
 fn summary(report: &Report, selection: &Selection) -> String {
-    let mut parts = vec![report.framework.map_or("Trace", |framework| framework.name()).to_owned()];
+    let is_traced = report.profile.is_none() || report.wall_time.is_some();
+    let other = if is_traced { "Trace" } else { "" };
+    let mut parts = vec![report.framework.map_or(other, |framework| framework.name()).to_owned()];
     let ranks = match (&report.ranks[..], report.world_size) {
         ([rank], Some(world_size)) if world_size > 1 => format!("rank {rank} of {world_size}"),
         ([rank], _) if selection.ranks.is_some() => format!("rank {rank}"),
@@ -58,7 +75,7 @@ fn summary(report: &Report, selection: &Selection) -> String {
         (ranks, _) => counted(ranks.len() as u64, "rank"),
     };
     let hardware = match report.devices {
-        0 if report.framework.is_some() => "with no device activity".to_owned(),
+        0 if report.framework.is_some() && is_traced => "with no device activity".to_owned(),
         0 => String::new(),
         1 => format!("on {}", report.device_models.join(", ")),
         count => format!("on {count} × {}", report.device_models.join(" and ")),
@@ -67,7 +84,11 @@ fn summary(report: &Report, selection: &Selection) -> String {
         "" => parts[0] = format!("{} {hardware}", parts[0]).trim_end().to_owned(),
         _ => parts.push(format!("{ranks} {hardware}").trim_end().to_owned()),
     }
-    parts.push(format!("{} in {}", counted(report.records, "event"), readable_time(report.duration)));
+    match &report.profile {
+        Some(sampled) => parts.extend(profile::program(sampled, report.duration)),
+        None => parts.push(format!("{} in {}", counted(report.records, "event"), readable_time(report.duration))),
+    }
+    parts.retain(|part| !part.is_empty());
     for steps in &report.steps {
         let step = steps.kind.as_ref().map_or("step".to_owned(), |kind| format!("{kind} step"));
         let (count, median) = (counted(steps.count as u64, &step), readable_time(steps.median));
@@ -83,14 +104,18 @@ fn summary(report: &Report, selection: &Selection) -> String {
     parts.join(", ")
 }
 
-fn finding(finding: &Finding, number: usize, width: usize) -> String {
+fn finding(finding: &Finding, number: usize, home: &str, width: usize) -> String {
     let body = |style, text: &str| -> String {
         paragraph(style, text, width.saturating_sub(3)).lines().map(|line| format!("   {line}\n")).collect()
     };
-    let line = finding
-        .line
-        .as_ref()
-        .map(|it| format!("{}:{} {}", it.file, it.line, it.function.as_deref().unwrap_or_default()));
+    let line = finding.line.as_ref().map(|it| {
+        format!(
+            "{}:{} {}",
+            it.file.strip_prefix(home).unwrap_or(&it.file),
+            it.line,
+            it.function.as_deref().unwrap_or_default()
+        )
+    });
     let rank = finding.rank.filter(|_| finding.kind != "straggler").map(|rank| format!("on rank {rank}"));
     let call = finding.call.as_ref().map(|call| format!("mostly in {call}"));
     let place: Vec<_> = [line, call, rank].into_iter().flatten().map(|part| part.trim().to_owned()).collect();
@@ -99,6 +124,7 @@ fn finding(finding: &Finding, number: usize, width: usize) -> String {
         .map(|(start, end)| format!(" See {} to {} on the timeline.", readable_time(start), readable_time(end)));
     paragraph(BOLD, &format!("{number}. {}", finding.message()), width)
         + &if place.is_empty() { String::new() } else { body(PLACE, &place.join(", ")) }
+        + &finding.code.as_ref().map_or(String::new(), |code| format!("       {}\n", cut(&printable(code), width - 7)))
         + &body(DIM, (finding.evidence.join(" ") + &see.unwrap_or_default()).trim())
         + &body(Style::new(), &finding.advice)
 }
@@ -134,23 +160,22 @@ fn bars(wall_time: &WallTime, width: usize) -> String {
             Place::Host => ("outside ops", breakdown.idle(), true, DIM, "Python, input and waiting".to_owned()),
         },
     ];
-    let line = |(name, time, _, style, remark): (&str, WidePs, bool, Style, String)| {
-        let figures = format!("{INDENT}{name:<13} {:>5.1}% ", share(time) * 100.0);
-        let room = width.saturating_sub(figures.len() + 1);
-        let bar = bar(share(time), room.min(BAR_WIDTH));
-        let fits = !remark.is_empty() && bar.chars().count() + 2 + remark.len() <= room;
-        let remark = if fits {
-            format!("{}{DIM}{remark}{DIM:#}", if bar.is_empty() { "" } else { "  " })
-        } else {
-            String::new()
-        };
-        if bar.is_empty() && !fits {
-            format!("{}\n", figures.trim_end())
-        } else {
-            format!("{figures} {style}{bar}{style:#}{remark}\n")
-        }
-    };
-    parts.into_iter().filter(|part| part.2).map(line).collect()
+    let shown = parts.into_iter().filter(|part| part.2);
+    shown.map(|(name, time, _, style, remark)| bar_line(name, share(time), style, &remark, width)).collect()
+}
+
+pub fn bar_line(name: &str, share: f64, style: Style, remark: &str, width: usize) -> String {
+    let figures = format!("{INDENT}{name:<13} {:>5.1}% ", share * 100.0);
+    let room = width.saturating_sub(figures.len() + 1);
+    let bar = bar(share, room.min(BAR_WIDTH));
+    let fits = !remark.is_empty() && bar.chars().count() + 2 + remark.len() <= room;
+    let remark =
+        if fits { format!("{}{DIM}{remark}{DIM:#}", if bar.is_empty() { "" } else { "  " }) } else { String::new() };
+    if bar.is_empty() && !fits {
+        format!("{}\n", figures.trim_end())
+    } else {
+        format!("{figures} {style}{bar}{style:#}{remark}\n")
+    }
 }
 
 /// To an eighth of a cell.
@@ -159,12 +184,13 @@ fn bar(share: f64, width: usize) -> String {
     "█".repeat(eighths / 8) + ["", "▏", "▎", "▍", "▌", "▋", "▊", "▉"][eighths % 8]
 }
 
-fn section_title(section: &Section) -> String {
+pub fn section_title(section: &Section) -> String {
     let name = section.table.name;
     let title = match name {
         "devices" => "Devices",
         "kernels" => "Top kernels",
         "hlo-ops" => "Top XLA ops",
+        "lines" => "Top lines",
         "ops" => "Top host ops",
         other => other,
     };

@@ -9,14 +9,23 @@ pub fn elide(text: &str, width: usize) -> String {
     if text.width() <= width {
         return text.to_owned();
     }
-    fn take(chars: impl Iterator<Item = char>, mut room: usize) -> Vec<char> {
-        chars.take_while(|c| room.checked_sub(c.width().unwrap_or(0)).inspect(|&left| room = left).is_some()).collect()
-    }
     let room = width.saturating_sub(1);
     // The end of a path says more than its start.
     let tail_room = if text.contains('/') { room * 3 / 4 } else { room / 4 };
     let (head, tail) = (take(text.chars(), room - tail_room), take(text.chars().rev(), tail_room));
     head.into_iter().chain(['…']).chain(tail.into_iter().rev()).collect()
+}
+
+/// The start of `text` within `width` cells.
+pub fn cut(text: &str, width: usize) -> String {
+    if text.width() <= width {
+        return text.to_owned();
+    }
+    take(text.chars(), width.saturating_sub(1)).into_iter().chain(['…']).collect()
+}
+
+fn take(chars: impl Iterator<Item = char>, mut room: usize) -> Vec<char> {
+    chars.take_while(|c| room.checked_sub(c.width().unwrap_or(0)).inspect(|&left| room = left).is_some()).collect()
 }
 
 /// The words of `text` in lines of at most `width` cells.

@@ -94,6 +94,7 @@ pub fn is_named_like_trace(path: &Path) -> bool {
     let name = plain_name(path).to_lowercase();
     let is_of_rank = name.strip_prefix("rank").is_some_and(|rest| !rest.starts_with(char::is_alphabetic));
     name.ends_with(".xplane.pb")
+        || name.ends_with(".steplens")
         || (name.ends_with(".json") && (is_of_rank || name.contains("trace") || name.contains("timeline")))
 }
 

@@ -10,6 +10,7 @@ use steplens_model::{Contents, FileInfo, Format, Run, RunFile, Trace, WidePs};
 
 use super::candidates::file_name;
 use super::loading::{Loaded, Loader};
+use super::recordings;
 use super::snapshots::Joined;
 use crate::{Cause, OpenError, ReadError, ReadOptions, read_file};
 
@@ -36,8 +37,14 @@ impl FoundRun {
 
     /// When it began, if its clock tells the date.
     pub fn start_since_epoch(&self) -> Option<WidePs> {
-        let start = self.files.iter().filter_map(|file| file.info.time()).map(|time| time.start).min();
+        // Several runs can share a recording, so their traces tell which is newer.
+        let start = |file: &Loaded| Some(file.info.time()?.start);
+        let start = self.traces().filter_map(start).min().or_else(|| self.files.iter().filter_map(start).min());
         start.filter(|&start| Run::is_since_epoch(start))
+    }
+
+    fn traces(&self) -> impl Iterator<Item = &Loaded> {
+        self.files.iter().filter(|file| file.info.format != Format::Recording)
     }
 
     /// Changes when one of its files does, or when one comes or goes.
@@ -81,8 +88,15 @@ impl FoundRun {
             let (info, contents) = open(file, options);
             RunFile { ranks: info.ranks.iter().map(|rank| rank.rank.unwrap_or(position)).collect(), contents, info }
         };
-        let mut files: Vec<_> = self.files.into_iter().zip(0..).map(run_file).collect();
+        let has_traces = self.traces().next().is_some();
+        let (recordings, others): (Vec<_>, Vec<_>) =
+            self.files.into_iter().partition(|file| has_traces && file.info.format == Format::Recording);
+        let [recordings, mut files] =
+            [recordings, others].map(|files| Vec::from_iter(files.into_iter().zip(0..).map(run_file)));
         files.sort_by_key(|file| file.ranks.first().copied());
+        if !recordings.is_empty() {
+            files = recordings::attach(files, recordings);
+        }
         Run {
             name: self.name,
             files,
@@ -140,7 +154,13 @@ impl Contents for OnDisk {
     fn traces(&self) -> io::Result<Arc<Vec<Trace>>> {
         self.options.progress.expect(self.info.bytes);
         let file = read_file(&self.info.path, &self.options).map_err(io::Error::other)?;
-        if file.info.records != self.info.records || file.info.ranks != self.info.ranks {
+        let numbers = |info: &FileInfo| info.ranks.iter().map(|rank| rank.rank).collect::<Vec<_>>();
+        let is_same = match self.info.format {
+            // It may have grown.
+            Format::Recording => numbers(&file.info) == numbers(&self.info),
+            _ => file.info.records == self.info.records && file.info.ranks == self.info.ranks,
+        };
+        if !is_same {
             return Err(io::Error::other(ReadError { path: file.info.path, cause: Cause::Changed }));
         }
         Ok(self.joined.attach(Arc::new(file.traces)))

@@ -4,6 +4,8 @@ mod candidates;
 mod found;
 mod grouping;
 mod loading;
+mod recordings;
+mod shares;
 mod snapshots;
 mod watch;
 
@@ -58,8 +60,9 @@ fn sort_into_runs(
     snapshots::join(&mut loaded);
     let mut groups = grouping::group(&loaded.iter().map(|file| &file.info).collect::<Vec<_>>());
     groups.iter_mut().for_each(|group| group.sort_unstable());
-    let groups: Vec<Vec<Loaded>> =
+    let mut groups: Vec<Vec<Loaded>> =
         groups.iter().map(|group| group.iter().map(|&file| loaded[file].clone()).collect()).collect();
+    recordings::join(&mut groups);
     let folders: Vec<PathBuf> = groups.iter().map(|files| common_folder(files)).collect();
     let is_snapshot = |files: &[Loaded]| files[0].info.format == Format::Snapshot;
     let are_snapshots: Vec<bool> = groups.iter().map(|files| is_snapshot(files)).collect();

@@ -35,6 +35,7 @@ fn belongs(snapshot: &FileInfo, file: &FileInfo) -> bool {
         (None, _) => file.world_size.is_none_or(|size| size == 1),
     };
     is_same_rank
+        && file.format != Format::Recording
         && own.time.as_ref().zip(other.time.as_ref()).is_some_and(|(a, b)| a.start <= b.end && b.start <= a.end)
 }
 

@@ -3,9 +3,12 @@
 use steplens_model::Format;
 
 use crate::memory::snapshot;
-use crate::{Cause, chrome, xspace};
+use crate::{Cause, chrome, recording, xspace};
 
 pub fn format(head: &[u8]) -> Result<Format, Cause> {
+    if recording::recognises(head) {
+        return Ok(Format::Recording);
+    }
     // XSpace goes first: one whose first plane is 123 bytes long begins with a line break and a brace.
     if xspace::recognises(head) {
         return Ok(Format::XSpace);

@@ -62,6 +62,8 @@ pub struct Code {
     function_ids: HashMap<Function, FunctionId>,
     stacks: Vec<Stack>,
     stack_ids: HashMap<(Option<StackId>, FunctionId, u32), StackId>,
+    home: Option<String>,
+    source_bytes: usize,
     /// Each file's text, and where its lines begin.
     sources: BTreeMap<String, (String, Vec<usize>)>,
 }
@@ -70,6 +72,12 @@ impl Code {
     /// The handle on `function`.
     pub fn function(&mut self, function: Function) -> FunctionId {
         *self.function_ids.entry(function).or_insert_with_key(|function| {
+            if function.is_user && function.file.starts_with('/') {
+                let home = self.home.as_deref().unwrap_or(&function.file);
+                let shared = home.bytes().zip(function.file.bytes()).take_while(|(a, b)| a == b).count();
+                let end = home.as_bytes()[..shared].iter().rposition(|&byte| byte == b'/').map_or(0, |last| last + 1);
+                self.home = Some(home[..end].to_owned());
+            }
             self.functions.push((function.clone(), Purpose::of(function)));
             FunctionId((self.functions.len() - 1) as u32)
         })
@@ -96,6 +104,7 @@ impl Code {
     /// Keeps the text of a file. The first text of a path holds.
     pub fn add_source(&mut self, path: String, text: String) {
         self.sources.entry(path).or_insert_with(|| {
+            self.source_bytes += text.len();
             let starts = std::iter::once(0).chain(text.match_indices('\n').map(|(end, _)| end + 1)).collect();
             (text, starts)
         });
@@ -122,6 +131,30 @@ impl Code {
         Frame { file: &function.file, line: self[stack].line, function: &function.name }
     }
 
+    /// The function and the line that a picture tells frames apart by: the running line in the user's code, and the
+    /// first line elsewhere.
+    #[inline]
+    pub fn shown(&self, stack: StackId) -> (FunctionId, u32) {
+        let Stack { function, line, user, .. } = self[stack];
+        (function, if user == Some(stack) { line } else { self[function].first_line })
+    }
+
+    /// What a picture calls a frame: `train.py(12): main`, with its path from the folder that it was imported from.
+    pub fn name(&self, stack: StackId) -> String {
+        let (function, line) = self.shown(stack);
+        let Function { file, name, is_user, .. } = &self[function];
+        let installed =
+            || ["site-packages/", "dist-packages/"].into_iter().find_map(|it| Some(file.rsplit_once(it)?.1));
+        let standard = || Some(file.rsplit_once("/lib/python")?.1.split_once('/')?.1);
+        let own = || file.strip_prefix(self.home.as_deref().filter(|_| *is_user)?);
+        format!("{}({line}): {name}", installed().or_else(standard).or_else(own).unwrap_or(file))
+    }
+
+    /// The folder that holds all of the user's files, with its last `/`; empty if there is none.
+    pub fn home(&self) -> &str {
+        self.home.as_deref().unwrap_or_default()
+    }
+
     /// The path and the text of each file that the profile holds.
     pub fn sources(&self) -> impl Iterator<Item = (&str, &str)> {
         self.sources.iter().map(|(path, (text, _))| (path.as_str(), text.as_str()))
@@ -141,7 +174,7 @@ impl Code {
 
     /// Roughly the memory in use.
     pub fn heap_bytes(&self) -> usize {
-        self.functions.len() * 256 + self.stacks.len() * 64 + self.sources().map(|(_, it)| it.len()).sum::<usize>()
+        self.functions.len() * 256 + self.stacks.len() * 64 + self.source_bytes
     }
 }
 

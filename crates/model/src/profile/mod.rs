@@ -22,7 +22,7 @@ pub struct Profile {
     pub code: Arc<Code>,
     /// Likewise.
     pub recorder: Arc<Recorder>,
-    /// Each after its parent. The processes of no rank, such as a launcher, are kept with their file's first rank.
+    /// Those of the rank, each after its parent. Then, with a file's first rank, those of no rank, such as a launcher.
     pub processes: Vec<Process>,
     /// Set if the file has sums rather than samples.
     pub totals: Option<Totals>,
@@ -43,7 +43,7 @@ pub struct Recorder {
     pub paused: Option<Ps>,
     /// Looks at a Python thread.
     pub samples: Option<u64>,
-    /// Those that were dropped because the stack changed under them.
+    /// Those of which some frames, or all, were dropped because they changed while they were read.
     pub torn: Option<u64>,
     /// Rounds of looks that were left out because it fell behind.
     pub late: Option<u64>,
@@ -60,6 +60,15 @@ pub struct Recorder {
 }
 
 impl Recorder {
+    /// The command as one line, with quotes around the words that need them.
+    pub fn command_line(&self) -> String {
+        let is_plain =
+            |word: &str| !word.is_empty() && !word.contains(|c: char| c.is_whitespace() || "'\"".contains(c));
+        let quoted =
+            |word: &String| if is_plain(word) { word.clone() } else { format!("'{}'", word.replace('\'', r"'\''")) };
+        self.command.iter().map(quoted).collect::<Vec<_>>().join(" ")
+    }
+
     /// The time between two looks at a thread.
     pub fn period(&self) -> Option<Ps> {
         PS_PER_S.checked_div(self.rate_hz?.into())
@@ -81,14 +90,15 @@ impl Profile {
                 Role::LoaderWorker => 1,
                 Role::Launcher => 0,
             };
-            (process.rank.is_some(), role)
+            (process.main_thread().is_some(), process.rank.is_some(), role)
         };
         let best = self.processes.iter().map(standing).max();
         self.processes.iter().filter(move |process| Some(standing(process)) == best)
     }
 
-    /// Roughly the memory in use, without what ranks share.
+    /// Roughly the memory in use, with its part of what ranks share.
     pub fn heap_bytes(&self) -> usize {
-        self.processes.iter().map(Process::heap_bytes).sum()
+        self.processes.iter().map(Process::heap_bytes).sum::<usize>()
+            + self.code.heap_bytes() / Arc::strong_count(&self.code)
     }
 }

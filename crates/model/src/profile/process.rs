@@ -29,7 +29,7 @@ impl Role {
     }
 }
 
-/// A process that runs Python.
+/// A process that runs Python, or another that used some CPU time.
 #[derive(Clone, Debug, Default)]
 pub struct Process {
     /// The system's id.
@@ -154,7 +154,7 @@ impl State {
     }
 }
 
-/// A stretch for which a thread was found the same.
+/// A stretch for which a thread was found the same. The last look that found it so is at its end.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Sample {
     /// Never empty.

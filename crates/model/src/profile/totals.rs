@@ -59,6 +59,8 @@ pub struct Measures {
     pub runnable: Option<WidePs>,
     /// With an asyncio task suspended there.
     pub awaited: Option<WidePs>,
+    /// Its share of all awaiting, where the time of that is unknown.
+    pub await_fraction: Option<f64>,
     /// The mean number of such tasks meanwhile.
     pub await_tasks: Option<f64>,
     /// Allocated, whether or not it was freed.
@@ -114,6 +116,7 @@ impl Measures {
             gil: sum(self.gil, other.gil),
             runnable: sum(self.runnable, other.runnable),
             awaited: sum(self.awaited, other.awaited),
+            await_fraction: join(self.await_fraction, other.await_fraction, |a, b| a + b),
             await_tasks: mean(self.await_tasks, other.await_tasks, [self.awaited, other.awaited]),
             alloc_bytes: sum(self.alloc_bytes, other.alloc_bytes),
             python_alloc_bytes: sum(self.python_alloc_bytes, other.python_alloc_bytes),

@@ -116,13 +116,14 @@ fn loss(scene: &Scene<'_>, stalls: &[Stall], kind: &'static str, what: String, a
     // Time in which nothing was recorded has no line, and the noise in the rest must not stand in for it.
     let is_placed = extra.0.values().sum::<Ps>() >= (step.duration - usual.duration) / 3;
     let is_unsure = !is_placed && scene.trace.steps[step.position].inferred;
+    let sampled = || scene.sampled_line_beyond(&IntervalSet::of([step.slot]), &IntervalSet::of([usual.slot]));
     let doubt =
         is_unsure.then(|| "Nothing was recorded meanwhile, so it may belong to the start of the next step.".to_owned());
     Some(Loss {
         kind,
         time: stalls.iter().map(Stall::excess).sum(),
         what,
-        blame: if is_placed { scene.blame(extra) } else { Blame::default() },
+        blame: if is_placed { scene.blame(extra) } else { Blame::default() }.or_line(sampled),
         evidence: [format!("Step {} takes {slow}, and the median step {typical}.", step.position)]
             .into_iter()
             .chain(doubt)

@@ -63,6 +63,7 @@ pub fn finding(query: &Query<'_>, straggler: &Straggler, wall: WidePs) -> Result
         cost_fraction: (cost as f64 / wall as f64).min(1.0),
         line: line.cloned().flatten(),
         call,
+        code: None,
         rank: Some(rank),
         step: None,
         evidence,

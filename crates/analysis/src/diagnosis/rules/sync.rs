@@ -33,7 +33,9 @@ pub fn check(ledger: &mut Ledger<'_>) -> Option<Loss> {
         kind: "sync",
         time: claim.time,
         what: what.to_owned(),
-        blame: scene.blame(&profile),
+        blame: scene
+            .blame(&profile)
+            .or_line(|| scene.sampled_line(&scene.time_of(&Vec::from_iter(by_call.into_keys())))),
         evidence: vec![evidence],
         advice: advice.to_owned(),
         step: None,

@@ -10,7 +10,11 @@ pub static TABLE: Table = Table {
     about: "Each loss worth acting on, the costliest first",
     columns: &[
         Column::new("kind", Unit::Text, "The rule that found it"),
-        Column::new("cost_fraction", Unit::Fraction, "The share of the wall time that fixing it could win"),
+        Column::new(
+            "cost_fraction",
+            Unit::Fraction,
+            "The share of the wall time that fixing it could win; 0 for a leak",
+        ),
         Column::new("message", Unit::Text, "The finding in one line"),
         Column::new("source", Unit::Text, "`file:line` of the code that most of it is in"),
         super::FUNCTION,
@@ -21,6 +25,7 @@ pub static TABLE: Table = Table {
         Column::detail("duration_us", Unit::Time, "The length of that"),
         Column::detail("evidence", Unit::Text, "What was seen"),
         Column::detail("advice", Unit::Text, "One thing to try"),
+        Column::detail("code", Unit::Text, "The text of that line, if a profile holds it"),
     ],
     settings: &[],
     needs_arguments: false,
@@ -32,7 +37,7 @@ pub static TABLE: Table = Table {
     },
 };
 
-fn cells(finding: &Finding) -> [Value<'_>; 12] {
+fn cells(finding: &Finding) -> [Value<'_>; 13] {
     let line = finding.line.as_ref();
     [
         Value::Text(finding.kind.into()),
@@ -47,5 +52,6 @@ fn cells(finding: &Finding) -> [Value<'_>; 12] {
         Value::time(finding.example.map(|(start, end)| end - start)),
         Value::Text(finding.evidence.join(" ").into()),
         Value::Text(finding.advice.as_str().into()),
+        Value::text(finding.code.as_deref()),
     ]
 }

@@ -89,6 +89,11 @@ fn gaps<'a>(scene: &'a Scene<'_>) -> impl Iterator<Item = (&'a str, Vec<Gap>)> {
     scene.cores.iter().filter_map(of_core)
 }
 
+/// When the host did what a gap is blamed on.
+fn host_time(scene: &Scene<'_>, gap: &Gap) -> Interval {
+    gap.sync.map_or(gap.time, |call| scene.trace.interval(call))
+}
+
 fn sums(view: &View<'_>) -> Vec<[Value<'static>; 11]> {
     let activities = Activity::of_rank(view);
     let (scene, mut rows) = (Scene::new(view, &activities), Vec::new());
@@ -104,8 +109,11 @@ fn sums(view: &View<'_>) -> Vec<[Value<'static>; 11]> {
             for (call, gap) in gaps.iter().filter_map(|gap| Some((gap.sync?, gap))) {
                 scene.add(&mut profile, scene.as_written(call), gap.time.duration());
             }
-            let (blame, longest) =
-                (scene.blame(&profile), gaps.iter().map(|gap| gap.time).max_by_key(|it| it.duration()));
+            let sampled = || scene.sampled_line(&IntervalSet::of(gaps.iter().map(|gap| host_time(&scene, gap))));
+            let (blame, longest) = (
+                scene.blame(&profile).or_line(sampled),
+                gaps.iter().map(|gap| gap.time).max_by_key(|it| it.duration()),
+            );
             rows.push([
                 Value::Integer(view.rank.into()),
                 Value::Text(device.to_owned().into()),
@@ -127,6 +135,7 @@ fn sums(view: &View<'_>) -> Vec<[Value<'static>; 11]> {
 fn send_gaps(view: &View<'_>, sink: &mut dyn RowSink) -> Result<ControlFlow<()>, Error> {
     let activities = Activity::of_rank(view);
     let scene = Scene::new(view, &activities);
+    let twin = scene.twin();
     for (device, gaps) in gaps(&scene) {
         // For each gap, the longest piece of one call.
         let mut busiest: Vec<Option<(Ps, SpanRef)>> = vec![None; gaps.len()];
@@ -140,6 +149,11 @@ fn send_gaps(view: &View<'_>, sink: &mut dyn RowSink) -> Result<ControlFlow<()>,
         });
         for (gap, busiest) in gaps.iter().zip(busiest) {
             let call = gap.sync.or(busiest.map(|(_, call)| call));
+            let sampled = || {
+                let (sampled, thread) = twin.as_ref()?;
+                let looks = sampled.looks(thread, &IntervalSet::of([host_time(&scene, gap)]));
+                sampled.by_line(looks.into_iter()).first().map(|(line, _)| format!("{}:{}", line.file, line.line))
+            };
             let row = [
                 Value::Integer(view.rank.into()),
                 Value::Text(device.into()),
@@ -147,7 +161,7 @@ fn send_gaps(view: &View<'_>, sink: &mut dyn RowSink) -> Result<ControlFlow<()>,
                 Value::Time(WidePs::from(gap.time.duration())),
                 Value::Text(gap.cause.name().into()),
                 Value::text(call.map(|call| names::of_call(view.trace.name(scene.as_written(call))))),
-                Value::text(scene.sites().source(call.and_then(|call| scene.site(call)))),
+                Value::text(scene.sites().source(call.and_then(|call| scene.site(call))).or_else(sampled)),
             ];
             if sink.row(&row).map_err(Error::Output)?.is_break() {
                 return Ok(ControlFlow::Break(()));

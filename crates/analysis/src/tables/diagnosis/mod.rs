@@ -3,7 +3,7 @@
 mod findings;
 mod idle;
 mod launches;
-mod lines;
+pub mod lines;
 
 use crate::{Column, Table, Unit};
 
