@@ -162,6 +162,11 @@ def test_a_shell_an_exec_and_an_orphan(job):
         assert line(mark)["wait_us"] / 1e6 == pytest.approx(seconds, rel=0.3), mark
 
 
+def test_commands_that_the_job_runs_are_not_taken_for_python(job):
+    job.record("import subprocess\nfor _ in range(400): subprocess.run('true')", "--rate=2000")
+    assert [process.name for process in Recording(job.path).processes.values() if process.python] == ["job.py"]
+
+
 def test_tasks_are_charged_to_their_innermost_await(job, python):
     text = """
         import asyncio, time

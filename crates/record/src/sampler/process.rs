@@ -8,7 +8,7 @@ use super::interpreter::{Interpreter, Obstacle, Symbols};
 use super::role::{Place, program_name};
 use super::tasks::Tasks;
 use super::thread::Scene;
-use super::threads::Threads;
+use super::threads::{Threads, has_main_thread_in};
 use crate::clock::{Chore, MS};
 use crate::journal::Journal;
 use crate::system::procfs::{self, Stat};
@@ -85,9 +85,13 @@ impl Process {
         Stat::of(self.record.pid).filter(|stat| stat.identity == self.identity && !stat.has_ended)
     }
 
-    /// Whether it should be in the recording: it runs Python, or has used some CPU time.
+    /// Whether it should be in the recording: it runs Python, or has used some CPU time. In the midst of an `exec` it has
+    /// no name yet, and after a `vfork` the interpreter that it seems to have is its parent's.
     pub fn is_worth_showing(&self, stat: &Stat) -> bool {
-        self.python.is_some() || stat.user_ns + stat.system_ns >= 50 * MS || procfs::threads(self.record.pid).len() > 1
+        let pid = self.record.pid;
+        let runs_python = || self.python.as_ref().is_some_and(|python| has_main_thread_in(python, pid));
+        let is_busy = || stat.user_ns + stat.system_ns >= 50 * MS || procfs::threads(pid).len() > 1;
+        !self.record.name.is_empty() && (runs_python() || is_busy())
     }
 
     /// Looks at each thread that has Python frames.

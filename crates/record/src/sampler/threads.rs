@@ -9,10 +9,23 @@ use super::interpreter::Interpreter;
 use super::ledger::Ledger;
 use super::thread::Thread;
 use crate::journal::Journal;
-use crate::system::procfs;
+use crate::system::procfs::{self, ThreadFiles};
 
 /// Where glibc on x86-64, glibc on Arm and musl keep a thread's id in its `pthread_t`.
 const ID_OFFSETS: [u64; 3] = [720, 208, 48];
+
+fn possible_ids(state: &ThreadState, python: &Interpreter) -> impl Iterator<Item = u32> {
+    let in_pthread = ID_OFFSETS.iter().filter_map(|&offset| python.memory.int(state.pthread, offset));
+    state.native_id.into_iter().chain(in_pthread.map(|id| id as u32))
+}
+
+/// Whether one of the interpreter's threads is the main thread of `pid`.
+pub fn has_main_thread_in(python: &Interpreter, pid: u32) -> bool {
+    let Interpreter { layout, memory, .. } = python;
+    let main = ThreadFiles::open(pid, pid).ok().and_then(|files| files.inner_id()).unwrap_or(pid);
+    let mut states = layout.interpreters(memory).flat_map(|interpreter| layout.threads(memory, interpreter));
+    states.any(|state| possible_ids(&state, python).any(|id| id == main))
+}
 
 pub struct Threads {
     pid: u32,
@@ -46,8 +59,7 @@ impl Threads {
 
     /// The key of the thread that a state belongs to.
     pub fn owner(&self, state: &ThreadState, python: &Interpreter) -> Option<u32> {
-        let in_pthread = ID_OFFSETS.iter().filter_map(|&offset| python.memory.int(state.pthread, offset));
-        state.native_id.into_iter().chain(in_pthread.map(|id| id as u32)).find(|id| self.all.contains_key(id))
+        possible_ids(state, python).find(|id| self.all.contains_key(id))
     }
 
     pub fn remove(&mut self, key: u32, journal: &mut Journal) {
