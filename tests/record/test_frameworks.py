@@ -38,7 +38,7 @@ def test_two_ranks_under_torchrun_with_loader_workers(job):
 
     processes = {(row["pid"], row["role"], row["rank"]) for row in job.rows("threads") if row["role"] != "child"}
     roles = sorted((role, rank) for _, role, rank in processes if role != "launcher")
-    assert roles == [("loader-worker", 0)] * 2 + [("loader-worker", 1)] * 2 + [("main", 0), ("main", 1)]
+    assert roles == [("loader worker", 0)] * 2 + [("loader worker", 1)] * 2 + [("main", 0), ("main", 1)]
     assert len(processes) == 7
     assert line("loads")["wait_us"] == pytest.approx(2 * 24 * 0.1e6, rel=0.25)
     assert line("waits")["wait_us"] > 1e6

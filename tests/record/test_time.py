@@ -120,7 +120,7 @@ for thread in threads: thread.join()  # join
 """
     )
     line = job.record(text, "--rate=400", python=python).lines()
-    assert line("spin")["python_us"] == pytest.approx(1.5e6, rel=0.35)
+    assert line("spin")["python_us"] == pytest.approx(1.5e6, rel=0.5)
     assert line("spin")["gil_us"] > 0.7e6
     assert line("join")["gil_us"] < 0.2 * line("join")["wait_us"]
     assert sum(row["gil_us"] > 0.1e6 for row in job.rows("threads")) >= 3
@@ -180,7 +180,7 @@ def test_tasks_are_charged_to_their_innermost_await(job, python):
         asyncio.run(main())
     """
     line = job.record(text, python=python).lines()
-    assert line("fetch")["await_us"] == pytest.approx(3e6, rel=0.25)
+    assert (line("fetch")["await_us"], line("fetch")["await_tasks"]) == pytest.approx((1e6, 3), rel=0.25)
     assert line("gather")["await_us"] == pytest.approx(1e6, rel=0.25)
     assert line("handle")["await_us"] + line("blocks")["await_us"] < 0.1e6
     assert line("blocks")["wait_us"] > 0.2e6

@@ -25,7 +25,7 @@ pub fn state(place: Place, holds_gil: bool, is_stuck: bool) -> State {
     }
 }
 
-/// Without perf events, the kernel's totals for a thread tell roughly where it has been since the last look.
+/// The kernel's totals for a thread, which tell roughly where it has been since the last look.
 #[derive(Debug, Default)]
 pub struct Totals {
     last: Option<(u64, [u64; 2], Option<Schedule>)>,
@@ -58,13 +58,16 @@ impl Totals {
         });
     }
 
-    /// For a sample that stands for `weight`.
-    pub fn place(&mut self, weight: u64) -> Place {
+    /// Where to book a sample that stands for `weight`, given what its pulse said, if it had one.
+    ///
+    /// Our own waking reorders the queue, so a pulse finds a thread on a crowded core running too often. The totals make
+    /// up for that.
+    pub fn place(&mut self, pulse: Option<Place>, weight: u64) -> Place {
         let weight = (weight as i64).min(Self::MOST_QUEUED);
-        if self.queued > weight / 2 {
-            self.queued -= weight;
+        if pulse == Some(Place::Nowhere) || self.queued > weight / 2 {
+            self.queued = (self.queued - weight).max(-Self::MOST_QUEUED);
             return Place::Nowhere;
         }
-        if self.is_in_kernel { Place::Kernel } else { Place::Unknown }
+        pulse.unwrap_or(if self.is_in_kernel { Place::Kernel } else { Place::Unknown })
     }
 }

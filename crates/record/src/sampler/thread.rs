@@ -61,6 +61,7 @@ struct Sighting {
     stack: u32,
     /// Its stack, for as long as it has not been seen to move.
     unmoved: Option<Vec<Call>>,
+    gil: Range<u64>,
     holds_gil: bool,
     /// Whether it could run while we looked.
     is_elsewhere: bool,
@@ -110,9 +111,18 @@ impl Thread {
         };
         if stat.is_runnable {
             let (has_pulse, unmoved) = (self.start_pulse(scene).is_some(), snapshot.is_still.then_some(snapshot.calls));
-            let is_elsewhere = is_elsewhere && (has_pulse || self.totals.has_own_core);
-            self.sighting =
-                Some(Sighting { time, thread_state, stack, unmoved, holds_gil, is_elsewhere, has_pulse, place: None });
+            let (gil, is_elsewhere) = (scene.gil.clone(), is_elsewhere && self.totals.has_own_core);
+            self.sighting = Some(Sighting {
+                time,
+                thread_state,
+                stack,
+                unmoved,
+                gil,
+                holds_gil,
+                is_elsewhere,
+                has_pulse,
+                place: None,
+            });
         } else {
             let state = if self.files.waits_within(&scene.gil) { State::Gil } else { State::Blocked };
             self.asleep = snapshot.is_still.then_some((stack, state));
@@ -178,19 +188,22 @@ impl Thread {
     pub fn settle(&mut self, python: &Interpreter, is_last_look: bool, journal: &mut Journal) {
         let Some(mut seen) = self.sighting.take() else { return };
         let place = *seen.place.get_or_insert_with(|| {
-            match self.pulse.as_mut().filter(|_| seen.has_pulse).and_then(Pulse::stop) {
-                Some(Reading::At(address)) if python.owns(address) => Place::Interpreter,
-                Some(Reading::At(_)) => Place::Library,
-                Some(Reading::Kernel) => Place::Kernel,
-                Some(Reading::Nothing) => Place::Nowhere,
-                Some(Reading::Brief) => Place::Unknown,
-                None => self.totals.place(self.ledger.unbooked(seen.time)),
-            }
+            let pulse = self.pulse.as_mut().filter(|_| seen.has_pulse).and_then(Pulse::stop).map(|pulse| match pulse {
+                // A thread that waits for the GIL wakes every 5 ms to ask for it, and has to queue for that moment.
+                _ if !seen.holds_gil && self.files.waits_within(&seen.gil) => Place::Nowhere,
+                Reading::At(address) if python.owns(address) => Place::Interpreter,
+                Reading::At(_) => Place::Library,
+                Reading::Kernel => Place::Kernel,
+                Reading::Nothing => Place::Nowhere,
+                Reading::Brief => Place::Unknown,
+            });
+            self.totals.place(pulse, self.ledger.unbooked(seen.time))
         });
-        // On our own core it stood still because we ran, so it has to be seen still after it has had a turn.
+        // On our core or a crowded one it may have stood still for want of a turn, so it has to be seen still after one.
         let is_in_doubt = !seen.is_elsewhere && activity::state(place, seen.holds_gil, false) == State::Python;
         if is_in_doubt && seen.unmoved.is_some() {
-            let has_run = self.files.schedule().is_none_or(|now| Some(now) != self.schedule);
+            let has_run =
+                place == Place::Interpreter || self.files.schedule().is_none_or(|now| Some(now) != self.schedule);
             seen.unmoved.take_if(|calls| !has_run || snapshot::read(python, seen.thread_state).as_ref() != Some(calls));
             if seen.unmoved.is_some() && !is_last_look {
                 self.sighting = Some(seen);
