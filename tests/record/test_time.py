@@ -110,6 +110,19 @@ def test_no_stack_is_torn_when_two_callers_alternate(job, python):
     assert seen == {(line, names[:depth]) for line, names in true.items() for depth in (1, 2)}
 
 
+def test_code_that_is_freed_while_it_is_read_gives_no_false_name(job, python):
+    text = """
+        import time
+        while time.thread_time() < 1:
+            for number in range(100):
+                exec(compile("for _ in range(800): pass", f"/made/{number}.py", "exec"))
+                [bytes([number % 32]) * size for size in range(20, 200, 16)]
+    """
+    codes = Recording(job.record(text, "--rate=2000", python=python).path).codes.values()
+    files = {code.file for code in codes if code.is_user} - {str(job.script)}
+    assert files and files <= {f"/made/{number}.py" for number in range(100)}
+
+
 def test_threads_that_contend_for_the_gil(job, python):
     text = (
         SPIN

@@ -44,6 +44,12 @@ impl Layout {
         memory.word(object, 8)
     }
 
+    /// Whether an object has not been freed. A freed one keeps its type, but in place of its count of references it has
+    /// 0 or the address of another free block. The top 16 bits are flags in 3.14.
+    pub fn is_alive(&self, memory: &impl Memory, object: u64) -> bool {
+        memory.word(object, 0).is_some_and(|count| (1..=u64::from(u32::MAX)).contains(&(count << 16 >> 16)))
+    }
+
     /// The content of a `bytes`.
     pub fn bytes(&self, memory: &impl Memory, object: u64) -> Option<Bytes> {
         Some(Bytes { address: object.wrapping_add(32), length: memory.word(object, 16)? })

@@ -39,7 +39,8 @@ impl Functions {
             let table = python.layout.bytes(&python.memory, object.line_table)?;
             let mut line_table = vec![0; (table.length <= LARGEST_LINE_TABLE).then_some(table.length as usize)?];
             python.memory.read(table.address, &mut line_table)?;
-            (read()? == object).then_some(())?;
+            // The code of a module is freed as soon as it has run, which may be while it is read.
+            (read()? == object && python.layout.is_alive(&python.memory, address)).then_some(())?;
             if self.known.len() >= MOST_FUNCTIONS {
                 self.known.clear();
             }
