@@ -112,6 +112,7 @@ class Template:
 
 def event_template(event: bytes, copies: int, period_ps: int, steps: dict[int, int]) -> Template:
     template = Template(copies)
+    template.data += first(event, 1).raw  # serializers write fields in the order of their numbers
     if not first(event, 5).raw:  # an aggregate has no start
         template.hole(2, first(event, 2).integer, period_ps)
     for field in fields(event):
@@ -124,7 +125,7 @@ def event_template(event: bytes, copies: int, period_ps: int, steps: dict[int, i
                 else:
                     stat.data += part.raw
             template.nest(4, stat)
-        elif field.number != 2:
+        elif field.number > 2:
             template.data += field.raw
     return template
 
