@@ -1,6 +1,6 @@
 //! Sets of time. Busy time is always the size of one, so that work which overlaps is not counted twice.
 
-use steplens_model::{Interval, Ps};
+use steplens_model::{Interval, Ps, partition_near};
 
 /// Disjoint intervals in order.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -47,7 +47,11 @@ impl IntervalSet {
     /// The parts that are in `other` too.
     pub fn and(&self, other: &Self) -> Self {
         let (few, many) = if self.0.len() < other.0.len() { (self, other) } else { (other, self) };
-        Self(few.0.iter().flat_map(|&window| many.within(window)).filter(|part| part.duration() > 0).collect())
+        let (mut parts, mut near) = (Vec::new(), 0);
+        for &window in &few.0 {
+            parts.extend(many.within_near(window, &mut near).filter(|part| part.duration() > 0));
+        }
+        Self(parts)
     }
 
     /// The parts that are not in `taken`.
@@ -71,15 +75,27 @@ impl IntervalSet {
 
     /// The parts that lie in `window`.
     pub fn within(&self, window: Interval) -> impl DoubleEndedIterator<Item = Interval> {
-        let rest = &self.0[self.0.partition_point(|interval| interval.end < window.start)..];
-        let touching = &rest[..rest.partition_point(|interval| interval.start <= window.end)];
-        touching.iter().filter_map(move |interval| interval.clip(window))
+        clipped(&self.0[self.0.partition_point(|interval| interval.end < window.start)..], window)
+    }
+
+    /// The same for one of many windows in order. `near` is where the last one was found.
+    #[inline]
+    pub fn within_near(&self, window: Interval, near: &mut usize) -> impl Iterator<Item = Interval> + use<'_> {
+        *near = partition_near(&self.0, *near, |interval| interval.end < window.start);
+        clipped(&self.0[*near..], window)
     }
 
     /// First start to last end of the parts that lie in `window`.
     pub fn hull_within(&self, window: Interval) -> Option<Interval> {
         Some(self.within(window).next()?.hull(self.within(window).next_back()?))
     }
+}
+
+/// The parts in `window` of intervals that do not end before it.
+#[inline]
+fn clipped(rest: &[Interval], window: Interval) -> impl DoubleEndedIterator<Item = Interval> {
+    let touching = &rest[..partition_near(rest, 0, |interval| interval.start <= window.end)];
+    touching.iter().filter_map(move |interval| interval.clip(window))
 }
 
 impl FromIterator<Interval> for IntervalSet {

@@ -6,27 +6,52 @@ use steplens_model::{Interval, Ps};
 /// overlap only in part. `spans` are in start order, longer first; `charge` is called in time order.
 #[inline]
 pub fn share_out<T: Copy>(spans: impl Iterator<Item = (T, Interval)>, mut charge: impl FnMut(T, Interval)) {
-    let mut open: Vec<(T, Ps)> = Vec::new();
-    let mut now = Ps::MIN;
-    let mut advance = |open: &mut Vec<(T, Ps)>, until: Ps| {
-        while let Some(&(owner, end)) = open.last() {
+    let mut sharing = Sharing::default();
+    for (owner, interval) in spans {
+        sharing.open(owner, interval, &mut charge);
+    }
+    sharing.finish(charge);
+}
+
+/// [`share_out`] a span at a time, for a caller that has more to do with each.
+pub struct Sharing<T> {
+    open: Vec<(T, Ps)>,
+    now: Ps,
+}
+
+impl<T> Default for Sharing<T> {
+    fn default() -> Self {
+        Self { open: Vec::new(), now: Ps::MIN }
+    }
+}
+
+impl<T: Copy> Sharing<T> {
+    #[inline(always)]
+    pub fn open(&mut self, owner: T, interval: Interval, charge: impl FnMut(T, Interval)) {
+        self.advance(interval.start, charge);
+        self.open.push((owner, interval.end));
+    }
+
+    #[inline(always)]
+    pub fn finish(mut self, charge: impl FnMut(T, Interval)) {
+        self.advance(Ps::MAX, charge);
+    }
+
+    #[inline(always)]
+    fn advance(&mut self, until: Ps, mut charge: impl FnMut(T, Interval)) {
+        while let Some(&(owner, end)) = self.open.last() {
             let stop = end.min(until);
-            if stop > now {
-                charge(owner, Interval { start: now, end: stop });
-                now = stop;
+            if stop > self.now {
+                charge(owner, Interval { start: self.now, end: stop });
+                self.now = stop;
             }
             if end > until {
                 break;
             }
-            open.pop();
+            self.open.pop();
         }
-        now = until;
-    };
-    for (owner, interval) in spans {
-        advance(&mut open, interval.start);
-        open.push((owner, interval.end));
+        self.now = until;
     }
-    advance(&mut open, Ps::MAX);
 }
 
 /// Tells how deep each span of a sequence in start order lies.

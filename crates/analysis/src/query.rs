@@ -182,15 +182,24 @@ impl View<'_> {
 
     #[inline]
     fn is_in_chosen_step(&self, track: &Track, index: usize) -> bool {
-        let is_chosen =
-            |chosen: &Vec<bool>| self.step_index.step_of(track, index).is_some_and(|step| chosen[step.position()]);
-        self.chosen_steps.as_ref().is_none_or(is_chosen)
+        let Some(chosen) = &self.chosen_steps else { return true };
+        self.step_index.step_of(track, index).is_some_and(|step| chosen[step.position()])
     }
 
     /// The selected sound spans of a track, clipped.
     #[inline]
     pub fn spans<'t>(&'t self, track: &'t Track) -> impl Iterator<Item = (usize, LabelId, Interval)> {
-        let chosen = track.spans.sound().filter(|&(index, ..)| self.is_in_chosen_step(track, index));
+        self.spans_where(track, |_| true)
+    }
+
+    /// The same, of those whose label `is_chosen`.
+    #[inline]
+    pub fn spans_where<'t>(
+        &'t self,
+        track: &'t Track,
+        is_chosen: impl Fn(LabelId) -> bool,
+    ) -> impl Iterator<Item = (usize, LabelId, Interval)> {
+        let chosen = track.spans.sound_where(is_chosen).filter(|&(index, ..)| self.is_in_chosen_step(track, index));
         chosen.filter_map(|(index, label, interval)| Some((index, label, self.clip(interval)?)))
     }
 
@@ -205,10 +214,12 @@ impl View<'_> {
             return Vec::new();
         }
         let of_track = |(position, track)| {
-            let spans = self.spans(track).filter(|&(_, label, _)| chosen[label as usize]);
-            spans.map(move |(span, ..)| SpanRef { track: position as u32, span: span as u32 })
+            let (mut found, spans) = (Vec::new(), self.spans_where(track, |label| chosen[label as usize]));
+            spans.for_each(|(span, ..)| found.push(SpanRef { track: position as u32, span: span as u32 }));
+            found
         };
-        self.trace.tracks.par_iter().enumerate().filter(|(_, track)| is_wanted(track)).flat_map_iter(of_track).collect()
+        let tracks = self.trace.tracks.par_iter().enumerate().filter(|(_, track)| is_wanted(track));
+        tracks.map(of_track).collect::<Vec<_>>().concat()
     }
 
     /// Whether a time range is chosen, which cuts spans.

@@ -6,7 +6,7 @@ use foldhash::HashMap;
 use rayon::prelude::*;
 use steplens_model::{Label, LabelId, Layout, Mark, Ps, Track, WidePs};
 
-use crate::nesting::share_out;
+use crate::nesting::Sharing;
 use crate::query::View;
 
 /// The sums over some spans. Spans whose duration is unknown are counted and add no time.
@@ -62,6 +62,11 @@ impl Totals {
         self.total += WidePs::from(duration);
         self.min = self.min.min(duration);
         self.max = self.max.max(duration);
+    }
+
+    #[inline]
+    fn add_own(&mut self, time: Ps) {
+        self.own = Some(self.own.unwrap_or(0) + WidePs::from(time));
     }
 
     pub fn total(&self) -> Option<WidePs> {
@@ -127,29 +132,27 @@ impl Slots {
     }
 
     fn add_track(mut self, view: &View<'_>, track: &Track, chosen: &[bool]) -> Self {
-        let mut own: Vec<WidePs> = Vec::new();
-        let mut charge = |slot: usize, time: Ps| {
-            if own.len() <= slot {
-                own.resize(slot + 1, 0);
-            }
-            own[slot] += WidePs::from(time);
-        };
-        let spans = view.spans(track).filter(|&(_, label, _)| chosen[label as usize]).map(|(_, label, interval)| {
+        let mut sharing = Sharing::default();
+        view.spans_where(track, |label| chosen[label as usize]).for_each(|(_, label, interval)| {
             let slot = self.slot(label);
             let totals = &mut self.totals[slot].1;
             totals.add(interval.duration());
-            if track.layout != Layout::Async {
-                totals.own.get_or_insert(0);
+            match track.layout {
+                Layout::Nested => {
+                    totals.own.get_or_insert(0);
+                    sharing.open(slot, interval, |slot, part| self.totals[slot].1.add_own(part.duration()));
+                }
+                Layout::Stream => totals.add_own(interval.duration()),
+                Layout::Async => {}
             }
-            (slot, interval)
         });
-        match track.layout {
-            Layout::Nested => share_out(spans, |slot, part| charge(slot, part.duration())),
-            Layout::Stream => spans.for_each(|(slot, interval)| charge(slot, interval.duration())),
-            Layout::Async => spans.for_each(drop),
-        }
+        sharing.finish(|slot, part| self.totals[slot].1.add_own(part.duration()));
 
         let spans = &track.spans;
+        // Nearly every track is wholly sound, which a pass without branches tells far sooner.
+        if spans.mark.iter().fold(true, |all, &mark| all & (mark == Mark::Sound)) {
+            return self;
+        }
         for (index, &mark) in spans.mark.iter().enumerate().filter(|&(_, &mark)| mark != Mark::Sound) {
             if chosen[spans.label[index] as usize] && view.has_span(track, index) {
                 let slot = self.slot(spans.label[index]);
@@ -161,13 +164,9 @@ impl Slots {
                 }
                 // Without a start, what lies inside a span is unknown, except on a stream, where nothing does.
                 if mark.has_duration() && track.layout == Layout::Stream {
-                    totals.own.get_or_insert(0);
-                    charge(slot, spans.duration[index]);
+                    totals.add_own(spans.duration[index]);
                 }
             }
-        }
-        for ((_, totals), time) in self.totals.iter_mut().zip(own) {
-            totals.own = totals.own.map(|so_far| so_far + time);
         }
         self
     }

@@ -68,8 +68,15 @@ pub fn places(wanted: &[Attribute]) -> Vec<Place> {
 
 impl Place {
     /// Puts what `argument` tells of this place's attribute into `values`.
-    #[inline]
+    #[inline(always)]
     pub fn fill<'a>(&self, argument: &Datum<'a>, values: &mut [Datum<'a>]) {
+        match (self.part, argument) {
+            (Part::Whole, &Datum::Integer(integer)) => values[self.slot] = Datum::Integer(integer),
+            _ => self.fill_any(argument, values),
+        }
+    }
+
+    fn fill_any<'a>(&self, argument: &Datum<'a>, values: &mut [Datum<'a>]) {
         values[self.slot] = match (self.part, argument) {
             (Part::Whole, _) => argument.clone(),
             (Part::Traffic(path), Datum::Bytes(accesses)) if let Some(bytes) = traffic(path, accesses) => {
@@ -87,7 +94,15 @@ impl Place {
 }
 
 fn value_of<'a>(word: &str, text: &'a str) -> Option<&'a str> {
-    text.split_ascii_whitespace().find_map(|pair| pair.strip_prefix(word)?.strip_prefix(':'))
+    // Every kernel's text is searched for several words, so this jumps from colon to colon.
+    let (word, bytes) = (word.as_bytes(), text.as_bytes());
+    let ends_word = |&colon: &usize| {
+        colon
+            .checked_sub(word.len())
+            .is_some_and(|start| (start == 0 || bytes[start - 1].is_ascii_whitespace()) && bytes[start..colon] == *word)
+    };
+    let value = &text[memchr::memchr_iter(b':', bytes).find(ends_word)? + 1..];
+    Some(&value[..value.bytes().position(|byte| byte.is_ascii_whitespace()).unwrap_or(value.len())])
 }
 
 #[derive(Message)]
@@ -123,4 +138,21 @@ fn traffic(path: DataPath, accesses: &[u8]) -> Option<i128> {
 #[inline]
 pub fn recycle<'b>(values: Vec<Datum<'_>>) -> Vec<Datum<'b>> {
     values.into_iter().map(|_| Datum::Missing).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(crate::testing::seeded(2000))]
+
+        #[test]
+        fn a_word_is_found_as_by_splitting_the_text(text in "(ab|a|b|é|:| |\n){0,16}") {
+            let plain = text.split_ascii_whitespace().find_map(|pair| pair.strip_prefix("ab:"));
+            prop_assert_eq!(value_of("ab", &text), plain);
+        }
+    }
 }

@@ -81,6 +81,7 @@ pub enum Datum<'a> {
 
 impl Datum<'_> {
     /// As a whole number.
+    #[inline]
     pub fn integer(&self) -> Option<i128> {
         match self {
             &Self::Integer(integer) => Some(integer),
@@ -90,6 +91,7 @@ impl Datum<'_> {
     }
 
     /// As a size or a count.
+    #[inline]
     pub fn unsigned(&self) -> Option<u64> {
         self.integer()?.try_into().ok()
     }
@@ -141,8 +143,8 @@ pub trait ArgumentSource: Debug + Send + Sync {
     fn attributes(&self, sources: &[u64], wanted: &[Attribute], each: &mut dyn FnMut(&[Datum<'_>])) -> io::Result<()>;
 }
 
-/// Enough to make a task worth its set-up.
-const SPANS_PER_TASK: usize = 4096;
+/// The most spans in one task of [`Trace::fold_attributes`]: enough to make it worth its set-up.
+pub const SPANS_PER_TASK: usize = 4096;
 
 impl Trace {
     /// Reads `wanted` of each of `spans`, in parallel and in file order, and gives the state of each task. `add` gets

@@ -5,7 +5,7 @@
 
 use std::cmp::Reverse;
 
-use crate::{Interval, LabelId, Ps};
+use crate::{Interval, LabelId, Ps, partition_near};
 
 /// Why a span's times cannot be taken as recorded.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -151,6 +151,15 @@ impl Spans {
         })
     }
 
+    /// The same, of those whose label `is_chosen`. Of the others it reads nothing but the label.
+    #[inline]
+    pub fn sound_where(&self, is_chosen: impl Fn(LabelId) -> bool) -> impl Iterator<Item = (usize, LabelId, Interval)> {
+        let chosen = self.label.iter().enumerate().filter(move |&(_, &label)| is_chosen(label));
+        chosen
+            .filter(|&(index, _)| self.mark[index] == Mark::Sound)
+            .map(|(index, &label)| (index, label, self.interval(index)))
+    }
+
     /// The id that joins a span to its launch or to the work that it launched.
     pub fn launch_id(&self, index: usize) -> Option<u64> {
         self.links_of(index).iter().find(|link| link.space == LinkSpace::LAUNCH).map(|link| link.id)
@@ -158,7 +167,9 @@ impl Spans {
 
     /// The link ends of one span.
     pub fn links_of(&self, index: usize) -> &[Link] {
-        let rest = &self.links[self.links.partition_point(|link| (link.span as usize) < index)..];
+        // Links are spread evenly enough that a span's place among the spans tells its place among them.
+        let guess = index.saturating_mul(self.links.len()) / self.len().max(1);
+        let rest = &self.links[partition_near(&self.links, guess, |link| (link.span as usize) < index)..];
         &rest[..rest.iter().take_while(|link| link.span as usize == index).count()]
     }
 
@@ -199,9 +210,11 @@ impl Spans {
         if keys().is_sorted() {
             return None;
         }
-        // Producers write a few long sorted runs, which the stable sort merges in near-linear time.
         let mut order: Vec<(Ps, u32)> = self.start.iter().copied().zip(0..).collect();
-        order.sort_by_key(|&(start, _)| start);
+        if !sort_if_nearly_sorted(&mut order) {
+            // Other producers write a few long sorted runs, which the stable sort merges in near-linear time.
+            order.sort_by_key(|&(start, _)| start);
+        }
         for ties in order.chunk_by_mut(|a, b| a.0 == b.0).filter(|ties| ties.len() > 1) {
             ties.sort_by_key(|&(_, old)| (Reverse(self.duration[old as usize]), self.source[old as usize]));
         }
@@ -228,6 +241,46 @@ impl Spans {
     }
 }
 
+/// A stable sort by insertion, which gives up once spans have to move more than a few places each.
+fn sort_if_nearly_sorted(order: &mut [(Ps, u32)]) -> bool {
+    const MOVES_PER_SPAN: usize = 8;
+    let mut moves = 0;
+    for from in 1..order.len() {
+        let (item, mut to) = (order[from], from);
+        while to > 0 && order[to - 1].0 > item.0 {
+            order[to] = order[to - 1];
+            to -= 1;
+        }
+        order[to] = item;
+        moves += from - to;
+        if moves / MOVES_PER_SPAN > from + 1024 {
+            return false;
+        }
+    }
+    true
+}
+
 fn gather<T: Copy>(column: &mut Vec<T>, order: &[(Ps, u32)]) {
     *column = order.iter().map(|&(_, old)| column[old as usize]).collect();
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn slight_and_great_disorder_sort_as_a_plain_sort_does() {
+        for jitter in [3, 40, 100_000] {
+            let mut spans = Spans::default();
+            for source in 0..5000_u64 {
+                let noise = source.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 32;
+                let (start, duration) = ((source + noise % jitter) as Ps, (noise / jitter % 3) as Ps);
+                spans.push(Span { start, duration, label: 0, source, mark: Mark::Sound });
+            }
+            let mut want = spans.source.clone();
+            want.sort_by_key(|&old| (spans.start[old as usize], Reverse(spans.duration[old as usize])));
+            spans.sort();
+            assert_eq!(spans.source, want);
+        }
+    }
 }

@@ -47,7 +47,7 @@ fn named(calls: &Calls<'_>, is_wanted: impl Fn(&str) -> bool) -> Vec<SpanRef> {
     let threads = calls.trace.tracks.iter().zip(0..).filter(|(track, _)| track.is_thread() && chosen.contains(&true));
     let mut found = Vec::new();
     for (thread, track) in threads {
-        let spans = thread.spans.sound().filter(|&(_, label, _)| chosen[label as usize]);
+        let spans = thread.spans.sound_where(|label| chosen[label as usize]);
         found.extend(spans.map(|(span, ..)| SpanRef { track, span: span as u32 }));
     }
     found

@@ -8,7 +8,9 @@ use steplens_model::{Interval, Kind, KindSet, Label, Layout, LinkSide, PS_PER_US
 
 use super::scene::{Core, Scene};
 use super::signs::Sign;
+use crate::calls::Calls;
 use crate::intervals::{IntervalSet, covered};
+use crate::query::View;
 use crate::rules::Class;
 
 /// Dispatching one op takes a framework tens of microseconds. A longer gap is other code.
@@ -103,92 +105,116 @@ impl NextWork<'_> {
     }
 }
 
-/// Calls `each` with every gap of a device in time order, but for the parts in `explained`.
-pub fn each_gap(scene: &Scene<'_>, core: &Core<'_>, explained: &IntervalSet, mut each: impl FnMut(Gap)) {
-    let (trace, calls, device) = (scene.trace, scene.calls(), core.activity.and_then(|activity| activity.device));
-    let of_device = |kinds: KindSet| {
-        let tracks = trace
-            .tracks
-            .iter()
-            .zip(0..)
-            .filter(move |(track, _)| track.device == device && track.kinds.intersects(kinds));
-        tracks
-            .filter(|(track, _)| track.layout != Layout::Async)
-            .map(|(_, track)| SpanRef { track, span: 0 })
-            .collect::<Vec<_>>()
-    };
-    let mut work = NextWork { trace, ahead: of_device(KindSet::DEVICE_WORK) };
-    // A TPU's launches are of whole programs.
-    let mut programs = NextWork { trace, ahead: of_device(KindSet::of(&[Kind::Module])) };
-    let (syncs, collectives) = (blocking_calls(scene), host_collectives(scene));
-    let (waiting, hides_graphs) = (scene.time_of(&scene.signed(Sign::Sync)), hides_graphs(scene));
-    if hides_graphs {
-        scene.view.remarks.note("the kernels of replayed graphs were not recorded, so their time shows as idle");
-    }
-    let first_work = core.activity.and_then(|activity| activity.extent()).map(|extent| extent.start);
-    let mut syncs = syncs.into_iter().peekable();
-    // How far the host would be ahead had it not waited, and the call that it waited in.
-    let mut lead: (Ps, Option<SpanRef>) = (0, None);
+/// What the host did, which is the same for the gaps of all its devices.
+pub struct Judge<'a> {
+    view: &'a View<'a>,
+    calls: &'a Calls<'a>,
+    syncs: Vec<SpanRef>,
+    collectives: IntervalSet,
+    waiting: IntervalSet,
+    hides_graphs: bool,
+}
 
-    for &whole in core.idle.intervals() {
-        while let Some(sync) = syncs.next_if(|&sync| trace.interval(sync).end <= whole.end) {
-            let time = trace.interval(sync);
-            let waited = time.duration() - covered(core.idle.within(time));
-            lead = if waited >= lead.0 { (waited, Some(sync)) } else { lead };
+impl<'a> Judge<'a> {
+    pub fn new(scene: &'a Scene<'_>) -> Self {
+        let hides_graphs = hides_graphs(scene);
+        if hides_graphs {
+            scene.view.remarks.note("the kernels of replayed graphs were not recorded, so their time shows as idle");
         }
-        // Most gaps are so short that they are overhead whenever their work was launched, which spares looking it up.
-        let is_overhead = whole.duration() <= LONGEST_START && lead.0 == 0 && collectives.hull().is_none();
-        let (next, program) =
-            if is_overhead { (None, None) } else { (work.after(whole.end), programs.after(whole.start)) };
-        let program = program.filter(|&program| trace.interval(program).start <= whole.end);
-        let launch = next.and_then(|next| calls.launch_of(program.unwrap_or(next))).map(|call| trace.interval(call));
-        let is_collective =
-            |next| scene.view.rules.classify(trace.label(next), &trace.catalog) == Some(Class::Communication);
-        // Until then the host was late. From then on the work was queued.
-        let launched = match launch {
-            Some(launch) if launch.end > whole.start && whole.end - launch.end <= LONGEST_START => whole.end,
-            Some(launch) => launch.end.clamp(whole.start, whole.end),
-            None if next.is_some_and(|next| trace.interval(next).start == whole.end) => whole.start,
-            None => whole.end,
+        Self {
+            view: scene.view,
+            calls: scene.calls(),
+            syncs: blocking_calls(scene),
+            collectives: host_collectives(scene),
+            waiting: scene.time_of(&scene.signed(Sign::Sync)),
+            hides_graphs,
+        }
+    }
+
+    /// Calls `each` with every gap of a device in time order, but for the parts in `explained`.
+    pub fn each_gap(&self, core: &Core<'_>, explained: &IntervalSet, mut each: impl FnMut(Gap)) {
+        let &Self { view, calls, ref syncs, ref collectives, ref waiting, hides_graphs } = self;
+        let (trace, device) = (view.trace, core.activity.and_then(|activity| activity.device));
+        let of_device = |kinds: KindSet| {
+            let tracks = trace
+                .tracks
+                .iter()
+                .zip(0..)
+                .filter(move |(track, _)| track.device == device && track.kinds.intersects(kinds));
+            tracks
+                .filter(|(track, _)| track.layout != Layout::Async)
+                .map(|(_, track)| SpanRef { track, span: 0 })
+                .collect::<Vec<_>>()
         };
-        let (late, queued) = (Interval { end: launched, ..whole }, Interval { start: launched, ..whole });
-        let is_mostly = |time: &IntervalSet| covered(time.within(late)) > late.duration() / 2;
-        let of_host = match late.duration() {
-            0 => Cause::Unknown,
-            _ if is_mostly(&collectives) => Cause::OtherRank,
-            ..=LONGEST_DISPATCH => Cause::LaunchOverhead,
-            _ if is_mostly(&waiting) => Cause::Synchronisation,
-            _ => Cause::HostCode,
-        };
-        let of_queue = match queued.duration() {
-            ..=LONGEST_START => Cause::LaunchOverhead,
-            // Before its first work, a device may be doing what was launched before the recording.
-            _ if launch.is_none() || hides_graphs || Some(whole.end) == first_work => Cause::Unknown,
-            _ if next.is_some_and(is_collective) => Cause::OtherRank,
-            _ => Cause::Synchronisation,
-        };
-        let mut rest = |Interval { start, end }| {
-            let launched = launched.clamp(start, end);
-            let hidden = if matches!(of_host, Cause::LaunchOverhead | Cause::HostCode) {
-                lead.0.min(launched - start)
-            } else {
-                0
-            };
-            lead.0 -= hidden;
-            let parts = [
-                (start, start + hidden, Cause::Synchronisation, lead.1),
-                (start + hidden, launched, of_host, None),
-                (launched, end, of_queue, None),
-            ];
-            for (start, end, cause, sync) in parts.into_iter().filter(|(start, end, ..)| start < end) {
-                each(Gap { time: Interval { start, end }, cause, sync });
+        let mut work = NextWork { trace, ahead: of_device(KindSet::DEVICE_WORK) };
+        // A TPU's launches are of whole programs.
+        let mut programs = NextWork { trace, ahead: of_device(KindSet::of(&[Kind::Module])) };
+        let first_work = core.activity.and_then(|activity| activity.extent()).map(|extent| extent.start);
+        let (mut syncs, mut near) = (syncs.iter().copied().peekable(), 0);
+        // How far the host would be ahead had it not waited, and the call that it waited in.
+        let mut lead: (Ps, Option<SpanRef>) = (0, None);
+
+        for &whole in core.idle.intervals() {
+            while let Some(sync) = syncs.next_if(|&sync| trace.interval(sync).end <= whole.end) {
+                let time = trace.interval(sync);
+                let waited = time.duration() - covered(core.idle.within(time));
+                lead = if waited >= lead.0 { (waited, Some(sync)) } else { lead };
             }
-        };
-        let mut start = whole.start;
-        for cut in explained.within(whole) {
-            rest(Interval { start, end: cut.start });
-            start = cut.end;
+            // Most gaps are so short that they are overhead whenever their work was launched, which spares looking it up.
+            let is_overhead = whole.duration() <= LONGEST_START && lead.0 == 0 && collectives.hull().is_none();
+            let (next, program) =
+                if is_overhead { (None, None) } else { (work.after(whole.end), programs.after(whole.start)) };
+            let program = program.filter(|&program| trace.interval(program).start <= whole.end);
+            let launch =
+                next.and_then(|next| calls.launch_of(program.unwrap_or(next))).map(|call| trace.interval(call));
+            let is_collective =
+                |next| view.rules.classify(trace.label(next), &trace.catalog) == Some(Class::Communication);
+            // Until then the host was late. From then on the work was queued.
+            let launched = match launch {
+                Some(launch) if launch.end > whole.start && whole.end - launch.end <= LONGEST_START => whole.end,
+                Some(launch) => launch.end.clamp(whole.start, whole.end),
+                None if next.is_some_and(|next| trace.interval(next).start == whole.end) => whole.start,
+                None => whole.end,
+            };
+            let (late, queued) = (Interval { end: launched, ..whole }, Interval { start: launched, ..whole });
+            let is_mostly = |time: &IntervalSet| covered(time.within(late)) > late.duration() / 2;
+            let of_host = match late.duration() {
+                0 => Cause::Unknown,
+                _ if is_mostly(collectives) => Cause::OtherRank,
+                ..=LONGEST_DISPATCH => Cause::LaunchOverhead,
+                _ if is_mostly(waiting) => Cause::Synchronisation,
+                _ => Cause::HostCode,
+            };
+            let of_queue = match queued.duration() {
+                ..=LONGEST_START => Cause::LaunchOverhead,
+                // Before its first work, a device may be doing what was launched before the recording.
+                _ if launch.is_none() || hides_graphs || Some(whole.end) == first_work => Cause::Unknown,
+                _ if next.is_some_and(is_collective) => Cause::OtherRank,
+                _ => Cause::Synchronisation,
+            };
+            let mut rest = |Interval { start, end }| {
+                let launched = launched.clamp(start, end);
+                let hidden = if matches!(of_host, Cause::LaunchOverhead | Cause::HostCode) {
+                    lead.0.min(launched - start)
+                } else {
+                    0
+                };
+                lead.0 -= hidden;
+                let parts = [
+                    (start, start + hidden, Cause::Synchronisation, lead.1),
+                    (start + hidden, launched, of_host, None),
+                    (launched, end, of_queue, None),
+                ];
+                for (start, end, cause, sync) in parts.into_iter().filter(|(start, end, ..)| start < end) {
+                    each(Gap { time: Interval { start, end }, cause, sync });
+                }
+            };
+            let mut start = whole.start;
+            for cut in explained.within_near(whole, &mut near) {
+                rest(Interval { start, end: cut.start });
+                start = cut.end;
+            }
+            rest(Interval { start, ..whole });
         }
-        rest(Interval { start, ..whole });
     }
 }

@@ -2,10 +2,11 @@
 
 use std::cell::OnceCell;
 
+use rayon::prelude::*;
 use steplens_model::{Interval, Label, PS_PER_US, Ps, SpanRef, Track, WidePs};
 
 use super::blame::{Blame, Profile};
-use super::gaps::{Cause, Gap, each_gap};
+use super::gaps::{Cause, Gap, Judge};
 use super::scene::{Core, Scene};
 use crate::intervals::{IntervalSet, covered};
 
@@ -71,8 +72,9 @@ impl<'a> Ledger<'a> {
     }
 
     /// What is not yet taken of some of each core's time, if that matters.
-    pub fn untaken(&self, of: impl Fn(&Core<'_>) -> IntervalSet) -> Option<Claim> {
-        let mut parts: Vec<_> = self.scene.cores.iter().map(|core| of(core).without(&self.taken)).collect();
+    pub fn untaken(&self, of: impl Fn(&Core<'_>) -> IntervalSet + Sync) -> Option<Claim> {
+        let taken = &self.taken;
+        let mut parts: Vec<_> = self.scene.cores.par_iter().map(|core| of(core).without(taken)).collect();
         let time = parts.iter().map(|part| WidePs::from(part.size())).sum::<WidePs>() / parts.len().max(1) as WidePs;
         self.matters(time).then(|| Claim { time, moments: parts.swap_remove(0) })
     }
@@ -91,12 +93,22 @@ impl<'a> Ledger<'a> {
     pub fn gaps(&self) -> &Gaps {
         self.gaps.get_or_init(|| {
             let (scene, mut gaps) = (self.scene, Gaps::default());
-            let is_worth_it = scene.has_device && self.matters(scene.mean(|core| core.idle.size()));
-            for (position, core) in scene.cores.iter().enumerate().filter(|_| is_worth_it) {
-                each_gap(scene, core, &self.taken, |gap| {
-                    gaps.times[gap.cause as usize] += WidePs::from(gap.time.duration());
-                    gaps.all.extend((position == 0).then_some(gap));
+            if !scene.has_device || !self.matters(scene.mean(|core| core.idle.size())) {
+                return gaps;
+            }
+            let (judge, taken) = (Judge::new(scene), &self.taken);
+            let of_core = |(position, core)| {
+                let mut own = Gaps::default();
+                judge.each_gap(core, taken, |gap| {
+                    own.times[gap.cause as usize] += WidePs::from(gap.time.duration());
+                    if position == 0 {
+                        own.all.push(gap);
+                    }
                 });
+                own
+            };
+            for own in scene.cores.par_iter().enumerate().map(of_core).collect::<Vec<_>>().into_iter().rev() {
+                gaps = Gaps { times: std::array::from_fn(|cause| gaps.times[cause] + own.times[cause]), all: own.all };
             }
             gaps.times = gaps.times.map(|time| time / scene.cores.len().max(1) as WidePs);
             gaps
@@ -117,7 +129,7 @@ impl<'a> Ledger<'a> {
         &self,
         is_chosen: impl Fn(&Label) -> bool + Sync,
         are_kept: Option<&Sieve<'_>>,
-        within: impl Fn(&Core<'_>) -> IntervalSet,
+        within: impl Fn(&Core<'_>) -> IntervalSet + Sync,
     ) -> Option<(Claim, Blame)> {
         let (scene, trace) = (self.scene, self.scene.trace);
         let mut spans = scene.view.find(Track::is_device_work, is_chosen);
@@ -128,16 +140,20 @@ impl<'a> Ledger<'a> {
         if let Some(kept) = are_kept.map(|are_kept| are_kept(&spans)) {
             spans = spans.into_iter().zip(kept).filter_map(|(span, is_kept)| is_kept.then_some(span)).collect();
         }
+        let (wall, by_track) = (&scene.wall, Vec::from_iter(spans.chunk_by(|a, b| a.track == b.track)));
         let on = |core: &Core<'_>| {
-            let own =
-                spans.iter().filter(|&&span| trace.track_of(span).device == core.activity.and_then(|it| it.device));
-            IntervalSet::of(own.map(|&span| trace.interval(span))).and(&within(core)).and(&scene.wall)
+            let device = core.activity.and_then(|activity| activity.device);
+            let own = by_track.iter().filter(|spans| trace.track_of(spans[0]).device == device);
+            let times = own.map(|spans| spans.iter().map(|&span| trace.interval(span)).collect());
+            times.fold(IntervalSet::default(), IntervalSet::union).and(&within(core)).and(wall)
         };
         let claim = self.untaken(on)?;
-        let mut profile = Profile::default();
+        let (mut profile, mut near) = (Profile::default(), 0);
         for &span in &spans {
-            let time: Ps = covered(claim.moments.within(trace.interval(span)));
-            scene.add(&mut profile, span, time);
+            let time: Ps = covered(claim.moments.within_near(trace.interval(span), &mut near));
+            if time > 0 {
+                scene.add(&mut profile, span, time);
+            }
         }
         Some((claim, scene.blame(&profile)))
     }

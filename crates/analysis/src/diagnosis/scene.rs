@@ -168,7 +168,7 @@ impl<'a> Scene<'a> {
     pub fn signed(&self, sign: Sign) -> Vec<SpanRef> {
         let mut found = Vec::new();
         for (thread, track) in self.trace.tracks.iter().zip(0..).filter(|&(_, track)| self.has_sign(track, sign)) {
-            let spans = thread.spans.sound().filter(|&(_, label, _)| self.sign(label) == Some(sign));
+            let spans = thread.spans.sound_where(|label| self.sign(label) == Some(sign));
             found.extend(spans.map(|(span, ..)| SpanRef { track, span: span as u32 }));
         }
         found

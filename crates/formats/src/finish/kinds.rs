@@ -57,13 +57,11 @@ fn survey(trace: &Trace) -> Vec<Seen<'_>> {
         |label: &Label| jitted::function(&trace.catalog[label.name]).filter(|function| !shares.is_light(function));
     let heavy: Vec<_> = trace.catalog.labels().iter().map(function).collect();
     let has_phases = is_on_host && phases.iter().any(Option::is_some);
+    let tells: Vec<bool> = phases.iter().map(|phase| phase.is_some_and(|phase| phase != Phase::Module)).collect();
     for thread in trace.tracks.iter().filter(|track| has_phases && track.is_thread()) {
         let mut covered_until = Ps::MIN;
-        for (span, label, time) in thread.spans.sound() {
-            let Some(phase) = phases[label as usize].filter(|&it| it != Phase::Module && time.start >= covered_until)
-            else {
-                continue;
-            };
+        for (span, label, time) in thread.spans.sound_where(|label| tells[label as usize]) {
+            let Some(phase) = phases[label as usize].filter(|_| time.start >= covered_until) else { continue };
             covered_until = time.end;
             match (phase, index.step_of(thread, span).map(|step| &mut seen[step.position()])) {
                 (Phase::Serving(kind), Some(seen)) => seen.serving = Some(kind),

@@ -12,7 +12,9 @@ use std::sync::Arc;
 use indexmap::IndexMap;
 use rayon::prelude::*;
 use steplens_model::memory::{Allocator, AllocatorSource, Detail, Event, Origin, Site};
-use steplens_model::{Attribute, Catalog, Contents, Datum, Kind, KindSet, Label, SpanRef, Trace, clamp_time};
+use steplens_model::{
+    Attribute, Catalog, Contents, Datum, Kind, KindSet, Label, Ps, SPANS_PER_TASK, SpanRef, Trace, clamp_time,
+};
 
 /// XLA's export to JSON may write its events as instants.
 const EVENT_KINDS: KindSet = KindSet::of(&[Kind::Memory, Kind::Instant]);
@@ -64,6 +66,18 @@ fn is_among(label: &Label, catalog: &Catalog, names: &[&str]) -> bool {
     EVENT_KINDS.contains(label.kind) && names.contains(&&catalog[label.name])
 }
 
+type ByName<T> = IndexMap<String, T, foldhash::fast::RandomState>;
+
+/// The events that one task has decoded.
+#[derive(Default)]
+struct Part {
+    events: Vec<Event>,
+    /// Where each allocator's are among them.
+    positions: ByName<Vec<usize>>,
+    /// The allocator of the event at hand.
+    name: String,
+}
+
 /// Decodes the spans that have one of `names` into allocators, which come in the order of their names. `decode` gets
 /// the values of `keys`, and writes the allocator's name into its last argument.
 fn gather(
@@ -79,32 +93,37 @@ fn gather(
     let tracks = trace.tracks.par_iter().enumerate().filter(|(_, track)| track.kinds.intersects(EVENT_KINDS));
     let spans: Vec<SpanRef> = tracks
         .flat_map_iter(|(position, track)| {
-            let spans = track.spans.sound().filter(|&(_, label, _)| chosen[label as usize]);
+            let spans = track.spans.sound_where(|label| chosen[label as usize]);
             spans.map(move |(span, ..)| SpanRef { track: position as u32, span: span as u32 })
         })
         .collect();
 
-    type ByName = IndexMap<String, Vec<Event>, foldhash::fast::RandomState>;
     let wanted: Vec<_> = keys.iter().copied().map(Attribute::Named).collect();
-    let parts =
-        trace.fold_attributes(&spans, &wanted, |(name, by_name): &mut (String, ByName), position, values| {
-            name.clear();
-            match (decode(spans[position], values, name), by_name.get_mut(name)) {
-                (Some(event), Some(events)) => events.push(event),
-                (Some(event), None) => drop(by_name.insert(name.clone(), vec![event])),
-                (None, _) => {}
-            }
-        })?;
-    let mut by_name = ByName::default();
-    for (name, events) in parts.into_iter().flat_map(|(_, part)| part) {
-        by_name.entry(name).or_default().extend(events);
+    let parts = trace.fold_attributes(&spans, &wanted, |part: &mut Part, position, values| {
+        part.name.clear();
+        let Some(event) = decode(spans[position], values, &mut part.name) else { return };
+        match part.positions.get_mut(&part.name) {
+            Some(positions) => positions.push(part.events.len()),
+            None => drop(part.positions.insert(part.name.clone(), vec![part.events.len()])),
+        }
+        if part.events.is_empty() {
+            part.events.reserve_exact(spans.len().min(SPANS_PER_TASK));
+        }
+        part.events.push(event);
+    })?;
+    // Events are large, so they are sorted by reference and copied once.
+    let mut by_name = ByName::<Vec<(Option<Ps>, &Event)>>::default();
+    for Part { events, positions, .. } in &parts {
+        for (name, positions) in positions {
+            by_name.entry(name.clone()).or_default().extend(positions.iter().map(|&at| (events[at].time, &events[at])));
+        }
     }
     // Shorter first, so that numbers are in order.
     by_name.sort_by(|a, _, b, _| (a.len(), a).cmp(&(b.len(), b)));
-    let allocator = |(name, mut events): (String, Vec<Event>)| {
+    let allocator = |(name, mut events): (String, Vec<(Option<Ps>, &Event)>)| {
         // Events of one time stay in the order of the file.
-        events.par_sort_by_key(|event| event.time);
-        Allocator { name, events, ..Allocator::default() }
+        events.sort_by_key(|&(time, _)| time);
+        Allocator { name, events: events.par_iter().map(|&(_, event)| event.clone()).collect(), ..Allocator::default() }
     };
-    Ok(by_name.into_iter().map(allocator).collect())
+    Ok(Vec::from_iter(by_name).into_par_iter().map(allocator).collect())
 }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use rayon::prelude::*;
 use steplens_model::code::{Frame, Owner, UserCode, module_name};
 use steplens_model::memory::{Detail, Origin, Site};
-use steplens_model::{Attribute, Kind, Label, Ps, SpanRef, Trace};
+use steplens_model::{Attribute, Kind, Label, Mark, Ps, SpanRef, Spans, Trace};
 
 use super::{kineto, xla};
 
@@ -53,6 +53,12 @@ pub fn of(trace: &Trace, origins: &[Origin], detail: Detail) -> io::Result<Vec<A
     Ok(origins.par_iter().map(site).collect())
 }
 
+/// The first span from `first` on that does not end before `time`. This passes over nearly all of a thread.
+fn first_to_reach(spans: &Spans, first: usize, time: Ps) -> Option<usize> {
+    let mut times = spans.start[first..].iter().zip(&spans.duration[first..]);
+    Some(first + times.position(|(start, duration)| start + duration >= time)?)
+}
+
 impl<'a> Finder<'a> {
     fn new(trace: &'a Trace) -> Self {
         let code = UserCode::of(&trace.catalog);
@@ -93,11 +99,14 @@ impl<'a> Finder<'a> {
     fn around_on_track(&self, wanted: &[SpanRef]) -> Vec<Around> {
         let (mut found, mut open) = (Vec::new(), Vec::<(Ps, Around)>::new());
         let spans = &self.trace.track_of(wanted[0]).spans;
-        for (index, label, interval) in spans.sound() {
-            let Some(&next) = wanted.get(found.len()) else { break };
-            if interval.end < spans.start[next.span as usize] {
+        let mut ahead = 0;
+        while let Some(&next) = wanted.get(found.len()) {
+            let Some(index) = first_to_reach(spans, ahead, spans.start[next.span as usize]) else { break };
+            ahead = index + 1;
+            if spans.mark[index] != Mark::Sound {
                 continue;
             }
+            let (label, interval) = (spans.label[index], spans.interval(index));
             let (span, part) = (SpanRef { span: index as u32, ..next }, self.parts[label as usize]);
             if part == Part::Nothing && span != next {
                 continue;

@@ -93,15 +93,18 @@ impl Numbers {
 
     /// Adds the links and hints of the span at `span`. `ordinal` is that of the line's device, and `wants_context`
     /// tells that the event's name or stats give it a part in grouping.
-    #[inline]
+    #[inline(always)]
     pub fn emit(&self, role: Role, ordinal: u64, wants_context: bool, span: u32, links: &mut Vec<Link>) {
         use Stat::*;
         const ALWAYS: StatSet =
             StatSet::of(&[Correlation, Producer, Consumer, RootLevel, IsAsync, StepNumber, RunId, CounterValue]);
-        let carries_group = matches!(role, Role::Stream | Role::TpuModules | Role::TpuSteps);
-        if self.present.and(ALWAYS).is_empty() && !carries_group && !wants_context {
-            return;
+        if !self.present.and(ALWAYS).is_empty() || carries_group(role) || wants_context {
+            self.emit_any(role, ordinal, wants_context, span, links);
         }
+    }
+
+    fn emit_any(&self, role: Role, ordinal: u64, wants_context: bool, span: u32, links: &mut Vec<Link>) {
+        use Stat::*;
         let mut link = |side, space, id| links.push(Link { span, side, space, id });
         let side = if role == Role::Thread { LinkSide::Cause } else { LinkSide::Effect };
         if let (Some(id), Role::Thread | Role::Stream) = (self.get(Correlation), role) {
@@ -130,7 +133,7 @@ impl Numbers {
         }
         let mut hint = |hint: Hint, stat| links.extend(self.get(stat).map(|value| hint.link(span, value)));
         let is_marker = wants_context || self.is_root() || self.present.has(StepNumber);
-        if carries_group || is_marker {
+        if carries_group(role) || is_marker {
             hint(Hint::Group, Group);
         }
         if is_marker {
@@ -146,6 +149,11 @@ impl Numbers {
             hint(Hint::Counter, CounterValue);
         }
     }
+}
+
+#[inline]
+fn carries_group(role: Role) -> bool {
+    matches!(role, Role::Stream | Role::TpuModules | Role::TpuSteps)
 }
 
 /// Takes the spans that have `hint` out of `spans`, with their links.

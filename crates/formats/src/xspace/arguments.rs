@@ -7,13 +7,19 @@ use steplens_model::{ArgumentSource, Arguments, Attribute, Datum};
 
 use super::dictionary::IdMap;
 use super::metadata::{Metadata, StatValue, decode_stat};
-use super::wire::{Value, Walker, fields};
+use super::wire::{Value, Walker, field, fields, varint};
 use crate::Cause;
 use crate::attributes::{self, Place, recycle};
 use crate::input::Seekable;
 use crate::json::exact_integer;
 
-const READ_AHEAD: usize = 64 << 10;
+const READ_AHEAD: u64 = 64 << 10;
+
+/// Copying this much takes about as long as one more call of the system.
+const WIDEST_GAP: u64 = 4 << 10;
+
+/// Few events are longer, and those cost a second read.
+const USUAL_EVENT: u64 = 512;
 
 #[derive(Debug)]
 pub struct EventStats {
@@ -37,6 +43,27 @@ fn event_at<'w>(walker: &'w mut Walker<'_>, source: u64) -> io::Result<&'w [u8]>
     }
 }
 
+/// How much to read at the first of `sources`, which are in order, so as to have those that follow it closely too.
+fn reach(sources: &[u64]) -> usize {
+    let is_close = |pair: &&[u64]| pair[1] - pair[0] <= WIDEST_GAP && pair[1] - sources[0] < READ_AHEAD;
+    (sources.windows(2).take_while(is_close).last().map_or(0, |pair| pair[1] - sources[0]) + USUAL_EVENT) as usize
+}
+
+/// The next stat of an event, up to the first field that is broken.
+#[inline(always)]
+fn next_stat<'a>(event: &mut &'a [u8]) -> Option<&'a [u8]> {
+    if let [0x22, len @ ..0x80, ref rest @ ..] = **event {
+        let stat;
+        (stat, *event) = rest.split_at_checked(len.into())?;
+        return Some(stat);
+    }
+    loop {
+        if let (4, Value::Payload(stat)) = field(event).ok()? {
+            return Some(stat);
+        }
+    }
+}
+
 /// For each stat that is wanted, the first and the last of `places`, which are in order of their keys.
 fn places_by_stat(metadata: &Metadata, places: &[Place]) -> IdMap<(usize, usize)> {
     let entries = metadata.stat_names.iter().filter_map(|(&id, name)| {
@@ -50,23 +77,33 @@ impl ArgumentSource for EventStats {
     fn attributes(&self, sources: &[u64], wanted: &[Attribute], each: &mut dyn FnMut(&[Datum<'_>])) -> io::Result<()> {
         let mut places = attributes::places(wanted);
         places.sort_by_key(|place| place.key);
-        let mut walker = Walker::new(&self.file, 0..self.file.len(), READ_AHEAD);
-        let (mut rest, mut spare) = (sources, vec![Datum::Missing; wanted.len()]);
+        let mut walker = Walker::new(&self.file, 0..self.file.len(), 0);
+        let (mut rest, mut spare) = (sources, vec![Datum::<'static>::Missing; wanted.len()]);
         while let Some(&first) = rest.first() {
             let next_plane = self.planes.iter().map(|&(start, _)| start).find(|&start| start > first);
             let of_plane;
             (of_plane, rest) = rest.split_at(rest.partition_point(|&at| next_plane.is_none_or(|next| at < next)));
             let metadata = self.plane_at(first)?;
             let by_stat = places_by_stat(metadata, &places);
-            for &source in of_plane {
-                let (event, mut values) = (event_at(&mut walker, source)?, recycle(spare));
+            for (position, &source) in of_plane.iter().enumerate() {
+                if !walker.holds(source) {
+                    walker.read_ahead = reach(&of_plane[position..]);
+                }
+                let mut event = event_at(&mut walker, source)?;
+                let mut values: Vec<Datum<'_>> = spare;
                 let id =
                     fields(event).find_map(|field| if let (1, Value::Number(id)) = field { Some(id) } else { None });
-                let shared = metadata.events.get(&id.unwrap_or(0)).into_iter().flat_map(|shared| &shared.stats);
-                let own = fields(event)
-                    .filter_map(|field| if let (4, Value::Payload(stat)) = field { Some(stat) } else { None });
-                for (id, value) in shared.map(|stat| &stat[..]).chain(own).filter_map(|stat| decode_stat(stat).ok()) {
-                    if let Some((first, last)) = by_stat.get(id) {
+                let mut shared = metadata.events.get(&id.unwrap_or(0)).map_or(&[][..], |shared| &shared.stats).iter();
+                while let Some(stat) = shared.next().map(|stat| &stat[..]).or_else(|| next_stat(&mut event)) {
+                    // Most stats are not wanted, and their id, which comes first, shows it.
+                    if let [0x08, id @ ..] = stat
+                        && varint(&mut { id }).is_ok_and(|id| by_stat.get(id).is_none())
+                    {
+                        continue;
+                    }
+                    if let Ok((id, value)) = decode_stat(stat)
+                        && let Some((first, last)) = by_stat.get(id)
+                    {
                         let value = metadata.datum(value);
                         places[first..=last].iter().for_each(|place| place.fill(&value, &mut values));
                     }

@@ -8,7 +8,7 @@ use steplens_model::{Catalog, LabelId, Link, Mark, Ps, TIME_LIMIT};
 use super::dictionary::{Dictionary, Entry};
 use super::metadata::{StatValue, decode_stat};
 use super::outline::Block;
-use super::wire::{Broken, Value, field, fields, varint};
+use super::wire::{Broken, Value, field, fields, header, varint};
 use crate::Cause;
 use crate::input::Seekable;
 use crate::xla::{Hint, Labeller, Numbers, PlaneKind, Role, Stat, StatSet};
@@ -39,8 +39,9 @@ pub struct Shared<'a> {
     pub catalog: Mutex<Catalog>,
 }
 
-/// What a thread keeps from job to job.
+/// What a thread keeps from job to job. It is written for every event, so it shares no cache line with another's.
 #[derive(Default)]
+#[repr(align(128))]
 pub struct Decoder {
     buffer: Vec<u8>,
     /// Labels of events whose own stats describe them, by all that goes into the label.
@@ -68,13 +69,22 @@ impl Decoder {
         let ordinal = if let PlaneKind::Device(_, ordinal) = dictionary.kind { ordinal } else { 0 };
         let (mut rest, mut links) = (&buffer[..], Vec::new());
 
-        for row in 0..job.block.events {
+        // Columns of one known length need no checks.
+        let rows = job.block.events;
+        let (starts, durations) = (&mut job.start[..rows], &mut job.duration[..rows]);
+        let (labels, sources) = (&mut job.label[..rows], &mut job.source[..rows]);
+        for row in 0..rows {
             let span = job.first + row as u32;
-            job.source[row] = job.block.bytes.end - rest.len() as u64;
-            let before = rest;
-            let Ok((4, Value::Payload(bytes))) = field(&mut rest) else { return Err(Cause::Changed) };
-            let Ok(event) = self.event(dictionary, &before[before.len() - rest.len() - bytes.len()..], bytes.len())
-            else {
+            sources[row] = job.block.bytes.end - rest.len() as u64;
+            let (bytes, len) = match *rest {
+                [EVENT, len @ ..0x80, ref bytes @ ..] => (bytes, len.into()),
+                _ => match header(&mut rest) {
+                    Ok((4, Value::Payload(len))) => (rest, usize::try_from(len).map_err(|_| Cause::Changed)?),
+                    _ => return Err(Cause::Changed),
+                },
+            };
+            rest = bytes.get(len..).ok_or(Cause::Changed)?;
+            let Ok(event) = self.event(dictionary, bytes, len) else {
                 links.push(Hint::Damaged.link(span, 0));
                 continue;
             };
@@ -84,7 +94,7 @@ impl Decoder {
             }
             let wants_context =
                 entry.is_some_and(|entry| entry.wants_context) || self.numbers.present.0 & NAMES_STEP != 0;
-            job.label[row] = match (entry, self.numbers.traits()) {
+            labels[row] = match (entry, self.numbers.traits()) {
                 (Some(Entry { label, .. }), traits) if self.key.is_empty() && traits.is_empty() => label,
                 (_, traits) => self.variant(shared, (job.plane, job.role), event.metadata_id, traits),
             };
@@ -95,8 +105,8 @@ impl Decoder {
                     (Some(base), Some(offset), Some(duration)) => (base.saturating_add(offset as i64), duration as i64),
                     _ => (job.base.saturating_add(event.offset), event.duration),
                 };
-            job.start[row] = start.clamp(-TIME_LIMIT, TIME_LIMIT);
-            job.duration[row] = duration.clamp(0, TIME_LIMIT);
+            starts[row] = start.clamp(-TIME_LIMIT, TIME_LIMIT);
+            durations[row] = duration.clamp(0, TIME_LIMIT);
             if event.is_aggregate {
                 job.mark[row] = Mark::Aggregate;
             } else if !(0..TIME_LIMIT).contains(&duration) {
@@ -123,35 +133,43 @@ impl Decoder {
             }
         }
         (event.metadata_id, event.offset, event.duration) = (leading[0], leading[1] as i64, leading[2] as i64);
-        bytes = &bytes[..bytes.len().checked_sub(after).ok_or(Broken)?];
 
-        while !bytes.is_empty() {
+        while bytes.len() > after {
             // Most stats are of no use here, and their id, which comes first, shows it.
-            if let [STAT, len @ 2..0x80, ref rest @ ..] = *bytes
-                && let Some(([0x08, stat @ ..], next)) = rest.split_at_checked(len.into())
+            if let [STAT, len @ 2..0x80, 0x08, ref stat @ ..] = *bytes
+                && let Some((whole, next)) = bytes.split_at_checked(2 + usize::from(len))
+                && next.len() >= after
             {
                 let mut value = stat;
                 match (dictionary.stats.get(varint(&mut value)?), value) {
                     (None, _) => {}
-                    (Some(stat), [0x18 | 0x20, number @ ..]) if stat < Stat::CounterValue => {
-                        self.numbers.set(stat, varint(&mut { number })?)
+                    (Some(stat), [0x18 | 0x20, number @ ..])
+                        if stat < Stat::CounterValue && value.len() > next.len() =>
+                    {
+                        value = number;
+                        self.numbers.set(stat, varint(&mut value)?);
                     }
-                    _ => self.stat(dictionary, &rest[..len.into()], &bytes[..2 + usize::from(len)])?,
+                    _ => self.stat(dictionary, &whole[2..], whole)?,
+                }
+                if value.len() < next.len() {
+                    return Err(Broken);
                 }
                 bytes = next;
                 continue;
             }
-            let before = bytes;
-            match field(&mut bytes)? {
+            let mut own = &bytes[..bytes.len() - after];
+            let (parsed, whole) = (field(&mut own)?, &bytes[..bytes.len() - after - own.len()]);
+            match parsed {
                 (1, Value::Number(id)) => event.metadata_id = id,
                 (2, Value::Number(offset)) => event.offset = offset as i64,
                 (3, Value::Number(duration)) => event.duration = duration as i64,
-                (4, Value::Payload(stat)) => self.stat(dictionary, stat, &before[..before.len() - bytes.len()])?,
+                (4, Value::Payload(stat)) => self.stat(dictionary, stat, whole)?,
                 (5, Value::Number(_)) => event.is_aggregate = true,
                 _ => {}
             }
+            bytes = &bytes[whole.len()..];
         }
-        Ok(event)
+        if bytes.len() == after { Ok(event) } else { Err(Broken) }
     }
 
     /// Takes in one stat, given both alone and as the field that holds it.
@@ -201,6 +219,9 @@ impl Decoder {
         label
     }
 }
+
+/// The tag of an event within a line.
+const EVENT: u8 = 4 << 3 | 2;
 
 /// The tag of a stat within an event.
 const STAT: u8 = 4 << 3 | 2;

@@ -3,7 +3,7 @@
 use foldhash::HashMap;
 use steplens_model::Datum;
 
-use super::wire::{self, Broken, Value, field, fields};
+use super::wire::{self, Broken, Value, field, fields, varint};
 
 /// Ids are local to their plane.
 #[derive(Debug, Default)]
@@ -38,6 +38,18 @@ pub enum StatValue<'a> {
 /// The id and the value of an encoded stat.
 #[inline(always)]
 pub fn decode_stat(mut bytes: &[u8]) -> Result<(u64, StatValue<'_>), Broken> {
+    // Most stats are a small id and one integer.
+    if let [0x08, id @ ..0x80, tag @ (0x18 | 0x20 | 0x38), ref rest @ ..] = *bytes {
+        let mut rest = rest;
+        let value = match (tag, varint(&mut rest)?) {
+            (0x18, number) => StatValue::Unsigned(number),
+            (0x20, number) => StatValue::Signed(number as i64),
+            (_, number) => StatValue::Reference(number),
+        };
+        if rest.is_empty() {
+            return Ok((id.into(), value));
+        }
+    }
     let (mut id, mut value) = (0, StatValue::Missing);
     while !bytes.is_empty() {
         match field(&mut bytes)? {
@@ -95,6 +107,7 @@ impl Metadata {
         }
     }
 
+    #[inline(always)]
     pub fn datum<'a>(&'a self, value: StatValue<'a>) -> Datum<'a> {
         match value {
             StatValue::Missing => Datum::Missing,

@@ -117,7 +117,8 @@ pub struct Walker<'a> {
     file: &'a Seekable,
     buffer: Vec<u8>,
     buffer_start: u64,
-    read_ahead: usize,
+    /// How much to read when the buffer lacks what is asked for.
+    pub read_ahead: usize,
     /// The start of the next field.
     pub at: u64,
     end: u64,
@@ -139,6 +140,7 @@ impl<'a> Walker<'a> {
     }
 
     /// The next field. A payload that runs past the end is given as far as it goes, and sets `is_cut`.
+    #[inline]
     pub fn next(&mut self) -> Result<Option<Field<Range<u64>>>, Cause> {
         if self.at >= self.end {
             return Ok(None);
@@ -161,6 +163,11 @@ impl<'a> Walker<'a> {
         })
     }
 
+    /// Whether the buffer holds the byte at `at`.
+    pub fn holds(&self, at: u64) -> bool {
+        (self.buffer_start..self.buffer_start + self.buffer.len() as u64).contains(&at)
+    }
+
     /// The bytes from the next field on, as many as the buffer holds.
     pub fn ahead(&mut self) -> Result<&[u8], Cause> {
         let buffered = self.buffer_start + self.buffer.len() as u64;
@@ -170,6 +177,7 @@ impl<'a> Walker<'a> {
     }
 
     /// Any part of the message.
+    #[inline]
     pub fn bytes(&mut self, range: Range<u64>) -> Result<&[u8], Cause> {
         if range.start < self.buffer_start || range.end > self.buffer_start + self.buffer.len() as u64 {
             self.buffer_start = range.start;

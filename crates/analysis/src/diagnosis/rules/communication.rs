@@ -10,10 +10,9 @@ use crate::ranks::Job;
 use crate::rules::Class;
 
 pub fn check(ledger: &mut Ledger<'_>) -> Option<Loss> {
-    let (scene, catalog) = (ledger.scene, &*ledger.scene.trace.catalog);
-    let exposed = |core: &Core<'_>| {
-        core.activity.map_or_else(IntervalSet::default, |it| it.comm.without(&it.compute).and(&scene.wall))
-    };
+    let (scene, catalog, wall) = (ledger.scene, &*ledger.scene.trace.catalog, &ledger.scene.wall);
+    let exposed =
+        |core: &Core<'_>| core.activity.map_or_else(IntervalSet::default, |it| it.comm.without(&it.compute).and(wall));
     let claim = ledger.untaken(exposed)?;
     let is_collective = |label: &Label| scene.view.rules.classify(label, catalog) == Some(Class::Communication);
     let blame = match ledger.work(is_collective, None, exposed) {

@@ -27,8 +27,9 @@ fn are_pageable(trace: &Trace, copies: &[SpanRef]) -> Vec<bool> {
 
 pub fn check_pageable(ledger: &mut Ledger<'_>) -> Option<Loss> {
     let trace = ledger.scene.trace;
-    ledger.untaken(exposed)?;
     let could_be = |label: &Label| could_be_pageable(label, &trace.catalog);
+    trace.catalog.labels().iter().find(|label| could_be(label))?;
+    ledger.untaken(exposed)?;
     let (claim, blame) = ledger.work(could_be, Some(&|copies| are_pageable(trace, copies)), exposed)?;
     Some(Loss {
         kind: "pageable",
@@ -43,17 +44,24 @@ pub fn check_pageable(ledger: &mut Ledger<'_>) -> Option<Loss> {
 }
 
 pub fn check_others(ledger: &mut Ledger<'_>) -> Option<Loss> {
-    let (scene, trace) = (ledger.scene, ledger.scene.trace);
-    ledger.untaken(exposed).filter(|_| scene.has_device)?;
-    let candidates = scene.view.find(Track::is_device_work, |label| could_be_pageable(label, &trace.catalog));
+    let (scene, view, trace) = (ledger.scene, ledger.scene.view, ledger.scene.trace);
+    if !scene.has_device || !ledger.matters(scene.mean(|core| core.activity.map_or(0, |it| it.copy.size()))) {
+        return None;
+    }
+    let candidates = view.find(Track::is_device_work, |label| could_be_pageable(label, &trace.catalog));
+    // Telling which are pageable reads the file again.
+    if !candidates.is_empty() {
+        ledger.untaken(exposed)?;
+    }
     let are_pageable = are_pageable(trace, &candidates);
     let rest = |core: &Core<'_>| {
         let device = core.activity.and_then(|activity| activity.device);
         let pageable =
             candidates.iter().zip(&are_pageable).filter(|&(&it, &is)| is && trace.track_of(it).device == device);
-        exposed(core).without(&IntervalSet::of(pageable.map(|(&copy, _)| trace.interval(copy))))
+        let pageable = IntervalSet::of(pageable.map(|(&copy, _)| trace.interval(copy)));
+        if pageable.hull().is_none() { exposed(core) } else { exposed(core).without(&pageable) }
     };
-    let is_copy = |label: &Label| scene.view.rules.classify(label, &trace.catalog) == Some(Class::Copy);
+    let is_copy = |label: &Label| view.rules.classify(label, &trace.catalog) == Some(Class::Copy);
     let (claim, blame) = ledger.work(is_copy, None, rest)?;
     Some(Loss {
         kind: "copy",

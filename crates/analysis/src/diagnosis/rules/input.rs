@@ -73,7 +73,8 @@ fn infeed(ledger: &Ledger<'_>) -> Option<Loss> {
     let is_infeed = |label: &Label| {
         label.kind == Kind::HloOp && label.hlo.and_then(|hlo| catalog.optional(catalog[hlo].category)) == Some("infeed")
     };
-    let (claim, blame) = ledger.work(is_infeed, None, |_| scene.wall.clone())?;
+    let wall = &scene.wall;
+    let (claim, blame) = ledger.work(is_infeed, None, |_| wall.clone())?;
     Some(Loss {
         kind: "input",
         time: claim.time,

@@ -8,7 +8,7 @@ use steplens_model::{Interval, Ps, SpanRef, WidePs};
 
 use super::{FUNCTION, NO_DEVICE};
 use crate::activity::Activity;
-use crate::diagnosis::gaps::{Cause, Gap, each_gap};
+use crate::diagnosis::gaps::{Cause, Gap, Judge};
 use crate::diagnosis::rules::{compile, input};
 use crate::diagnosis::scene::{Core, Scene};
 use crate::intervals::IntervalSet;
@@ -82,7 +82,7 @@ fn gaps<'a>(scene: &'a Scene<'_>) -> impl Iterator<Item = (&'a str, Vec<Gap>)> {
         for (cause, time) in known {
             gaps.extend(core.idle.and(time).intervals().iter().map(|&time| Gap { time, cause: *cause, sync: None }));
         }
-        each_gap(scene, core, &known[0].1.clone().union(known[1].1.clone()), |gap| gaps.push(gap));
+        Judge::new(scene).each_gap(core, &known[0].1.clone().union(known[1].1.clone()), |gap| gaps.push(gap));
         gaps.sort_by_key(|gap| gap.time.start);
         Some((device.name.as_str(), gaps))
     };

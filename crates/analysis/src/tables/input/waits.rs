@@ -58,12 +58,14 @@ pub fn of_trace(trace: &Trace) -> Vec<SpanRef> {
     let threads = trace.tracks.par_iter().enumerate().filter(|(_, track)| track.is_thread());
     let found = threads.flat_map_iter(|(position, track)| {
         let (mut covered_until, is_training) = (Ps::MIN, is_training(track));
-        track.spans.sound().filter_map(move |(span, label, interval)| {
-            let role = roles[label as usize].filter(|_| interval.start >= covered_until)?;
-            covered_until = interval.end;
-            (role == Role::Op || (role == Role::Loader && is_training))
-                .then_some(SpanRef { track: position as u32, span: span as u32 })
-        })
+        track.spans.sound_where(move |label| roles[label as usize].is_some()).filter_map(
+            move |(span, label, interval)| {
+                let role = roles[label as usize].filter(|_| interval.start >= covered_until)?;
+                covered_until = interval.end;
+                (role == Role::Op || (role == Role::Loader && is_training))
+                    .then_some(SpanRef { track: position as u32, span: span as u32 })
+            },
+        )
     });
     found.collect()
 }

@@ -101,3 +101,21 @@ fn the_json_export_has_its_numbers_as_text() {
     );
     assert_eq!(folder.show("memory-peak", "op size_bytes"), json!([["add", 512]]));
 }
+
+/// Enough for several tasks, on threads that take turns, with gaps in the file and events too long for one read.
+#[test]
+fn events_that_are_scattered_through_the_file_come_in_time_order() {
+    const EVENTS: i64 = 9000;
+    let of_thread = |thread: i64| {
+        (0..EVENTS).filter(move |n| n % 2 == thread).flat_map(|n| {
+            let padded = |event: Event, every, bytes| {
+                if n % every < 2 { event.stat("padding", Stat::Bytes(vec![0; bytes])) } else { event }
+            };
+            let own = padded(event("MemoryAllocation", n + 1, 0), 70, 900).int("bytes_allocated", n + 1);
+            [own.int("index_on_host", 2), padded(event("other", n + 1, 0), 300, 9000)]
+        })
+    };
+    let folder = Folder::of(space([plane("/host:CPU").line(1, "a", of_thread(0)).line(2, "b", of_thread(1))]));
+    let levels = folder.show(&format!("memory-timeline --set points={EVENTS}"), "used_bytes");
+    assert_eq!(levels, (1..=EVENTS).map(|used| json!([used])).collect::<serde_json::Value>());
+}

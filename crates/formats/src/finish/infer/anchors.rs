@@ -61,9 +61,8 @@ impl Search<'_> {
     }
 
     fn calls_of(&self, phase: Phase) -> Option<(usize, Vec<Call>)> {
-        self.phases
-            .contains(&Some(phase))
-            .then(|| self.busiest(|track| outermost(track, |label, _| self.is(label, phase))))?
+        let chosen: Vec<bool> = self.phases.iter().map(|&other| other == Some(phase)).collect();
+        chosen.contains(&true).then(|| self.busiest(|track| outermost(track, |label, _| chosen[label as usize])))?
     }
 
     /// A pass ends where the main thread runs an op of its own again.
@@ -139,8 +138,7 @@ impl Search<'_> {
             if track.kinds.intersects(kinds) { outermost(track, is_chosen) } else { Vec::new() }
         };
         let on_host = || {
-            let is_program = |track: &Track| outermost(track, |label, _| self.is(label, Phase::Program));
-            let programs = self.phases.contains(&Some(Phase::Program)).then(|| self.busiest(is_program)).flatten();
+            let programs = self.calls_of(Phase::Program);
             // TensorFlow's ops run on a pool of threads, in no fixed order.
             let is_pytorch =
                 |(_, ops): &(usize, Vec<Call>)| ops.first().is_some_and(|op| catalog[op.label].category.is_some());

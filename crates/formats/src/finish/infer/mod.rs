@@ -7,7 +7,7 @@ mod anchors;
 mod boundaries;
 mod periods;
 
-use steplens_model::{Interval, Kind, LabelId, Layout, Mark, Ps, StepId, Trace, Track};
+use steplens_model::{Interval, Kind, LabelId, Layout, Mark, Ps, StepId, Trace, Track, partition_near};
 
 use super::phases::{self, Phase};
 use super::steps::{Seed, assign};
@@ -84,12 +84,21 @@ fn served(trace: &Trace, phases: &[Option<Phase>]) -> Vec<Seed> {
 
 /// The spans that `is_chosen` and that lie in no other such span.
 fn outermost(track: &Track, is_chosen: impl Fn(LabelId, Interval) -> bool) -> Vec<Call> {
-    let (spans, mut covered_until, mut calls) = (&track.spans, Ps::MIN, Vec::new());
-    for (index, &start) in spans.start.iter().enumerate() {
-        let is_inside = start < covered_until && track.layout == Layout::Nested;
-        if !is_inside && spans.mark[index] == Mark::Sound && is_chosen(spans.label[index], spans.interval(index)) {
-            calls.push(Call { label: spans.label[index], time: spans.interval(index) });
-            covered_until = spans.interval(index).end;
+    let (spans, mut index, mut calls) = (&track.spans, 0, Vec::new());
+    // Columns of one known length need no checks, so those that `is_chosen` does not look at are not read.
+    let len = spans.len();
+    let (starts, durations, labels) = (&spans.start[..len], &spans.duration[..len], &spans.label[..len]);
+    while index < len {
+        let call = Call {
+            label: labels[index],
+            time: Interval { start: starts[index], end: starts[index] + durations[index] },
+        };
+        index += 1;
+        if is_chosen(call.label, call.time) && spans.mark[index - 1] == Mark::Sound {
+            calls.push(call);
+            if track.layout == Layout::Nested {
+                index += partition_near(&starts[index..], 0, |&start| start < call.time.end);
+            }
         }
     }
     calls
