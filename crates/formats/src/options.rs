@@ -3,6 +3,8 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
+use steplens_model::Need;
+
 use crate::limits::RESIDENT_BYTES;
 
 /// How to read.
@@ -11,6 +13,8 @@ pub struct ReadOptions {
     /// Keep [`Trace::arguments`](steplens_model::Trace::arguments) of JSON too. For compressed or piped JSON, that takes an
     /// unpacked copy in the temporary folder.
     pub arguments: bool,
+    /// Lets the reader of XSpace pass over events or steps, and with them the warnings that only they would give.
+    pub need: Need,
     /// The bytes that a thread takes at a time. The result does not depend on it.
     pub block_bytes: usize,
     /// The memory for traces that stay loaded; the others are read again when needed.
@@ -22,7 +26,13 @@ pub struct ReadOptions {
 impl Default for ReadOptions {
     fn default() -> Self {
         // A block and its index stay within a core's second-level cache.
-        Self { arguments: false, block_bytes: 512 << 10, resident_bytes: RESIDENT_BYTES, progress: Arc::default() }
+        Self {
+            arguments: false,
+            need: Need::default(),
+            block_bytes: 512 << 10,
+            resident_bytes: RESIDENT_BYTES,
+            progress: Arc::default(),
+        }
     }
 }
 

@@ -11,6 +11,7 @@ pub mod hlo;
 pub mod jitted;
 mod kind;
 pub mod memory;
+mod need;
 pub mod profile;
 mod program;
 mod run;
@@ -28,6 +29,7 @@ pub use attribute::{ArgumentSource, Arguments, Attribute, DataPath, Datum, SPANS
 pub use catalog::{Catalog, HloOp, HloOpId, Label, LabelId};
 pub use file::{Diagnostics, FileInfo, Format, Framework, RankInfo, TraceFile};
 pub use kind::{Kind, KindSet};
+pub use need::Need;
 pub use program::{Instruction, Program};
 pub use run::{Contents, Run, RunFile};
 pub use search::partition_near;

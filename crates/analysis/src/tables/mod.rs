@@ -21,7 +21,9 @@ mod work;
 
 use std::sync::LazyLock;
 
-use crate::{Breakdown, Column, Error, Query, Table, Unit, Value};
+use steplens_model::Need;
+
+use crate::{Breakdown, Column, Error, Options, Query, Selection, Table, Unit, Value};
 
 static RUN: &[&Table] =
     &[&inputs::TABLE, &devices::TABLE, &steps::TABLE, &kernels::TABLE, &hlo_ops::TABLE, &ops::TABLE, &events::TABLE];
@@ -55,6 +57,20 @@ pub fn tables_with_rows(query: &Query<'_>) -> Result<Vec<&'static Table>, Error>
 pub fn topic_of(table: &Table) -> &'static str {
     let topic = TOPICS.iter().find(|(_, tables)| tables.iter().any(|other| other.name == table.name));
     topic.map_or("run", |(topic, _)| topic)
+}
+
+impl Table {
+    /// How much of a run must be read for its rows.
+    pub fn need(&self, options: &Options, selection: &Selection) -> Need {
+        match topic_of(self) {
+            _ if selection.steps.is_some() || selection.from.is_some() || selection.to.is_some() => Need::Everything,
+            "programs" => programs::need(self, options),
+            _ if self.name == work::environment::TABLE.name => Need::NoEvents,
+            _ if self.name == work::kernel_stats::TABLE.name => Need::NoSteps,
+            "memory" => Need::NoSteps,
+            _ => Need::Everything,
+        }
+    }
 }
 
 const RANK: Column = Column::new("rank", Unit::Number, "The trace's own rank, else its file's position in name order");

@@ -5,6 +5,7 @@ use std::ops::ControlFlow;
 
 use clap::ValueEnum;
 use steplens_analysis::{Messages, Selection, Value};
+use steplens_formats::ReadOptions;
 use steplens_output::{CsvWriter, JsonWriter, ParquetWriter, TableWriter};
 
 use crate::args::{ShowArguments, TableFormat};
@@ -25,12 +26,10 @@ pub fn show(arguments: &ShowArguments) -> Result<(), Failure> {
     }
     let options = table.options(&arguments.settings)?;
     let mut destination = Destination::open(path)?;
-    let session = Session::open(
-        &arguments.paths,
-        &arguments.scope.which,
-        arguments.scope.selection(),
-        options.needs_arguments(),
-    )?;
+    let selection = arguments.scope.selection();
+    let need = table.need(&options, &selection);
+    let reading = ReadOptions { arguments: options.needs_arguments(), need, ..ReadOptions::default() };
+    let session = Session::open_with(&arguments.paths, &arguments.scope.which, selection, reading)?;
     let query = session.query()?;
     destination.refuse_inputs(session.inputs.iter().chain(&arguments.paths)).inspect_err(|_| session.meter.stop())?;
 

@@ -14,7 +14,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use foldhash::HashSet;
-use steplens_model::{Format, Framework, Run};
+use steplens_model::{Format, Framework, Need, Run};
 
 pub use self::candidates::rank_in_name;
 use self::candidates::{Candidate, file_name, folder, is_named_like_trace, name_pattern, plain_name};
@@ -26,13 +26,33 @@ use crate::{Cause, OpenError, ReadError, ReadOptions};
 /// The runs under `paths`, newest first; at least one. A path is a file, a folder, or `-` for standard input.
 pub fn open_runs(paths: &[PathBuf], options: &ReadOptions) -> Result<Vec<Run>, OpenError> {
     candidates::check_exist(paths)?;
-    let ((candidates, unlisted), loader) = (candidates::list(paths), Loader::new(options));
+    let (candidates, unlisted) = candidates::list(paths);
+    let whole = ReadOptions { need: Need::NoSteps, ..options.clone() };
+    let options = if !options.need.is_partial() || seems_one_capture(&candidates) { options } else { &whole };
+    let loader = Loader::new(options);
     let (runs, missed) = sort_into_runs(candidates, unlisted, |candidates| loader.load(candidates));
+    // Only the times of their events tell runs apart, and which is the newest.
+    if options.need.is_partial() && (runs.len() > 1 || !runs.iter().all(is_one_capture)) {
+        drop(runs);
+        return open_runs(paths, &whole);
+    }
     if runs.is_empty() {
         let paths = paths.iter().map(|path| path.display().to_string()).collect::<Vec<_>>().join(", ");
         return Err(if missed.is_empty() { OpenError::NoTrace(paths) } else { OpenError::Unreadable(missed) });
     }
     Ok(runs.into_iter().map(|run| run.into_run(options)).collect())
+}
+
+/// Whether the XSpace files are in one folder, and all can be read again if they turn out to be several runs.
+fn seems_one_capture(candidates: &[Candidate]) -> bool {
+    let spaces = candidates.iter().filter(|candidate| plain_name(&candidate.path).ends_with(".pb"));
+    let folders: HashSet<_> = spaces.map(|candidate| folder(&candidate.path)).collect();
+    folders.len() == 1 && candidates.iter().all(|candidate| candidate.is_file)
+}
+
+fn is_one_capture(run: &FoundRun) -> bool {
+    let home = folder(&run.files[0].info.path);
+    run.files.iter().all(|file| file.info.format == Format::XSpace && folder(&file.info.path) == home)
 }
 
 /// The runs, newest first, and the files that a user would miss in them.

@@ -10,6 +10,7 @@ pub mod steps;
 use rayon::prelude::*;
 use steplens_model::{Catalog, Diagnostics, Interval, Kind, KindSet, Mark, Ps, Trace, Track};
 
+pub use audit::is_timed_without_host;
 pub use launches::{Launch, join_launches};
 
 /// Establishes the model's invariants for everything but steps. `clock_zero` is the file's time 0 in the trace's time.

@@ -47,6 +47,16 @@ pub fn find_steps(trace: &mut Trace, launches: &[Launch], diagnostics: &mut Diag
     }
     let seeds = seeds.into_iter().zip(&work).map(|(seed, work)| is_step(&seed, work).then_some(seed)).collect();
     steps::assemble(trace, seeds, &work);
+    remove_hints(trace);
+}
+
+/// All that [`find_steps`] does besides finding steps.
+pub fn leave_without_steps(trace: &mut Trace) {
+    cpu_ends::extend_ops(trace);
+    remove_hints(trace);
+}
+
+fn remove_hints(trace: &mut Trace) {
     for track in &mut trace.tracks {
         track.spans.links.retain(|link| !Hint::is_hint(link));
     }

@@ -10,7 +10,7 @@ mod lines;
 mod reach;
 mod stats;
 
-pub use grouping::find_steps;
+pub use grouping::{find_steps, leave_without_steps};
 pub use hints::{Hint, Numbers, split_off};
 pub use labels::{Facts, Labeller, framework, wants_context};
 pub use lines::{PlaneKind, Role};

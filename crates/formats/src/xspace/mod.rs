@@ -17,7 +17,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use steplens_model::words::counted;
-use steplens_model::{Diagnostics, Framework, Process, Run, Trace, WidePs, clamp_time};
+use steplens_model::{Diagnostics, Framework, Need, Process, Run, Trace, WidePs, clamp_time};
 
 use self::outline::{Plane, Space};
 use self::wire::Value;
@@ -68,8 +68,11 @@ pub fn read(file: Seekable, options: &ReadOptions) -> Result<Decoded, Cause> {
     let has_work = |plane: &Plane| {
         matches!(PlaneKind::of(&plane.name), PlaneKind::Device(..)) && plane.lines.iter().any(|line| line.events() > 0)
     };
-    let labeller = Labeller::new(&programs, space.planes.iter().any(has_work));
-    let (decoded_lines, catalog) = tracks::decode(&file, &space.planes, &labeller, origin)?;
+    let has_device = space.planes.iter().any(has_work);
+    let need = if options.need == Need::Work && !has_device { Need::NoSteps } else { options.need };
+    let is_wanted = |plane: &Plane| !need.is_partial() || (need == Need::Work && has_work(plane));
+    let labeller = Labeller::new(&programs, has_device);
+    let (decoded_lines, catalog) = tracks::decode(&file, &space.planes, is_wanted, &labeller, origin)?;
     diagnostics.notes.extend(labeller.note());
 
     let mut trace = Trace { catalog: Arc::new(catalog), programs, origin, ..Trace::default() };
@@ -87,7 +90,14 @@ pub fn read(file: Seekable, options: &ReadOptions) -> Result<Decoded, Cause> {
         diagnostics.warnings.push(format!("{} could not be decoded and had to be dropped", counted(damaged, "event")));
     }
     let launches = finish::settle(&mut trace, clamp_time(-origin), &mut diagnostics);
-    xla::find_steps(&mut trace, &launches, &mut diagnostics);
+    match need {
+        Need::Everything => xla::find_steps(&mut trace, &launches, &mut diagnostics),
+        Need::Work if !finish::is_timed_without_host(&trace, clamp_time(-origin)) => {
+            drop(trace);
+            return read(file, &ReadOptions { need: Need::NoSteps, ..options.clone() });
+        }
+        Need::NoSteps | Need::Work | Need::NoEvents => xla::leave_without_steps(&mut trace),
+    }
 
     let is_jax = space.planes.iter().any(|plane| plane.metadata.plane_stat("jax_version").is_some());
     let framework = if is_jax { Framework::Jax } else { xla::framework(&trace.catalog) };

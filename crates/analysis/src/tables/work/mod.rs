@@ -1,10 +1,10 @@
 //! Where the time of ops, kernels and copies goes.
 
 mod copies;
-mod environment;
+pub mod environment;
 mod framework_ops;
 mod kernel_counters;
-mod kernel_stats;
+pub mod kernel_stats;
 mod modules;
 mod op_profile;
 mod overview;

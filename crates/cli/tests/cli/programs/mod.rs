@@ -6,3 +6,4 @@ mod costs;
 mod graph;
 mod malformed;
 mod memory;
+mod partial;

@@ -39,7 +39,7 @@ pub fn mark(trace: &mut Trace, clock_zero: Ps, launches: &[Launch]) {
 }
 
 /// First to last start of the spans that begin after the file's time 0, with the end of the last.
-fn body(trace: &Trace, clock_zero: Ps) -> Option<Interval> {
+pub fn body(trace: &Trace, clock_zero: Ps) -> Option<Interval> {
     let of_track = |track: &Track| {
         let starts = &track.spans.start;
         let first = starts.partition_point(|&start| start <= clock_zero);

@@ -9,7 +9,7 @@ use std::collections::BTreeMap;
 
 use rayon::prelude::*;
 use steplens_model::words::{counted, readable_time};
-use steplens_model::{Diagnostics, Layout, Mark, Ps, SpanRef, Trace};
+use steplens_model::{Diagnostics, Layout, LinkSide, Mark, Ps, SpanRef, Trace, Track};
 
 pub use self::early_stop::mark_devices;
 use super::{Launch, survey};
@@ -34,6 +34,25 @@ pub fn mark_false_times(trace: &mut Trace, clock_zero: Ps, launches: &[Launch], 
         }
     });
     report(&marked.collect::<Vec<_>>(), trace, diagnostics);
+}
+
+/// For a trace of devices alone: whether no mark that the host's events might add or lift could change the time that its
+/// work adds up to.
+pub fn is_timed_without_host(trace: &Trace, clock_zero: Ps) -> bool {
+    // A launch can take a kernel's start from it. On a stream that leaves its duration, if that is plausible.
+    let longest = lost_starts::body(trace, clock_zero).map_or(0, |body| body.duration().min(runaways::RUNAWAY - 1));
+    let is_timed = |track: &Track| {
+        let spans = &track.spans;
+        let is_launched =
+            spans.launch_links(LinkSide::Effect).chain(spans.launch_links(LinkSide::Cause)).next().is_some();
+        let keeps_time = || track.layout == Layout::Stream && spans.duration.iter().all(|&it| it <= longest);
+        !track.is_device_work() || !is_launched || keeps_time()
+    };
+    let is_plain = |track: &Track| {
+        track.spans.start.first().is_none_or(|&start| start > clock_zero)
+            && track.spans.mark.iter().all(|&mark| mark <= Mark::Aggregate)
+    };
+    trace.tracks.iter().all(|track| is_plain(track) && is_timed(track))
 }
 
 fn report(marked: &[(Mark, SpanRef)], trace: &Trace, diagnostics: &mut Diagnostics) {

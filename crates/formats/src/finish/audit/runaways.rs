@@ -3,7 +3,7 @@
 use steplens_model::{Catalog, Kind, KindSet, Mark, PS_PER_MS, Ps, Track};
 
 /// Kernels do overlap on a stream, by dependent launch, but not for this long.
-const RUNAWAY: Ps = 500 * PS_PER_MS;
+pub const RUNAWAY: Ps = 500 * PS_PER_MS;
 
 /// The categories of XLA instructions that run others.
 const CONTAINERS: [&str; 4] = ["while", "call", "conditional", "megacore fusion"];

@@ -27,10 +27,11 @@ pub struct Decoded<'a> {
     device_base: Option<Ps>,
 }
 
-/// Decodes every line that has events. Times count from `origin`, on the lines' clock.
+/// Decodes every line that has events, in the planes that are wanted. Times count from `origin`, on the lines' clock.
 pub fn decode<'a>(
     file: &Seekable,
     planes: &'a [Plane],
+    is_wanted: impl Fn(&Plane) -> bool,
     labeller: &Labeller<'_>,
     origin: WidePs,
 ) -> Result<(Vec<Decoded<'a>>, Catalog), Cause> {
@@ -38,7 +39,7 @@ pub fn decode<'a>(
     let dictionaries: Vec<_> = planes.iter().map(|plane| Dictionary::new(plane, labeller, &mut catalog)).collect();
     let mut lines = Vec::new();
     let base = |line: &Line| clamp_time(WidePs::from(line.timestamp_ns) * 1000 - origin);
-    for (position, plane) in planes.iter().enumerate() {
+    for (position, plane) in planes.iter().enumerate().filter(|(_, plane)| is_wanted(plane)) {
         let device_base = tpu_clock::device_zero(file, plane, base)?;
         for line in plane.lines.iter().filter(|line| !line.blocks.is_empty()) {
             let role = Role::of(PlaneKind::of(&plane.name), line.id, &line.name);
