@@ -108,7 +108,11 @@ fn grid(section: &Section, names: &[&str], home: &str, width: usize) -> String {
             .collect::<Vec<_>>()
     };
     let figures = chosen.iter().map(|&position| {
-        let name = if all[position].name == "time_fraction" { "cpu_fraction" } else { all[position].name };
+        let name = match all[position].name {
+            "time_fraction" => "cpu_fraction",
+            "leak_bytes_per_s" => "leak",
+            name => name,
+        };
         Column { name, is_detail: false, ..all[position] }
     });
     let columns: Vec<_> =
@@ -131,8 +135,9 @@ fn grid(section: &Section, names: &[&str], home: &str, width: usize) -> String {
 pub fn cost(profile: &ProfileSummary) -> Option<String> {
     let recorder = &profile.recorder;
     let mut text = format!("{} at {} Hz", counted(recorder.samples?, "sample"), recorder.rate_hz?);
-    let lost = [(recorder.torn, "torn"), (recorder.late, "rounds late"), (recorder.lost_allocations, "of memory lost")];
-    text.extend(lost.into_iter().filter_map(|(count, what)| Some(format!(", {} {what}", grouped(count?)))));
+    text.extend(recorder.torn.map(|count| format!(", {} torn", grouped(count))));
+    text.extend(recorder.late.map(|count| format!(", {} late", counted(count, "round"))));
+    text.extend(recorder.lost_allocations.map(|count| format!(", {} of memory lost", grouped(count))));
     text.extend(recorder.paused.filter(|&time| time > 0).map(|time| format!("; paused for {}", readable_time(time))));
     let share = |cpu: i64| {
         recorder.duration.filter(|&it| it > 0).map(|it| format!(" ({:.1}% of a core)", cpu as f64 * 100.0 / it as f64))

@@ -19,6 +19,7 @@ mod programs;
 mod properties;
 mod ranks;
 mod recorded;
+mod recordings;
 mod roofline;
 mod rules;
 mod runs;

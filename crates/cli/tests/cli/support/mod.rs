@@ -1,6 +1,7 @@
 //! Runs the binary on files in a scratch folder.
 
 pub mod events;
+pub mod recording;
 pub mod space;
 pub mod viewer;
 
