@@ -155,7 +155,7 @@ impl Scene<'_> {
     }
 
     pub fn blame_host(&self, time: &IntervalSet) -> Blame {
-        self.blame(&self.sample(time)).or_line(|| self.sampled_line(time))
+        self.blame_or_sampled(&self.sample(time), time)
     }
 
     pub fn blame(&self, profile: &Profile) -> Blame {

@@ -9,6 +9,9 @@ use super::tree::{ROOT, Tree};
 use crate::sampled::Sampled;
 use crate::{Error, Query, hue};
 
+/// Deeper frames are charged to their caller at this depth.
+const DEEPEST: u32 = 512;
+
 /// What makes a sampled frame wide.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Weight {
@@ -80,7 +83,8 @@ fn node_of(
     let new: Vec<_> = code.callers(stack).take_while(|&stack| !nodes.contains_key(&(top, stack))).collect();
     for &stack in new.iter().rev() {
         let (parent, name) = (code[stack].parent.map_or(top, |parent| nodes[&(top, parent)]), code.name(stack));
-        nodes.insert((top, stack), tree.child(parent, &name, || hue::of_name(&name)));
+        let node = if code[stack].depth < DEEPEST { tree.child(parent, &name, || hue::of_name(&name)) } else { parent };
+        nodes.insert((top, stack), node);
     }
     nodes[&(top, stack)]
 }

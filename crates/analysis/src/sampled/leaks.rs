@@ -1,19 +1,15 @@
 //! Finds the lines whose memory keeps growing and is never given back.
 //!
-//! The evidence is a line's floor: the bytes under which it never falls again. What is freed before the end never
-//! raises that, however large it was, and nor does it matter how large the process has been. A floor that climbs
-//! steadily is a leak unless the samples show a cache that has filled up, or a phase whose job is to build something.
+//! A floor that climbs steadily is a leak, unless the samples show a cache that has filled up, or a phase whose job is
+//! to build something. How large the process has been plays no part.
 
 use foldhash::{HashMap, HashSet};
-use steplens_model::profile::{Allocation, Code, FunctionId, Process, Purpose, StackId, Thread};
+use steplens_model::profile::{Allocation, Code, FunctionId, Process, Purpose, Sample, StackId, State, Thread};
 use steplens_model::{Interval, PS_PER_S, Ps};
 
-use super::levels::{Level, by_spot, levels};
+use super::climb::{Climb, FEWEST_BYTES, climb};
+use super::levels::{by_spot, levels};
 use super::spots::{By, Spots};
-
-const FEWEST_RISES: usize = 6;
-const FEWEST_BYTES: i128 = 1 << 20;
-const SHORTEST: Ps = PS_PER_S / 2;
 
 /// Growth that lasts this long needs no share of the process's life to be believed.
 const LONG: Ps = 60 * PS_PER_S;
@@ -35,19 +31,18 @@ pub struct Leak {
     pub bytes_per_s: f64,
 }
 
-struct Climb {
-    leak: Leak,
-    /// A longer time without a rise is no chance.
-    patience: Ps,
-}
-
 pub fn of_process(code: &Code, process: &Process) -> Vec<Leak> {
     let mut spots = Spots::new(code, By::Line);
     let is_set_up = |stack: Option<StackId>| stack.is_some_and(|stack| code[stack].purpose.has(SET_UP));
     let lines = by_spot(process.allocations.iter().filter(|record| !is_set_up(record.stack)), &mut spots);
     let climbs: Vec<Climb> = lines.values().filter_map(|records| climb(records)).collect();
     let Some(life) = process.extent().filter(|_| !climbs.is_empty()) else { return Vec::new() };
-    let samples = process.main_thread().into_iter().flat_map(|thread| &thread.samples);
+    // Shutting a framework down takes seconds, in which nothing is freed or leaked.
+    let last_own = |thread: &Thread| {
+        thread.samples.iter().rfind(|it| it.stack.is_some_and(|stack| code[stack].user.is_some())).map(|it| it.time.end)
+    };
+    let life = Interval { end: process.threads.iter().filter_map(last_own).max().unwrap_or(life.end), ..life };
+    let samples = process.main_thread().into_iter().flat_map(|thread| thread.within(life));
     let setting_up: Ps = samples.filter(|it| is_set_up(it.stack)).map(|it| it.time.duration()).sum();
     let keepers = lines.iter().filter(|(_, records)| keeps_much(records)).map(|(&spot, _)| spot).collect();
     let mut scene = Surroundings { code, spots, keepers, end: life.end, working: life.duration() - setting_up };
@@ -57,52 +52,6 @@ pub fn of_process(code: &Code, process: &Process) -> Vec<Leak> {
         function.and_then(|function| threads.get(&function).copied()).or_else(|| process.main_thread())
     };
     climbs.into_iter().filter(|climb| scene.is_leak(climb, thread(climb))).map(|climb| climb.leak).collect()
-}
-
-/// The steady climb of a line's floor, if there is one.
-fn climb(records: &[&Allocation]) -> Option<Climb> {
-    let levels: Vec<Level> = levels(records).collect();
-    let (mut rises, mut floor) = (Vec::new(), levels.last()?.live);
-    for (position, level) in levels.iter().enumerate().rev() {
-        let before = position.checked_sub(1).map_or(0, |before| levels[before].live);
-        rises.extend((before < floor).then_some(level.time));
-        floor = floor.min(before);
-    }
-    rises.reverse();
-    // The same line may have allocated something for good long before it began to leak.
-    let last = *rises.last()?;
-    let early = rises.windows(2).take_while(|pair| pair[1] - pair[0] > (last - pair[0]) / 3).count();
-    let rises = Some(&rises[early..]).filter(|rises| rises.len() >= FEWEST_RISES)?;
-    let time = Some(Interval { start: rises[0], end: last }).filter(|time| time.duration() >= SHORTEST)?;
-    let bytes_per_s = steady_rate(&levels, time)?;
-    let longest = rises.windows(2).map(|pair| pair[1] - pair[0]).max()?;
-    let patience = (time.duration() / rises.len() as Ps * 6).max(longest + longest / 2).max(time.duration() / 20);
-    let leak = Leak { stack: records.last()?.stack, time, bytes: levels.last()?.live, bytes_per_s };
-    Some(Climb { leak, patience })
-}
-
-/// Bytes a second, if the lows of the live bytes climb all through `time`, by more than they wander, without slowing.
-fn steady_rate(levels: &[Level], time: Interval) -> Option<f64> {
-    const PARTS: usize = 5;
-    const WINDOWS: usize = 8 * PARTS;
-    let edge = |window: usize| time.start + (i128::from(time.duration()) * window as i128 / WINDOWS as i128) as Ps;
-    let until = |time: Ps| levels.partition_point(|level| level.time <= time);
-    let window = |window: usize| &levels[until(edge(window)) - 1..until(edge(window + 1))];
-    let mut lows: Vec<i128> = (0..WINDOWS).filter_map(|it| window(it).iter().map(|level| level.live).min()).collect();
-    // A job may end in the middle of a step, with memory that it would have freed.
-    let is_settled = !window(WINDOWS - 1).iter().any(|level| level.has_freed);
-    lows.push(if is_settled { levels.last()?.live } else { lows[WINDOWS - 1].min(levels.last()?.live) });
-    let mut floors = lows.clone();
-    (0..WINDOWS).rev().for_each(|window| floors[window] = floors[window].min(floors[window + 1]));
-
-    let wander = lows.iter().zip(&floors).map(|(low, floor)| low - floor).max()?;
-    let gains: [i128; PARTS] = std::array::from_fn(|part| floors[(part + 1) * 8] - floors[part * 8]);
-    let (grown, later) = (floors[WINDOWS] - floors[0], floors[WINDOWS - 1] - floors[8]);
-    let is_spread = gains.iter().filter(|&&gain| gain > 0).count() >= PARTS - 1;
-    let keeps_pace = (gains[3] + gains[4]) * 5 >= gains[0].min(gains[1]) * 4;
-    let seconds = (edge(WINDOWS - 1) - edge(1)) as f64 / PS_PER_S as f64;
-    (grown >= FEWEST_BYTES && later > 3 * wander && is_spread && keeps_pace)
-        .then(|| (floors[WINDOWS - 1] - floors[1]) as f64 / seconds)
 }
 
 /// Whether a good part of what a line allocates stays.
@@ -132,6 +81,7 @@ struct Surroundings<'a> {
     code: &'a Code,
     spots: Spots<'a>,
     keepers: HashSet<usize>,
+    /// That of the user's code.
     end: Ps,
     /// Its life without importing and compiling.
     working: Ps,
@@ -139,31 +89,41 @@ struct Surroundings<'a> {
 
 impl Surroundings<'_> {
     fn is_leak(&mut self, Climb { leak, patience }: &Climb, thread: Option<&Thread>) -> bool {
-        let (lasted, after) = (leak.time.duration(), Interval { start: leak.time.end, end: self.end });
-        let (during, afterwards) = (self.statements(thread, leak.time), self.statements(thread, after));
-        let building = during.iter().filter(|&&it| it.is_some() && self.keepers.contains(&self.spots.of(it))).count();
-        let has_line = leak.stack.is_some_and(|stack| self.code[stack].user.is_some());
-        if !has_line && lasted < SHORTEST_WITHOUT_LINE {
+        let (code, lasted) = (self.code, leak.time.duration());
+        let statement = |look: &Option<Sample>| code[(*look)?.stack?].user;
+        if leak.stack.is_none_or(|stack| code[stack].user.is_none()) && lasted < SHORTEST_WITHOUT_LINE {
             return false;
         }
+        let after = Interval { start: leak.time.end, end: self.end.max(leak.time.end) };
+        let (during, afterwards) = (looks(thread, leak.time), looks(thread, after));
+        let time_after = |is_counted: &dyn Fn(&Option<Sample>) -> bool| {
+            after.duration() / afterwards.len() as Ps * afterwards.iter().filter(|look| is_counted(look)).count() as Ps
+        };
+        // Page faults and the wait for a core stretch with the machine's load, which tells nothing of the program.
+        let other_work = time_after(&|look| look.is_none_or(|it| !matches!(it.state, State::System | State::Runnable)));
+
+        // A loop that trains builds no table for later, whatever follows it.
+        let trains = during
+            .iter()
+            .any(|look| look.and_then(|it| it.stack).is_some_and(|it| code[it].purpose.has(Purpose::BACKWARD)));
         // If making what stays is most of what the thread does, that is its job, unless it never does another.
-        if building * 2 > during.len() {
-            return lasted >= self.working / 2 && after.duration() <= (*patience).max(lasted / 10);
+        let is_building = |&it: &StackId| self.keepers.contains(&self.spots.of(Some(it)));
+        if !trains && during.iter().filter_map(statement).filter(is_building).count() * 2 > during.len() {
+            return lasted >= self.working / 2 && other_work <= (*patience).max(lasted / 10);
         }
         // An allocation is dated at the end of its window, by when the next phase may have begun.
-        let in_loop: HashSet<_> = during[during.len() * 4 / 10..during.len() * 9 / 10].iter().flatten().collect();
-        let looping = afterwards.iter().flatten().filter(|statement| in_loop.contains(statement)).count();
-        let has_levelled_off = after.duration() / afterwards.len() as Ps * looping as Ps > *patience;
-        let is_late_enough = after.duration() <= (*patience).max(lasted / 5 * 3);
+        let in_loop: HashSet<_> =
+            during[during.len() * 4 / 10..during.len() * 9 / 10].iter().filter_map(statement).collect();
+        let has_levelled_off = time_after(&|look| statement(look).is_some_and(|it| in_loop.contains(&it))) > *patience;
+        let is_late_enough = trains || other_work <= (*patience).max(lasted / 4 * 3);
         lasted >= (self.working / 5).min(LONG) && is_late_enough && !has_levelled_off
     }
+}
 
-    /// The user's statement at moments spread over `time`.
-    fn statements(&self, thread: Option<&Thread>, time: Interval) -> Vec<Option<StackId>> {
-        const MOMENTS: i128 = 256;
-        // Each is moved within its share by the golden ratio, so that no period of the job keeps step with them.
-        let offset =
-            |moment: i128| i128::from(time.duration()) * (moment * 1000 + moment * 618 % 1000) / (MOMENTS * 1000);
-        (0..MOMENTS).map(|moment| self.code[thread?.at(time.start + offset(moment) as Ps)?.stack?].user).collect()
-    }
+/// A thread's samples at moments spread over `time`.
+fn looks(thread: Option<&Thread>, time: Interval) -> Vec<Option<Sample>> {
+    const MOMENTS: i128 = 256;
+    // Each is moved within its share by the golden ratio, so that no period of the job keeps step with them.
+    let offset = |moment: i128| i128::from(time.duration()) * (moment * 1000 + moment * 618 % 1000) / (MOMENTS * 1000);
+    (0..MOMENTS).map(|moment| thread?.at(time.start + offset(moment) as Ps).copied()).collect()
 }

@@ -1,5 +1,6 @@
 //! A rank's profile under a selection, and the sums that tables, findings and the report make of it.
 
+mod climb;
 pub mod leaks;
 pub mod levels;
 pub mod spots;

@@ -1,6 +1,7 @@
 //! Where output goes, and the one table format that is for people.
 
 mod destination;
+mod lines;
 mod text;
 
 use std::io::{self, Write};

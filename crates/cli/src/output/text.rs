@@ -4,11 +4,12 @@ use std::cmp::Reverse;
 use std::io::{self, Write};
 
 use steplens_analysis::{Messages, Table, Unit, Value};
-use steplens_model::words::{counted, grouped};
+use steplens_model::words::{counted, grouped, printable};
 
 use steplens_output::TableWriter;
 
 use super::Destination;
+use super::lines::tidy_lines;
 use crate::terminal::{self, DIM, Grid};
 
 pub struct TextWriter<'a> {
@@ -65,14 +66,17 @@ impl TableWriter for TextWriter<'_> {
         }
         let width = terminal::width();
         self.prune();
-        let mut grid = Grid::new(self.table.columns, &self.rows, width, true);
+        let mut columns = self.table.columns.to_vec();
+        let folder = tidy_lines(&mut columns, &mut self.rows);
+        let mut grid = Grid::new(&columns, &self.rows, width, true);
         if let (1, [row], false) = (self.total_rows, &self.rows[..], grid.left_out.is_empty()) {
-            grid = Grid { text: terminal::list(self.table.columns, row, width), left_out: Vec::new() };
+            grid = Grid { text: terminal::list(&columns, row, width), left_out: Vec::new() };
         }
         let mut footer = match self.rows.len() as u64 {
             shown if shown == self.total_rows => format!("{}.", counted(shown, "row")),
             shown => format!("{} of {}; --limit shows more.", grouped(shown), counted(self.total_rows, "row")),
         };
+        footer.extend(folder.map(|folder| format!(" The files are in {}.", printable(&folder))));
         if !grid.left_out.is_empty() {
             footer += &format!(" No room for {}; --format csv has every column.", grid.left_out.join(", "));
         }

@@ -7,7 +7,7 @@ use steplens_model::words::{grouped, printable, readable_time, three_digits};
 use unicode_width::UnicodeWidthStr;
 
 use super::DIM;
-use super::text::elide;
+use super::text::{cut, elide};
 
 const GAP: usize = 2;
 
@@ -128,6 +128,7 @@ impl<'a> Laid<'a> {
         let (cell, width) = (&self.cells[row], self.width - indent);
         let text = match self.column.unit {
             Unit::Symbol => elide(&fullest_form(cell, |form| form.width() <= width), width),
+            _ if self.column.name == "code" => cut(cell, width),
             _ => elide(cell, width),
         };
         " ".repeat(indent) + &text

@@ -50,7 +50,8 @@ pub fn split(report: &Report, profile: &ProfileSummary, width: usize) -> Option<
     let bars = parts
         .into_iter()
         .filter_map(|(name, time, style, remark)| Some(bar_line(name, share(time?), style, &remark, width)));
-    let mut block = paragraph(BOLD, title, width) + &bars.collect::<String>();
+    let scope = if report.wall_time.is_some() { ", from the samples" } else { "" };
+    let mut block = paragraph(BOLD, &format!("{title}{scope}"), width) + &bars.collect::<String>();
     if share(others.cpu()) >= 0.01 {
         let text =
             format!("Other threads and processes add {} of CPU time: {}.", readable_time(others.cpu()), shares(others));
@@ -68,7 +69,13 @@ fn shares(times: &Measures) -> String {
 
 pub fn top_lines(section: &Section, profile: &ProfileSummary, width: usize) -> String {
     let columns = ["time_fraction", "python_us", "native_us", "system_us", "wait_us", "await_us", "gpu_fraction"];
-    paragraph(BOLD, &section_title(section), width) + &grid(section, &columns, &profile.home, width)
+    // The lines on which the main thread only waits are among the top ones, but come after those that work.
+    let share = section.table.columns.iter().position(|column| column.name == columns[0]);
+    let share = |row: &[Value<'_>]| if let Some(&Value::Real(share)) = share.map(|it| &row[it]) { share } else { 0.0 };
+    let mut rows = section.rows.clone();
+    rows.sort_by(|a, b| share(b).total_cmp(&share(a)));
+    paragraph(BOLD, &section_title(section), width)
+        + &grid(&Section { rows, ..*section }, &columns, &profile.home, width)
 }
 
 pub fn memory(profile: &ProfileSummary, width: usize) -> Option<String> {

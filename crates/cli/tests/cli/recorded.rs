@@ -66,3 +66,16 @@ fn the_readme_shows_what_the_example_prints() {
     );
     assert_eq!(outcome.stderr, "");
 }
+
+#[test]
+fn a_stored_recording_of_version_1_keeps_opening() {
+    let folder = fixture("steplens/version-1.steplens");
+    let lines = folder.show("lines", "code python_us wait_us alloc_bytes leak");
+    let of = |code: &str| lines.as_array().unwrap().iter().find(|row| row[0] == code).unwrap().clone();
+    let (spin, sleep, keep) =
+        (of("for i in range(3_000_000): total += i & 1"), of("time.sleep(0.04)"), of("KEPT.append(bytes(1 << 20))"));
+    assert!(spin[1].as_f64().unwrap() > 50_000.0 && sleep[2].as_f64().unwrap() > 1_400_000.0, "{lines}");
+    assert_eq!((keep[3].as_u64().unwrap() >> 20, &keep[4], &spin[4]), (40, &json!(true), &json!(false)));
+    assert_eq!(folder.show("threads", "role thread"), json!([["main", "main"], ["child", "main"]]));
+    folder.is_quiet();
+}

@@ -4,6 +4,7 @@ use steplens_model::profile::{Sample, Thread};
 use steplens_model::{Interval, Ps};
 
 use crate::Line;
+use crate::diagnosis::blame::{Blame, Profile};
 use crate::diagnosis::scene::Scene;
 use crate::intervals::IntervalSet;
 use crate::sampled::{Sampled, during};
@@ -28,6 +29,18 @@ impl<'a> Scene<'a> {
             (line, time)
         });
         beyond.max_by_key(|&(_, time)| time).filter(|&(_, time)| time > 0 && time * 10 >= all).map(|(line, _)| line)
+    }
+
+    /// The blame of what was traced during `time`, with a line from the samples if it has none.
+    pub fn blame_or_sampled(&self, traced: &Profile, time: &IntervalSet) -> Blame {
+        let blame = self.blame(traced);
+        match blame.line.is_none().then(|| self.sampled_line(time)).flatten() {
+            // Where most of the time was not traced, the longest traced call need not be on that line at all.
+            Some(line) => {
+                Blame { line: Some(line), call: blame.call.filter(|_| traced.0.values().sum::<Ps>() > time.size() / 2) }
+            }
+            None => blame,
+        }
     }
 
     pub fn sampled_line(&self, time: &IntervalSet) -> Option<Line> {

@@ -109,9 +109,10 @@ fn sums(view: &View<'_>) -> Vec<[Value<'static>; 11]> {
             for (call, gap) in gaps.iter().filter_map(|gap| Some((gap.sync?, gap))) {
                 scene.add(&mut profile, scene.as_written(call), gap.time.duration());
             }
-            let sampled = || scene.sampled_line(&IntervalSet::of(gaps.iter().map(|gap| host_time(&scene, gap))));
+            let sampled = view.trace.profile.iter().flat_map(|_| &gaps);
+            let sampled = IntervalSet::of(sampled.map(|gap| host_time(&scene, gap)));
             let (blame, longest) = (
-                scene.blame(&profile).or_line(sampled),
+                scene.blame_or_sampled(&profile, &sampled),
                 gaps.iter().map(|gap| gap.time).max_by_key(|it| it.duration()),
             );
             rows.push([

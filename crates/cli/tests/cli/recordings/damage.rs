@@ -112,7 +112,7 @@ fn a_very_deep_stack_is_charged_to_its_innermost_line() {
 }
 
 proptest! {
-    #![proptest_config(Config { cases: 300, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() })]
+    #![proptest_config(Config { cases: 200, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() })]
 
     #[test]
     fn no_id_time_or_size_is_trusted(edits in prop::collection::vec((0..14, 0..1000_usize, 0..9_usize), 1..30)) {

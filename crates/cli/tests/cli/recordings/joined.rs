@@ -15,7 +15,7 @@ fn gpu_trace(pid: u32, start: i64, header: Value) -> String {
     let of_step = |number: i64| {
         let at = (start + number * 100) * 1000;
         let [launch, kernel] = launched("gemm", at + 59_990, at + 60_000, 40_000);
-        let on_host = [step(number, at, 100_000), op("aten::mm", at + 59_980, 20), launch];
+        let on_host = [step(number, at, 100_000), op("aten::relu", at + 59_980, 20), launch];
         on_host.map(|event| event.set("pid", pid).set("tid", pid)).into_iter().chain([kernel])
     };
     let events: Value = (0..5).flat_map(of_step).collect();

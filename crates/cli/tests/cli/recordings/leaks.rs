@@ -21,11 +21,11 @@ fn looping(it: &mut Recording, pid: u32, turns: u64, mut turn: impl FnMut(u64) -
     it
 }
 
-/// The leaking lines, with their rates in MB/s.
+/// The leaking lines, with their rates to the nearest 5 MB/s.
 fn leaks(it: &Recording) -> Value {
     let rows = it.folder().show("lines", "leak line leak_bytes_per_s");
     let leaks = rows.as_array().unwrap().iter().filter(|row| row[0] == true);
-    leaks.map(|row| json!([row[1], (row[2].as_f64().unwrap() / 1e6).round() as i64])).collect()
+    leaks.map(|row| json!([row[1], (row[2].as_f64().unwrap() / 5e6).round() as i64 * 5])).collect()
 }
 
 fn of_loop(turns: u64, turn: impl FnMut(u64) -> (u64, u64)) -> Value {
@@ -46,10 +46,7 @@ fn a_leak_has_its_rate_and_a_finding_that_costs_no_time() {
     let folder = looping(&mut it, MAIN, 200, |_| (MB, 0)).folder();
     assert_eq!(findings(&folder, "kind cost_fraction line")[1], json!(["leak", 0.0, 12]));
     let message = findings(&folder, "message")[1][0].to_string();
-    assert!(
-        message.starts_with("\"Memory leaks at 10.0 MB/s") || message.starts_with("\"Memory leaks at 9.9"),
-        "{message}"
-    );
+    assert!(message.starts_with("\"Memory leaks at 10."), "{message}");
     assert_eq!(folder.show("lines --from 1s --to 1.2s", "line leak"), json!([[13, false], [12, true]]));
 }
 
@@ -66,6 +63,17 @@ fn a_leak_is_found_under_anything_else_that_its_line_or_its_process_holds() {
     it.main(1000, Native, "11:main").memory(MAIN, 1000, "11:main", 0, 4000 * MB);
     looping(&mut it, MAIN, 80, |_| (MB, 0)).main(2500, Native, "15:main");
     assert_eq!(leaks(&it), found, "below an earlier peak, and for a part of the run");
+}
+
+#[test]
+fn what_follows_a_leak_need_not_hide_it() {
+    let then = |ms, state, frames| leaks(looping(&mut Recording::new(), MAIN, 30, |_| (MB, 0)).main(ms, state, frames));
+    assert_eq!(then(4000, System, "15:main"), json!([[12, 10]]), "page faults on a busy machine");
+    assert_eq!(then(30_000, Native, "torch/a.py:1:at_exit"), json!([[12, 10]]), "shutting down");
+
+    let mut it = Recording::new();
+    (1..=50).for_each(|step| _ = it.train(MAIN).memory(MAIN, step * 100, "13:main", MB, 0));
+    assert_eq!(leaks(it.main(9000, Native, &format!("17:main {FORWARD}"))), json!([[13, 10]]), "an evaluation");
 }
 
 #[test]

@@ -38,6 +38,10 @@ fn a_sample_goes_to_the_users_innermost_line() {
         json!([["/job/train.py", null, null, null]])
     );
     assert_eq!(folder.show("ops", "name"), json!([]));
+    let text = folder.run("show lines .").stdout;
+    let heading: Vec<_> = text.split_whitespace().take(7).collect();
+    assert_eq!(heading, ["file", "line", "function", "python", "native", "system", "wait"]);
+    assert!(text.contains("\ntrain.py ") && text.contains("The files are in /job/."), "{text}");
     folder.is_quiet();
 }
 
@@ -76,7 +80,7 @@ fn awaiting_is_no_threads_time() {
     it.main(100, Blocked, "11:main").awaits(0, 40, 3, "21:a 35:get").awaits(20, 60, 3, "22:a 35:get");
     assert_eq!(
         it.folder().show("lines", "line host_us await_us await_tasks"),
-        json!([[11, 100_000, null, null], [35, 0, 60_000, 4.0]])
+        json!([[11, 100_000, null, null], [35, 0, 60_000, 4]])
     );
 }
 
