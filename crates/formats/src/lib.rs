@@ -16,6 +16,7 @@ mod memory;
 mod options;
 mod read;
 mod recording;
+mod scalene;
 mod xla;
 mod xspace;
 

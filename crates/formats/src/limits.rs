@@ -38,5 +38,8 @@ pub const MAX_DRAWN_DEPTH: usize = 256;
 /// About the most frames of a recording that the timeline shows. Past them, it shows one sample in so many.
 pub const MAX_DRAWN_FRAMES: usize = 12_000_000;
 
+/// The lines that a Scalene profile may leave out of its files, which are filled in as blank ones.
+pub const MAX_BLANK_LINES: u64 = 1 << 22;
+
 /// Traces that a run keeps in memory between passes. The rest are read again when they are needed.
 pub const RESIDENT_BYTES: usize = 1024 * MIB as usize;

@@ -8,7 +8,7 @@ use steplens_model::{Diagnostics, FileInfo, Format, Framework, RankInfo, Trace, 
 use crate::discover::rank_in_name;
 use crate::input::{Input, Source};
 use crate::memory::{self, snapshot};
-use crate::{Cause, ReadError, ReadOptions, chrome, recording, xspace};
+use crate::{Cause, ReadError, ReadOptions, chrome, recording, scalene, xspace};
 
 /// What a format's reader gives back.
 #[derive(Debug, Default)]
@@ -37,7 +37,7 @@ fn read(path: &Path, options: &ReadOptions) -> Result<TraceFile, Cause> {
                 Format::Chrome => chrome::read_seekable(file, options),
                 Format::Snapshot => snapshot::read(named_rank(), file.read_all()?),
                 Format::Recording => recording::read(file.read_all()?),
-                Format::Scalene => Err(Cause::NotATrace("it is a profile of Scalene")),
+                Format::Scalene => scalene::read_seekable(&file),
             };
             (decoded?, bytes)
         }
@@ -48,7 +48,7 @@ fn read(path: &Path, options: &ReadOptions) -> Result<TraceFile, Cause> {
                 Format::Chrome => chrome::read_stream(&mut stream, options),
                 Format::Snapshot => stream.read_all().and_then(|bytes| snapshot::read(named_rank(), bytes)),
                 Format::Recording => stream.read_all().and_then(recording::read),
-                Format::Scalene => Err(Cause::NotATrace("it is a profile of Scalene")),
+                Format::Scalene => scalene::read_stream(&mut stream),
             };
             let mut decoded = decoded.map_err(|cause| stream.explain(cause))?;
             if let Some(fault) = stream.fault() {

@@ -1,12 +1,16 @@
 //! The viewer as one page that needs no server: the app, and the replies that it would have asked for.
 
+use std::collections::HashSet;
+
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Map, Value as Json, json};
 use sha2::{Digest, Sha256};
 use steplens_analysis::timeline::{Budget, Timeline, Viewport};
-use steplens_analysis::{Error, Filter, Listing, Place, Query, Report, TABLES, Table, flame};
+use steplens_analysis::{Error, Filter, Listing, Query, Report, TABLES, Table};
 
 use crate::app::App;
+use crate::embedded::Embedded;
+use crate::flames::{DIRECTIONS, KINDS};
 use crate::replies;
 
 const SCRIPT_TAG: &str = r#"<script type="module" crossorigin src="./app.js"></script>"#;
@@ -33,27 +37,30 @@ pub enum ExportError {
     TooLarge(usize),
 }
 
-/// The page for the run of `query`, in at most `max_bytes`. Tables may take a third, and the timeline gets the rest.
+/// The page for the run of `query`, in at most `max_bytes`. Tables may take a third and the source inside a profile a
+/// quarter, and the timeline gets the rest.
 pub fn export_html(query: &Query<'_>, max_bytes: usize) -> Result<String, ExportError> {
     let (app, timeline) = (App::load()?, Timeline::new(query)?);
     let mut flames = Map::new();
-    for place in [Place::Host, Place::Device] {
-        for (direction, is_bottom_up) in [("top-down", false), ("bottom-up", true)] {
-            let mut nodes = flame(query, place, is_bottom_up)?;
+    for (name, by) in KINDS {
+        for (direction, is_bottom_up) in DIRECTIONS {
+            let mut nodes = by.nodes(query, is_bottom_up)?;
             // Dropping the narrowest first never orphans a node, since no child is wider than its parent.
             let mut narrowest = nodes.first().map_or(0, |root| root.total / 4096).max(1);
             while nodes.len() > 1 + max_bytes / 2000 {
                 narrowest *= 2;
                 nodes.retain(|node| node.total >= narrowest || node.depth == 0);
             }
-            flames.insert(format!("{} {direction}", place.name()), replies::flame(&nodes));
+            flames.insert(format!("{name} {direction}"), by.reply(&nodes));
         }
     }
+    let pages = pages(query, max_bytes / 3)?;
     let snapshot = json!({
         "report": steplens_output::report_json(&Report::new(query, Report::USUAL_TOP)?),
         "tables": replies::tables(),
         "tracks": replies::tracks(&timeline),
-        "pages": pages(query, max_bytes / 3)?,
+        "sources": sources(&Embedded::of(query.run)?, &pages["lines"], max_bytes / 4),
+        "pages": pages,
         "flames": flames,
     });
     let members = snapshot.to_string();
@@ -99,9 +106,29 @@ fn pages(query: &Query<'_>, mut bytes: usize) -> Result<Json, Error> {
     Ok(pages.into())
 }
 
+/// The files that fit in `bytes`, those with the first of `lines` first. Nothing is read from the disk.
+fn sources(embedded: &Embedded, lines: &Json, mut bytes: usize) -> Map<String, Json> {
+    let is_file = |column: &Json| column["name"] == "file";
+    let column = lines["columns"].as_array().and_then(|columns| columns.iter().position(is_file));
+    let hot = lines["rows"].as_array().into_iter().flatten().filter_map(|row| row[column?].as_str());
+    let (mut seen, mut kept) = (HashSet::new(), Map::new());
+    for name in hot.chain(embedded.files().into_keys()).filter(|&name| seen.insert(name)) {
+        let Some(text) = embedded.text(name).map(Json::from) else { continue };
+        if let Some(left) = bytes.checked_sub(name.len() + escaped(&text.to_string()).len()) {
+            bytes = left;
+            kept.insert(name.to_owned(), text);
+        }
+    }
+    kept
+}
+
+/// Nothing inside a script may look like its end. In JSON, `<` occurs only in strings, where it can be escaped.
+fn escaped(json: &str) -> String {
+    json.replace('<', "\\u003c")
+}
+
 fn assemble(app: &App, snapshot: &str) -> std::io::Result<String> {
-    // Nothing inside a script may look like its end. In JSON, `<` occurs only in strings, where it can be escaped.
-    let (snapshot, script) = (snapshot.replace('<', "\\u003c"), app.script.replace("</script", "<\\/script"));
+    let (snapshot, script) = (escaped(snapshot), app.script.replace("</script", "<\\/script"));
     let hash = |text: &str| format!("'sha256-{}'", BASE64_STANDARD.encode(Sha256::digest(text)));
     let policy = format!(
         "default-src 'none'; script-src {}; style-src {}; img-src data:; base-uri 'none'",

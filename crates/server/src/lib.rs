@@ -1,7 +1,9 @@
 //! The viewer: an HTTP API over the analyses, with the web app embedded, and the same app as one exported page.
 
 mod app;
+mod embedded;
 mod export;
+mod flames;
 mod guard;
 mod library;
 mod open_run;

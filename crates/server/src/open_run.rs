@@ -6,6 +6,7 @@ use steplens_analysis::timeline::Timeline;
 use steplens_analysis::{Listing, Query, Rules, Selection, Value, tables_with_rows};
 use steplens_model::{Run, Trace};
 
+use crate::embedded::Embedded;
 use crate::library::lock;
 use crate::refusal::Refusal;
 
@@ -21,13 +22,15 @@ pub struct OpenRun {
     rules: Arc<Rules>,
     timeline: OnceLock<Result<Timeline, Refusal>>,
     available: OnceLock<Result<Vec<&'static str>, Refusal>>,
+    embedded: OnceLock<Result<Embedded, Refusal>>,
     /// By all that they depend on, the most recently used last.
     listings: Mutex<Vec<(String, Answer<Listing>)>>,
 }
 
 impl OpenRun {
     pub fn new(run: Run, rules: Arc<Rules>) -> Self {
-        Self { run, rules, timeline: OnceLock::new(), available: OnceLock::new(), listings: Mutex::default() }
+        let (timeline, available, embedded) = Default::default();
+        Self { run, rules, timeline, available, embedded, listings: Mutex::default() }
     }
 
     pub fn query<'a>(&'a self, selection: &'a Selection) -> Result<Query<'a>, Refusal> {
@@ -39,6 +42,10 @@ impl OpenRun {
             .get_or_init(|| Ok(Timeline::new(&self.query(&Selection::default())?)?))
             .as_ref()
             .map_err(Refusal::clone)
+    }
+
+    pub fn embedded(&self) -> Result<&Embedded, Refusal> {
+        self.embedded.get_or_init(|| Ok(Embedded::of(&self.run)?)).as_ref().map_err(Refusal::clone)
     }
 
     /// The names of the tables that have rows.

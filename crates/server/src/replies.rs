@@ -3,7 +3,7 @@
 use serde::Serialize;
 use serde_json::{Map, Value as Json, json};
 use steplens_analysis::timeline::{Details, Drawn, Event, Found, PathSegment, Slice, Timeline, TrackInfo, Viewport};
-use steplens_analysis::{Column, FlameNode, Listing, TABLES, Table, Unit, Value, display_name};
+use steplens_analysis::{Column, Listing, TABLES, Table, Unit, Value, display_name};
 use steplens_output::{microseconds, table_json, value_json};
 
 /// What a cell of a table has room for.
@@ -32,11 +32,6 @@ pub fn page(table: &Table, listing: &Listing, offset: usize, limit: usize) -> Js
         "short_names": symbols.filter(|(name, short)| name != short).collect::<Json>(),
         "columns": table.columns.iter().zip(&listing.greatest).map(column).collect::<Json>(),
     })
-}
-
-pub fn flame(nodes: &[FlameNode]) -> Json {
-    let node = |node: &FlameNode| json!({"name": node.name, "depth": node.depth, "total_us": microseconds(node.total), "self_us": microseconds(node.own), "hue": node.hue});
-    json!({"nodes": nodes.iter().map(node).collect::<Json>()})
 }
 
 pub fn tracks(timeline: &Timeline) -> Json {

@@ -46,7 +46,7 @@ impl Sources {
     /// The text of the file whose path ends most like `recorded`, or why there is none.
     pub fn text(&self, recorded: &str) -> Result<String, String> {
         if !self.is_named {
-            return Err("the trace holds no source; start `steplens view` with --source DIR".to_owned());
+            return Err("the run does not hold this file; start `steplens view` with --source DIR".to_owned());
         }
         let shared = |file: &PathBuf| {
             file.iter().rev().zip(recorded.rsplit(['/', '\\'])).take_while(|(mine, theirs)| mine == theirs).count()

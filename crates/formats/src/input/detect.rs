@@ -3,7 +3,7 @@
 use steplens_model::Format;
 
 use crate::memory::snapshot;
-use crate::{Cause, chrome, recording, xspace};
+use crate::{Cause, chrome, recording, scalene, xspace};
 
 pub fn format(head: &[u8]) -> Result<Format, Cause> {
     if recording::recognises(head) {
@@ -12,6 +12,9 @@ pub fn format(head: &[u8]) -> Result<Format, Cause> {
     // XSpace goes first: one whose first plane is 123 bytes long begins with a line break and a brace.
     if xspace::recognises(head) {
         return Ok(Format::XSpace);
+    }
+    if scalene::recognises(head) {
+        return Ok(Format::Scalene);
     }
     if chrome::recognises(head) {
         return Ok(Format::Chrome);

@@ -59,7 +59,9 @@ pub fn draw_every(stride: usize, trace: &mut Trace) {
         });
         for thread in &process.threads {
             let name = thread_name(process, thread);
-            let (states, frames) = (painter.states(&thread.samples), painter.frames(&thread.samples, stride));
+            // A profile of sums may tell where a thread was, but not in what state.
+            let states = painter.states(if profile.totals.is_some() { &[] } else { &thread.samples });
+            let frames = painter.frames(&thread.samples, stride);
             for (name, spans) in [(format!("{name}, state"), states), (name, frames)] {
                 let extent = spans.sound().map(|(.., time)| time).reduce(Interval::hull);
                 trace.tracks.extend(extent.map(|_| Track {
@@ -93,7 +95,8 @@ fn process_name(process: &profile::Process, is_joined: bool) -> String {
 
 fn thread_name(process: &profile::Process, thread: &Thread) -> String {
     match (thread.tid, thread.name.as_str()) {
-        (None, _) => "thread".to_owned(),
+        (None, "") => "thread".to_owned(),
+        (None, name) => name.to_owned(),
         _ if thread.tid == process.pid => "main thread".to_owned(),
         (Some(tid), "") => format!("thread {tid}"),
         (Some(tid), name) => format!("{name} {tid}"),

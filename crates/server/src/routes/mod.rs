@@ -13,15 +13,15 @@ use axum::http::{StatusCode, Uri, header};
 use axum::response::{IntoResponse, Response};
 use axum::routing::{MethodRouter, get};
 use serde_json::json;
-use steplens_analysis::{Place, Report};
+use steplens_analysis::Report;
 
 use crate::app::App;
 use crate::library::Library;
 use crate::open_run::OpenRun;
 use crate::params::{Params, required};
 use crate::refusal::Refusal;
-use crate::replies;
 use crate::sources::Sources;
+use crate::{flames, replies};
 
 type Reply = Result<Response, Refusal>;
 
@@ -50,7 +50,7 @@ pub fn router(library: Arc<Library>, app: App, sources: Sources) -> Router {
         .route("/api/tables", route(&library, |_, _| json(replies::tables())))
         .route("/api/tables/{name}", table)
         .route("/api/available", of_run(|run, _| json(json!({"tables": run.available()?}))))
-        .route("/api/source", route(&library, move |_, params| source(&sources, params)))
+        .route("/api/source", route(&library, move |library, params| source(library, &sources, params)))
         .route("/api/flame", of_run(flame))
         .route("/api/diff", route(&library, diff::diff))
         .route("/api/diff/flame", route(&library, diff::flame))
@@ -90,13 +90,16 @@ fn report(run: &OpenRun, params: &Params) -> Reply {
 }
 
 fn flame(run: &OpenRun, params: &Params) -> Reply {
-    let place = params.choice("by", [("host", Place::Host), ("device", Place::Device)])?;
-    let is_bottom_up = params.choice("direction", [("top-down", false), ("bottom-up", true)])?;
-    json(replies::flame(&steplens_analysis::flame(&run.query(&params.selection()?)?, place, is_bottom_up)?))
+    let (by, is_bottom_up) = (params.choice("by", flames::KINDS)?, params.choice("direction", flames::DIRECTIONS)?);
+    json(by.reply(&by.nodes(&run.query(&params.selection()?)?, is_bottom_up)?))
 }
 
-fn source(sources: &Sources, params: &Params) -> Reply {
-    let file = required("file", params.text("file"))?;
-    let text = sources.text(file);
-    json(json!({"file": file, "text": text.as_ref().ok(), "reason": text.as_ref().err()}))
+/// The run's own text goes first, since the file on disk may have been edited since. The folders need no run.
+fn source(library: &Arc<Library>, sources: &Sources, params: &Params) -> Reply {
+    let (file, run) = (required("file", params.text("file"))?, library.run(params.text("run")).ok());
+    let embedded = run.as_ref().and_then(|run| run.embedded().ok()?.text(file));
+    let text = embedded.map_or_else(|| sources.text(file), |text| Ok(text.to_owned()));
+    json(
+        json!({"file": file, "text": text.as_ref().ok(), "reason": text.as_ref().err(), "embedded": embedded.is_some()}),
+    )
 }

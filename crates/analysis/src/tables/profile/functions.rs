@@ -43,6 +43,7 @@ fn of_rank(view: &View<'_>) -> Vec<(Spot, Tally)> {
     let (mut tallies, mut own) = (Tallies::of(&sampled, By::Function), HashMap::<StackId, WidePs>::default());
     let samples = sampled.processes().flat_map(|process| &process.threads).flat_map(|thread| sampled.samples(thread));
     let summed = sampled.totals().into_iter().flat_map(|totals| &totals.stacks);
+    let summed = summed.filter(|it| !sampled.code.frame(it.stack).function.is_empty());
     let times = samples
         .map(|it| (it.stack, it.time.duration()))
         .chain(summed.filter_map(|it| Some((Some(it.stack), it.wall?))));

@@ -25,8 +25,8 @@ const ALLOC: Column =
 const COPY: Column = Column::new("copy_bytes", Unit::Bytes, "Host memory that it copied; null without `--memory`");
 const LEAK: Column =
     Column::new("leak", Unit::Flag, "Whether what it allocates keeps growing; null without `--memory`");
-const NRT: Column = Column::detail("nrt_us", Unit::Time, "In AWS Neuron's runtime; null without Neuron data");
-const NEURONCORE: Column = Column::detail("neuroncore_us", Unit::Time, "On NeuronCores; null without Neuron data");
+const NRT: Column = Column::new("nrt_us", Unit::Time, "In AWS Neuron's runtime; null without Neuron data");
+const NEURONCORE: Column = Column::new("neuroncore_us", Unit::Time, "On NeuronCores; null without Neuron data");
 const GIL: Column = Column::detail("gil_us", Unit::Time, "The part of `wait_us` that is for the GIL");
 const RUNNABLE: Column = Column::detail("runnable_us", Unit::Time, "The part of `wait_us` that is for a core");
 
