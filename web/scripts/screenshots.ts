@@ -1,9 +1,17 @@
 // Makes the pictures in docs/images from the example and the fixtures: npm run screenshots
+import { cpSync, mkdtempSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
 import { chromium } from "@playwright/test";
 import { launchOptions } from "../tests/support/chromium";
-import { ROOT, serve } from "../tests/support/steplens";
+import { record, ROOT, serve } from "../tests/support/steplens";
 
-const server = await serve("examples", "tests/fixtures");
+const folder = mkdtempSync(join(tmpdir(), "job-"));
+const recording = join(folder, "job.steplens");
+cpSync(`${ROOT}/tests/fixtures/scalene/job.py`, join(folder, "job.py"));
+record(join(folder, "job.py"), recording);
+
+const server = await serve("examples", "tests/fixtures", recording);
 const browser = await chromium.launch(launchOptions);
 try {
   const page = await browser.newPage({ viewport: { width: 1360, height: 850 } });
@@ -13,6 +21,12 @@ try {
     await page.locator("[aria-busy=true]").first().waitFor({ state: "detached" });
     await page.screenshot({ path: `${ROOT}/docs/images/${name}.png` });
   };
+  await page.setViewportSize({ width: 1360, height: 1090 });
+  await page.goto(`${server.url}#run=${recording}&page=source`);
+  await page.getByRole("img", { name: "Memory over time" }).first().waitFor();
+  await save("source");
+
+  await page.setViewportSize({ width: 1360, height: 850 });
   await page.goto(`${server.url}#run=tests/fixtures/torch&page=memory-peak`);
   await page.locator(".plot").waitFor();
   await save("memory");
@@ -42,4 +56,5 @@ try {
 } finally {
   await browser.close();
   server.stop();
+  rmSync(folder, { recursive: true });
 }

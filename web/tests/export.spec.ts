@@ -56,7 +56,7 @@ test("holds the tools with their default options, and says what needs the server
   await button(page, "fusion.2").click();
   await expect(button(page, "Open fusion.2")).toHaveCount(0);
   await page.getByRole("complementary").getByRole("link", { name: "/job/model.py:206" }).click();
-  await expect(page.getByRole("status")).toContainText("holds no source");
+  await expect(page.getByRole("status")).toContainText("does not hold it");
   await exported("program", "page=op-profile&set.by=category");
   await expect(page.getByRole("alert").last()).toContainText("Setting by needs steplens view");
 });

@@ -81,5 +81,5 @@ test("finds an instruction among tens of thousands, in the graph and in the text
 
 test("the HLO text has each instruction's time beside it", async ({ page, open }) => {
   await open("program", "page=hlo-text&filter=fusion(");
-  await expect(page.locator(".listing .gutter")).toHaveText(["50.0 µs"]);
+  await expect(page.locator(".listing-lines .gutter")).toHaveText(["50.0 µs"]);
 });

@@ -23,15 +23,15 @@ pub fn of_label(label: &Label, catalog: &Catalog, rules: &Rules) -> u8 {
     }
 }
 
-/// Running is in the colours of work, and being held up in those of warnings.
+/// The colours that the viewer's bars give these states.
 fn of_state(name: &str) -> u8 {
     match State::ALL.into_iter().find(|state| state.name() == name) {
-        Some(State::Python) => 0,
-        Some(State::Native) => 3,
-        Some(State::System) => 2,
+        Some(State::Python) => COMMUNICATION,
+        Some(State::Native) => 1,
+        Some(State::System) => COPY,
         Some(State::Blocked) => STEP,
-        Some(State::Gil) => COMMUNICATION,
-        Some(State::Runnable) => COPY,
+        Some(State::Gil) => 2,
+        Some(State::Runnable) => 4,
         None => of_name(name),
     }
 }

@@ -11,6 +11,7 @@ export const COLOUR = {
   vermilion: "var(--vermilion)",
   yellow: "var(--yellow)",
   slate: "var(--slate)",
+  violet: "var(--violet)",
   grey: "var(--idle)",
 };
 

@@ -1,5 +1,5 @@
 // The rows of `hlo-text` as a listing, with each instruction's time beside it.
-import { COLOUR } from "../charts/parts";
+import { COLOUR, part } from "../charts/parts";
 import { numberIn, type Row, textIn, toRow } from "../data/rows";
 import { duration } from "../lib/format";
 import { useLoad } from "../lib/useLoad";
@@ -7,7 +7,10 @@ import { useWindow } from "../lib/useWindow";
 import { graphLink } from "../state/links";
 import { param } from "../state/location";
 import { type BodyProps, usePages } from "../table/usePages";
+import { Bar } from "./Gutters";
 import { type Line, LINE_HEIGHT, Listing } from "./Listing";
+
+const TIME = [part("self_us", "Time", COLOUR.vermilion)];
 
 /** The index of the line that defines the graph's node, in the listing's own order. */
 function useLineOfNode({ source, table, query }: BodyProps): number | undefined {
@@ -46,14 +49,15 @@ export function HloText(props: BodyProps) {
   const slowest = first.columns.find(({ name }) => name === "self_us")?.max;
   const line = (index: number): Line => {
     const found = at(index);
-    if (!found) return { number: "", code: missing };
-    const row = toRow(table, found.values);
+    const row = found && toRow(table, found.values);
     const time = numberIn(row, "self_us");
-    const figures =
-      time && slowest ? [{ text: duration(time), bar: [{ share: time / slowest, colour: COLOUR.vermilion }] }] : [];
-    return { number: row.line, code: codeOf(row, source.live), figures };
+    const gutters = !!slowest && (
+      <span class="gutter">
+        {row && !!time && [<Bar key="bar" row={row} parts={TIME} full={slowest} />, duration(time)]}
+      </span>
+    );
+    return { gutters, number: row?.line ?? "", code: row ? codeOf(row, source.live) : missing };
   };
-  return (
-    <Listing label="HLO text" view={view} line={line} marked={useLineOfNode(props)} gutters={slowest ? ["Time"] : []} />
-  );
+  const head = !!slowest && <span class="gutter">Time</span>;
+  return <Listing label="HLO text" view={view} line={line} marked={useLineOfNode(props)} head={head} />;
 }

@@ -1,18 +1,17 @@
-// The lines of one file with their times: all of its text, or without the text only the lines that have time.
+// The lines of one file with their figures: all of its text, or those that are hot, sorted, or known without the text.
 import { useMemo } from "preact/hooks";
-import { Legend } from "../charts/Card";
-import { partsIn, totalOf } from "../charts/parts";
-import { factsOf } from "../charts/Tip";
 import { amountIn, type Row, textIn } from "../data/rows";
-import { duration } from "../lib/format";
+import { count, plural } from "../lib/format";
 import { useWindow } from "../lib/useWindow";
-import { params, toHash } from "../state/location";
+import { param, params, push, toHash } from "../state/location";
 import type { Rows } from "../table/useRows";
-import { type Gutter, guttersOf, lineName } from "./costs";
-import { linesOf } from "./highlight";
-import { type Cost, type Line, LINE_HEIGHT, Listing } from "./Listing";
-
-const FACTS = ["device_us", "python_us", "native_us", "wait_us", "time_fraction"];
+import { arrange } from "./arrange";
+import { Cells, fullOf, Headings, orderInUrl, SortButton } from "./Gutters";
+import type { Token } from "./highlight";
+import { type Line, LINE_HEIGHT, Listing } from "./Listing";
+import type { Measure } from "./measures";
+import { SPARK } from "./sparks";
+import { useCode } from "./useCode";
 
 interface Props {
   file: string;
@@ -22,71 +21,116 @@ interface Props {
   lines?: Rows;
   /** Those of this file, one for each line. */
   rows: Row[];
+  functions: Row[];
+  measures: Measure[];
+  /** The kinds of time that the run has. */
+  kinds: Measure[];
+  sparks: Map<number, string>;
 }
 
-/** Another place under the same selection. */
-export const placeLink = (file: string, line: number) => toHash({ ...params.value, file, line });
+/** Another place under the same selection, in the order of its file. */
+export const placeLink = (file: string, line: number) => toHash({ ...params.value, file, line, sort: "", order: "" });
 
-function costOf(row: Row, { parts, most }: Gutter): Cost | undefined {
-  const bar = parts.map(({ of, colour }) => ({ share: (of(row) ?? 0) / most, colour }));
-  return totalOf(row, parts) > 0 ? { text: duration(totalOf(row, parts)), bar } : undefined;
+function Sparkline({ path }: { path: string }) {
+  return (
+    <svg {...SPARK} role="img" aria-label="Memory over time">
+      <path class="area" d={`${path}V${SPARK.height}Z`} />
+      <path d={path} />
+    </svg>
+  );
 }
 
-export function SourceListing({ file, text, line, lines, rows }: Props) {
-  const code = useMemo(() => (text === null ? undefined : linesOf(file, text)), [file, text]);
-  const { timed, numbers, gutters } = useMemo(() => {
-    const timed = new Map(rows.map((row) => [amountIn(row, "line"), row]));
-    return { timed, numbers: [...timed.keys()].sort((a, b) => a - b), gutters: guttersOf(rows) };
-  }, [rows]);
-  const view = useWindow((code ?? numbers).length, LINE_HEIGHT, code ?? file);
+const coloured = (tokens: Token[]) =>
+  tokens.map(({ text, classes }, i) =>
+    classes ? (
+      <span key={i} class={classes}>
+        {text}
+      </span>
+    ) : (
+      text
+    ),
+  );
+
+function Controls({ kinds, remark }: { kinds: Measure[]; remark: string }) {
+  return (
+    <div class="source-controls">
+      {kinds.length > 0 && (
+        <span role="group" aria-label="Sort by a kind of time">
+          {kinds.map((kind) => (
+            <SortButton key={kind.key} measure={kind}>
+              <i class="swatch" style={{ background: kind.parts[0]!.colour }} />
+            </SortButton>
+          ))}
+        </span>
+      )}
+      <span class="spacer" />
+      <span class="muted">{remark}</span>
+      <label title="Lines that leak, or have 1% of the file's work, of its waiting or of any other column">
+        <input
+          type="checkbox"
+          role="switch"
+          checked={param("hot") === "on"}
+          onChange={(event) => push({ hot: event.currentTarget.checked ? "on" : "" })}
+        />
+        Hot lines only
+      </label>
+    </div>
+  );
+}
+
+export function SourceListing({ file, text, line, lines, rows, functions, measures, kinds, sparks }: Props) {
+  const code = useCode(file, text);
+  const [order, hotOnly] = [orderInUrl(), param("hot") === "on"];
+  const arrangement = JSON.stringify([file, hotOnly, order?.by.key, order?.ascending]);
+  const byLine = useMemo(() => new Map(rows.map((row) => [amountIn(row, "line"), row])), [rows]);
+  const last = useMemo(() => rows.reduce((last, row) => Math.max(last, amountIn(row, "line")), 0), [rows]);
+  const full = useMemo(() => fullOf(rows, measures), [rows, measures]);
+  const numbers = useMemo(
+    () => arrange({ rows, functions, length: code?.length, hotOnly, order }),
+    [rows, functions, code, arrangement],
+  );
+  // A sorted list is read from its top, wherever the marked line has gone.
+  const marked = useMemo(() => (line === undefined || order ? -1 : numbers.indexOf(line)), [numbers, line]);
+  const view = useWindow(numbers.length, LINE_HEIGHT, arrangement, Math.max(0, marked));
+
   const lineAt = (index: number): Line => {
-    const number = code ? index + 1 : numbers[index]!;
-    const row = timed.get(number);
+    const number = numbers[index]!;
+    const [row, path] = [byLine.get(number), sparks.get(number)];
+    const name = textIn(row, "function");
+    const sparkline = path && <Sparkline path={path} />;
     return {
+      gutters: <Cells row={row} table={lines} measures={measures} full={full} sparkline={sparkline} />,
       number: (
         <a href={placeLink(file, number)} tabIndex={-1}>
           {number}
         </a>
       ),
-      code:
-        code?.[index]!.map(({ text, classes }, i) =>
-          classes ? (
-            <span key={i} class={classes}>
-              {text}
-            </span>
-          ) : (
-            text
-          ),
-        ) ?? textIn(row, "function"),
-      figures: row && gutters.map((gutter) => costOf(row, gutter)),
-      tip: row && lines && (() => ({ heading: lineName(row), facts: factsOf(lines, row, FACTS) })),
+      code: code ? [coloured(code.line(number)), order && name && <small key="in">in {name}</small>] : name,
+      afterGap: code && !order && index > 0 && numbers[index - 1] !== number - 1,
     };
   };
-  const marked = line === undefined ? -1 : code ? line - 1 : numbers.indexOf(line);
-  const missing = code && [line ?? 0, numbers.at(-1) ?? 0].find((number) => number > code.length);
+  const missing = code && [line ?? 0, last].find((number) => number > code.length);
+  const all = code?.length ?? rows.length;
+  const remark = `${numbers.length === all ? "" : `${count(numbers.length)} of `}${plural(all, "line")}`;
   return (
     <>
+      {(measures.length > 0 || hotOnly) && <Controls kinds={kinds} remark={remark} />}
       <Listing
         label="Source"
         view={view}
         line={lineAt}
-        marked={marked >= 0 && marked < view.count ? marked : undefined}
-        gutters={gutters.map(({ heading }) => heading)}
+        marked={marked >= 0 ? marked : undefined}
+        head={measures.length > 0 && <Headings measures={measures} />}
       />
+      {numbers.length === 0 && (
+        <p class="footnote" role="status">
+          No line of this file {order ? `has anything under ${order.by.heading}` : "is hot"}.
+        </p>
+      )}
       {missing && (
         <p class="footnote" role="status">
           The file has no line {missing}, so it has changed since the trace was recorded.
         </p>
-      )}
-      {gutters.length > 0 && (
-        <div class="footnote">
-          <Legend
-            entries={partsIn(
-              rows,
-              gutters.flatMap(({ parts }) => parts),
-            )}
-          />
-        </div>
       )}
     </>
   );

@@ -1,19 +1,24 @@
-// A file that the trace names, with the time of each line, beside the run's files and hot lines.
+// A file of the run with the figures of each line, and the run's functions, files and hot lines.
 import { useMemo } from "preact/hooks";
 import { Bars } from "../charts/Bars";
 import { amountIn, greatest, numberIn, type Row, textIn } from "../data/rows";
-import type { Run } from "../data/source";
-import { sentence } from "../lib/format";
+import { isTraced, type Run } from "../data/source";
+import { count, sentence } from "../lib/format";
 import { useLoad } from "../lib/useLoad";
 import { param } from "../state/location";
 import { useRows } from "../table/useRows";
-import { Narrowing } from "../widgets/Narrowing";
+import { Narrowing, selectionInUrl } from "../widgets/Narrowing";
 import { Empty, Failure, Loading, Messages, Prose } from "../widgets/Status";
-import { fileName, lineName, PARTS, summedBy } from "./costs";
+import { busyTime, DEVICE, fileName, lineName, PARTS, summedBy, WORKING } from "./costs";
+import { FunctionList } from "./FunctionList";
+import { KINDS, measuresOf, withData } from "./measures";
 import { placeLink, SourceListing } from "./SourceListing";
+import { sparkPaths } from "./sparks";
 
 const MOST_FILES = 12;
 const HOT_LINES = 20;
+/** With more columns than this, the lists move below the text, to leave it room. */
+const FEW_COLUMNS = 3;
 
 interface JumpsProps {
   title: string;
@@ -26,26 +31,40 @@ interface JumpsProps {
 /** A file opens at its hottest line, which is the one that its sum keeps. */
 function Jumps({ title, rows, most, ...bars }: JumpsProps) {
   const href = (row: Row) => placeLink(textIn(row, "file"), amountIn(row, "line"));
+  const parts = rows.some(busyTime) ? [...DEVICE, ...WORKING] : PARTS;
+  const remarks = [
+    parts !== PARTS && rows.some((row) => row.wait_us) && "without waiting",
+    rows.length > most && `the first ${most} of ${count(rows.length)}`,
+  ];
   return (
     <section aria-label={title}>
       <h2>
-        {title}{" "}
-        {rows.length > most && (
-          <span class="remark">
-            the first {most} of {rows.length}
-          </span>
-        )}
+        {title} <span class="remark">{remarks.filter(Boolean).join(", ")}</span>
       </h2>
-      <Bars rows={rows.slice(0, most)} parts={PARTS} unit="us" href={href} {...bars} />
+      <Bars rows={rows.slice(0, most)} parts={parts} unit="us" href={href} {...bars} />
     </section>
   );
 }
 
+/** The curve of each line of the file that held memory. */
+function useSparks(run: Run, file: string): Map<number, string> {
+  const { data } = useRows(run, "line-memory", { settings: { file } });
+  const { from = 0, to = Infinity } = selectionInUrl();
+  return useMemo(() => {
+    // Where the rows are cut short, so is the curve of their last line.
+    const cut = data && data.rows.length < data.page.total ? data.rows.at(-1) : undefined;
+    const rows = data?.rows.filter((row) => row.file === file && !(cut?.file === file && cut.line === row.line)) ?? [];
+    return sparkPaths(rows, from, Math.min(to, run.report.duration_us ?? 0));
+  }, [data, file]);
+}
+
 export function SourcePage({ run }: { run: Run }) {
   const lines = useRows(run, "lines");
-  const { hot, files } = useMemo(() => {
+  const { data: functionTable } = useRows(run, "functions");
+  const functions = useMemo(() => functionTable?.rows.filter((row) => row.file) ?? [], [functionTable]);
+  const { hot, files, kinds } = useMemo(() => {
     const hot = summedBy(lines.data?.rows.filter((row) => row.file) ?? [], "source");
-    return { hot, files: summedBy(hot, "file") };
+    return { hot, files: summedBy(hot, "file"), kinds: withData(KINDS, hot) };
   }, [lines.data]);
   // By its share rather than its time, which a thread that only waits may have more of.
   const hottest = greatest(hot, (row) => amountIn(row, "time_fraction"));
@@ -53,7 +72,14 @@ export function SourcePage({ run }: { run: Run }) {
   const asked = /^[1-9]\d*$/.test(param("line")) ? Number(param("line")) : undefined;
   const line = param("file") ? asked : numberIn(hottest, "line");
   const rows = useMemo(() => hot.filter((row) => row.file === file), [hot, file]);
+  const own = useMemo(() => functions.filter((row) => row.file === file), [functions, file]);
+  const [sparks, sort] = [useSparks(run, file), param("sort")];
+  const measures = useMemo(() => measuresOf(hot, sort, sparks.size > 0), [hot, sort, sparks]);
   const source = useLoad(async (signal) => (file ? run.source.sourceFile(file, signal) : undefined), file);
+
+  // Those of a profile by itself tell what its figures mean.
+  const notes = new Set([...(isTraced(run.report) ? [] : run.report.notes), ...(lines.data?.page.notes ?? [])]);
+  const isWide = functions.length > 0 && measures.length > FEW_COLUMNS;
 
   const content = () => {
     if (source.error) return <Failure error={source.error} />;
@@ -66,11 +92,18 @@ export function SourcePage({ run }: { run: Run }) {
       <>
         {text === null && (
           <p class="no-text" role="status">
-            <b>The text is not at hand</b>, so these are the lines that have time, each with its function.{" "}
+            <b>The text is not at hand</b>, so these are the lines that have figures, each with its function.{" "}
             {reason && <Prose text={sentence(reason)} />}
           </p>
         )}
-        <SourceListing file={file} text={text} line={line} lines={lines.data} rows={rows} />
+        <SourceListing
+          file={file}
+          text={text}
+          line={line}
+          lines={lines.data}
+          functions={own}
+          {...{ rows, measures, kinds, sparks }}
+        />
       </>
     );
   };
@@ -81,15 +114,24 @@ export function SourcePage({ run }: { run: Run }) {
         {run.source.live && <Narrowing />}
       </div>
       <Messages kind="Warning" texts={lines.error ? [lines.error] : (lines.data?.page.warnings ?? [])} />
-      <Messages kind="Note" texts={lines.data?.page.notes ?? []} />
-      <div class="source" aria-busy={lines.loading}>
+      <Messages kind="Note" texts={[...notes]} />
+      <div class={isWide ? "source wide" : "source"} aria-busy={lines.loading}>
         <div class="stack">{content()}</div>
+        {functionTable && functions.length > 0 && <FunctionList table={functionTable} rows={functions} />}
         {hot.length > 0 && (
           <aside>
-            <Jumps title="Files" rows={files} most={MOST_FILES} label={fileName} marked={(row) => row.file === file} />
+            {(files.length > 1 || !isWide) && (
+              <Jumps
+                title="Files"
+                rows={files}
+                most={MOST_FILES}
+                label={fileName}
+                marked={(row) => row.file === file}
+              />
+            )}
             <Jumps
               title="Hot lines"
-              rows={hot}
+              rows={hot.some(busyTime) ? hot.filter(busyTime) : hot}
               most={HOT_LINES}
               label={lineName}
               marked={(row) => row.file === file && row.line === line}

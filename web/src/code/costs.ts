@@ -1,44 +1,52 @@
-// The rows of `lines`, as the source view and the charts of lines show them.
-import { COLOUR, type Part, part, totalOf } from "../charts/parts";
-import { groupBy, type Row, sumOf, textIn } from "../data/rows";
+// The rows of `lines` and `functions`, as the source view and the charts of lines show them.
+import { COLOUR, type Part, part, rest, totalOf } from "../charts/parts";
+import { amountIn, groupBy, type Row, sumOf, textIn } from "../data/rows";
 
 export const DEVICE = [part("device_us", "Device", COLOUR.blue)];
-export const HOST = [
+export const WORKING = [
   part("python_us", "Python", COLOUR.orange),
   part("native_us", "Native", COLOUR.green),
-  part("wait_us", "Waiting", COLOUR.grey),
+  part("system_us", "System", COLOUR.pink),
 ];
+export const GIL = part("gil_us", "GIL", COLOUR.violet);
+export const WAITING = rest("wait_us", ["gil_us"], "Waiting");
+export const HOST = [...WORKING, GIL, WAITING];
 export const PARTS = [...DEVICE, ...HOST];
+export const ALLOCATED = [
+  part("python_alloc_bytes", "By Python", COLOUR.orange),
+  rest("alloc_bytes", ["python_alloc_bytes"], "By native code", COLOUR.green),
+];
 
-const SUMMED = ["device_us", "python_us", "native_us", "wait_us", "time_fraction"];
+const NAMES = ["line", "rank", "pid", "tid"];
 
-/** One row for each value of `column`, with the sums of its times, the longest first. Unknown stays unknown. */
-export function summedBy(rows: Row[], column: string): Row[] {
-  const summed = [...groupBy(rows, (row) => textIn(row, column)).values()].map((group) => {
-    const known = SUMMED.filter((name) => group.some((row) => typeof row[name] === "number"));
-    return { ...group[0], ...Object.fromEntries(known.map((name) => [name, sumOf(group, name)])) };
-  });
-  return summed.sort((a, b) => totalOf(b, PARTS) - totalOf(a, PARTS));
+/** Levels, of which a group has the greatest. Other numbers add up. */
+const isLevel = (column: string) => column.includes("peak") || column === "gpu_fraction";
+
+function merged(group: Row[]): Row {
+  if (group.length === 1) return group[0]!;
+  const columns = Object.keys(group[0]!).filter((column) => !NAMES.includes(column));
+  const known = columns.filter((column) => group.some((row) => typeof row[column] === "number"));
+  const most = (column: string) => group.reduce((most, row) => Math.max(most, amountIn(row, column)), 0);
+  const figures = known.map((column) => [column, isLevel(column) ? most(column) : sumOf(group, column)] as const);
+  return { ...group[0], ...Object.fromEntries(figures), ...(group.some((row) => row.leak) && { leak: true }) };
 }
+
+/** What a line costs. Waiting does not count, or the idle threads of a pool would lead every list. */
+export const busyTime = (row: Row) => totalOf(row, DEVICE) + totalOf(row, WORKING);
+
+export function busiestFirst(rows: Row[]): Row[] {
+  const timed = rows.map((row) => ({ row, busy: busyTime(row), all: totalOf(row, HOST) }));
+  return timed.sort((a, b) => b.busy - a.busy || b.all - a.all).map(({ row }) => row);
+}
+
+/** One row for each value of `column`, with the sums of its figures, the busiest first. Unknown stays unknown. */
+export const summedBy = (rows: Row[], column: string): Row[] =>
+  busiestFirst([...groupBy(rows, (row) => textIn(row, column)).values()].map(merged));
 
 export const fileName = (row: Row) => textIn(row, "file").replace(/^.*[/\\]/, "");
 export const lineName = (row: Row) =>
-  row.file ? `${fileName(row)}:${textIn(row, "line")} ${textIn(row, "function")}`.trim() : "(no line)";
+  row.file
+    ? `${fileName(row)}:${textIn(row, "line")} ${textIn(row, "function")}`.trim()
+    : textIn(row, "function") || "(no line)";
 
-export interface Gutter {
-  heading: string;
-  parts: Part[];
-  /** The time that fills it. */
-  most: number;
-}
-
-/** The gutters in which any of the rows has time. */
-export function guttersOf(rows: Row[]): Gutter[] {
-  return Object.entries({ Device: DEVICE, Host: HOST })
-    .map(([heading, parts]) => ({
-      heading,
-      parts,
-      most: rows.reduce((most, row) => Math.max(most, totalOf(row, parts)), 0),
-    }))
-    .filter(({ most }) => most > 0);
-}
+export const sumOfParts = (rows: Row[], parts: Part[]) => rows.reduce((sum, row) => sum + totalOf(row, parts), 0);

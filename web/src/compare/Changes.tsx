@@ -50,7 +50,11 @@ export function Changes({ diff }: { diff: Diff }) {
     />
   );
   return (
-    <Card title={`Changes in one ${kind ? `${kind} ` : ""}step`} size="full" aside={choice}>
+    <Card
+      title={diff.whole_runs ? "Changes" : `Changes in one ${kind ? `${kind} ` : ""}step`}
+      size="full"
+      aside={choice}
+    >
       {changes.length === 0 ? (
         <p class="muted">Nothing differs.</p>
       ) : (

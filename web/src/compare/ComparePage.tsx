@@ -24,11 +24,11 @@ function Comparison({ run, query }: { run: Run; query: DiffQuery }) {
     <div class={loading ? "cards stale" : "cards"} aria-busy={loading}>
       <Messages kind="Warning" texts={data.warnings} card />
       {data.kinds.map((comparison) => (
-        <Verdict key={comparison.kind} comparison={comparison} />
+        <Verdict key={comparison.kind} comparison={comparison} wholeRuns={data.whole_runs} />
       ))}
       <Messages kind="Note" texts={data.notes} card />
       <Changes diff={data} />
-      <DiffFlame run={run} query={query} />
+      <DiffFlame run={run} query={query} wholeRuns={data.whole_runs} />
     </div>
   );
 }

@@ -4,7 +4,7 @@ import { Card, Legend } from "../charts/Card";
 import type { DiffQuery, Run } from "../data/source";
 import type { DiffNode } from "../data/types";
 import { FlameGraph } from "../flame/FlameGraph";
-import { PlaceChoice, placeInUrl } from "../flame/FlameView";
+import { WeightChoice, weightInUrl } from "../flame/FlameView";
 import { duration, percent, signed } from "../lib/format";
 import { useLoad } from "../lib/useLoad";
 import { param, push } from "../state/location";
@@ -22,20 +22,20 @@ const SCALE = Object.entries({ Gone: [1, 0], Half: [2, 1], "The same": [1, 1], T
   ([label, [base_us = 0, new_us = 0]]) => ({ label, colour: colour({ base_us, new_us }) }),
 );
 
-function describe({ base_us: base, new_us: now }: DiffNode): string {
-  if (!base || !now) return `${duration(base || now)} a step, only in the ${base ? "base" : "new run"}`;
-  return `${duration(base)} → ${duration(now)} a step: ${signed(now - base, duration)}, ${signed(now / base - 1, percent)}`;
+function describe({ base_us: base, new_us: now }: DiffNode, each: string): string {
+  if (!base || !now) return `${duration(base || now)}${each}, only in the ${base ? "base" : "new run"}`;
+  return `${duration(base)} → ${duration(now)}${each}: ${signed(now - base, duration)}, ${signed(now / base - 1, percent)}`;
 }
 
-export function DiffFlame({ run, query }: { run: Run; query: DiffQuery }) {
-  const by = placeInUrl(run);
+export function DiffFlame({ run, query, wholeRuns }: { run: Run; query: DiffQuery; wholeRuns: boolean }) {
+  const by = weightInUrl(run, true);
   const width = param("width") === "base" ? "base" : "new";
   const { data, error, loading } = useLoad((signal) => run.source.diffFlame({ ...query, by }, signal), [query, by]);
   const nodes = useMemo(() => data?.map((node) => ({ ...node, total_us: node[`${width}_us`] })), [data, width]);
   const controls = (
     <div class="option">
       <SearchField label="Highlight frames" name="find" main />
-      <PlaceChoice run={run} />
+      <WeightChoice run={run} compared />
       <Choice
         label="Width"
         options={{ base: "Widths of the base", new: "Widths of the new" }}
@@ -51,7 +51,7 @@ export function DiffFlame({ run, query }: { run: Run; query: DiffQuery }) {
       {!error && !nodes && <Loading />}
       {nodes &&
         (nodes[0]?.total_us ? (
-          <FlameGraph nodes={nodes} colour={colour} describe={describe} />
+          <FlameGraph nodes={nodes} colour={colour} describe={(node) => describe(node, wholeRuns ? "" : " a step")} />
         ) : (
           <Empty title={`The ${width === "base" ? "base" : "new run"} has no ${by} time`} />
         ))}

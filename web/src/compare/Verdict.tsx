@@ -35,7 +35,7 @@ function Dots({ side: { label, colour, steps, mean }, top, area }: { side: Side;
   );
 }
 
-export function Verdict({ comparison }: { comparison: Comparison }) {
+export function Verdict({ comparison, wholeRuns }: { comparison: Comparison; wholeRuns: boolean }) {
   const { kind, verdict, enough_steps: judged, change_fraction: change } = comparison;
   const sides: Side[] = [
     { label: "Base", colour: COLOUR.slate, steps: comparison.base_steps_us, mean: comparison.base_mean_us },
@@ -50,23 +50,30 @@ export function Verdict({ comparison }: { comparison: Comparison }) {
     <div class="cards pair">
       <Card title={kind ? `Verdict on ${kind} steps` : "Verdict"}>
         <p class={`verdict ${judged ? verdict : ""}`}>
-          <strong>{judged ? VERDICTS[verdict] : "Too few steps to judge"}</strong> {signed(change, percent)}
+          <strong>{judged ? VERDICTS[verdict] : wholeRuns ? "One run of each" : "Too few steps to judge"}</strong>{" "}
+          {signed(change, percent)}
         </p>
         <div class="sides">
           {sides.map(({ label, steps, mean }) => (
             <p key={label}>
               <span class="muted">{label}</span>
               <strong>{duration(mean)}</strong>
-              <span class="muted">mean of {plural(steps.length, noun)}</span>
+              <span class="muted">{wholeRuns ? "the whole run" : `mean of ${plural(steps.length, noun)}`}</span>
             </p>
           ))}
         </div>
       </Card>
-      <Card title={`The time of each ${noun}`} size="wide" aside={<span class="remark">The line is the mean</span>}>
-        <Plot x={{ domain: [Math.max(0, least - room), most + room], unit: "us" }} y={{ domain: [0, 1] }} height={130}>
-          {(area) => sides.map((side, i) => <Dots key={side.label} side={side} top={0.04 + i / 2} area={area} />)}
-        </Plot>
-      </Card>
+      {!wholeRuns && (
+        <Card title={`The time of each ${noun}`} size="wide" aside={<span class="remark">The line is the mean</span>}>
+          <Plot
+            x={{ domain: [Math.max(0, least - room), most + room], unit: "us" }}
+            y={{ domain: [0, 1] }}
+            height={130}
+          >
+            {(area) => sides.map((side, i) => <Dots key={side.label} side={side} top={0.04 + i / 2} area={area} />)}
+          </Plot>
+        </Card>
+      )}
     </div>
   );
 }

@@ -1,5 +1,6 @@
 // What the pages need of their data, whether it comes from a server or from within an exported page.
 import type {
+  BytesNode,
   CriticalPath,
   Diff,
   DiffNode,
@@ -24,6 +25,10 @@ export interface Selection {
 
 export const isNarrowed = ({ ranks, steps, from, to }: Selection) =>
   !!ranks || !!steps || from !== undefined || to !== undefined;
+
+/** Whether the run has a framework's trace, rather than only a profile of its Python code. */
+export const isTraced = ({ profile, top }: Report) =>
+  !profile || Object.entries(top).some(([table, rows]) => table !== "lines" && rows.total_rows > 0);
 
 export interface TableQuery extends Selection {
   filter?: string;
@@ -74,7 +79,7 @@ export interface RunSource {
   /** A URL that downloads the rows. */
   csvUrl(name: string, query: TableQuery): string;
   sourceFile(file: string, signal?: AbortSignal): Promise<SourceFile>;
-  flame(query: FlameQuery, signal?: AbortSignal): Promise<FlameNode[]>;
+  flame(query: FlameQuery, signal?: AbortSignal): Promise<(FlameNode | BytesNode)[]>;
   tracks(): Promise<TrackList>;
   timeline(query: TimelineQuery): Promise<TimelineReply>;
   event(query: EventQuery, signal?: AbortSignal): Promise<EventDetails | null>;

@@ -43,6 +43,8 @@ export interface Finding {
   file: string | null;
   line: number | null;
   function: string | null;
+  /** The text of its line. */
+  code: string | null;
   call: string | null;
   rank: number | null;
   step: number | null;
@@ -50,6 +52,26 @@ export interface Finding {
   advice: string;
   start_us: number | null;
   end_us: number | null;
+}
+
+/** What a sampling profiler saw, and what that cost. */
+export interface Profile {
+  name: string;
+  command: string[];
+  processes: number;
+  threads: number;
+  /** Times by the columns of `lines`. */
+  main_thread: Record<string, number | null>;
+  others: Record<string, number | null>;
+  peak_resident_bytes: number | null;
+  peak_live_bytes: number | null;
+  samples: number | null;
+  torn: number | null;
+  recorder_cpu_us: number | null;
+  recorder_peak_bytes: number | null;
+  /** Minus the signal, if one killed the job. */
+  status: number | null;
+  finished: boolean;
 }
 
 export interface Report {
@@ -65,6 +87,7 @@ export interface Report {
   steps: (StepTimes & { kinds: StepTimes[] }) | null;
   findings: Finding[];
   breakdown: Breakdown | null;
+  profile: Profile | null;
   top: Record<string, { total_rows: number }>;
   warnings: string[];
   notes: string[];
@@ -137,6 +160,11 @@ export interface FlameNode {
   total_us: number;
   self_us: number;
   hue: number;
+}
+
+export interface BytesNode extends Omit<FlameNode, "total_us" | "self_us"> {
+  total_bytes: number;
+  self_bytes: number;
 }
 
 export interface Track {
@@ -246,6 +274,8 @@ export interface Comparison {
 export interface Diff {
   /** The first takes most time, and the lists of changes are of it. */
   kinds: Comparison[];
+  /** Whether each run, for lack of steps, stands as one step. */
+  whole_runs: boolean;
   changes: Change[];
   modules: Change[];
   ops: Change[];

@@ -21,6 +21,10 @@ const RULES = new Map<string, [heading: string, page?: string, caption?: string]
   ["fp32", ["Matmuls in fp32", "kernel-stats", "Kernels"]],
   ["layout", ["Layout copies"]],
   ["gc", ["Garbage collection"]],
+  ["hot-line", ["A hot line", "functions", "Functions"]],
+  ["leak", ["A leak", "footprint", "Footprint"]],
+  ["copying", ["Copying", "footprint", "Copies by line"]],
+  ["gil", ["Contention for the GIL", "threads", "Threads"]],
 ]);
 
 function Place({ finding: { file, line, function: name, call, rank, step } }: { finding: Finding }) {
@@ -50,18 +54,30 @@ function FindingCard({ finding }: { finding: Finding }) {
   const [heading, page, caption] = RULES.get(kind) ?? [capital(kind)];
   return (
     <article class="card finding" aria-label={heading}>
-      <div class="cost" title="The share of the wall time that fixing it could win">
-        <strong>{(100 * cost).toFixed(0)}%</strong>
-        <span class="meter">
-          <i style={{ width: `${100 * cost}%` }} />
-        </span>
-        <span class="muted">{heading}</span>
-      </div>
+      {kind === "leak" ? (
+        <div class="cost">
+          <strong>Leak</strong>
+          <span class="muted">Costs memory, not time</span>
+        </div>
+      ) : (
+        <div class="cost" title="The share of the wall time that fixing it could win">
+          <strong>{(100 * cost).toFixed(0)}%</strong>
+          <span class="meter">
+            <i style={{ width: `${100 * cost}%` }} />
+          </span>
+          <span class="muted">{heading}</span>
+        </div>
+      )}
       <div>
         <h2>
           <Prose text={finding.message} />
         </h2>
         <Place finding={finding} />
+        {finding.code && (
+          <code class="clipped" title={finding.code}>
+            {finding.code}
+          </code>
+        )}
         <ul aria-label="Evidence">
           {finding.evidence.map((text) => (
             <li key={text}>

@@ -1,7 +1,8 @@
 // A flame graph with its controls, for the page of its own and for a range of the timeline.
 import type { ComponentChildren } from "preact";
-import type { Run, Selection } from "../data/source";
-import { duration, percent } from "../lib/format";
+import { isTraced, type Run, type Selection } from "../data/source";
+import type { BytesNode, FlameNode } from "../data/types";
+import { bytes, duration, percent } from "../lib/format";
 import { useLoad } from "../lib/useLoad";
 import { param, push } from "../state/location";
 import { Choice } from "../widgets/Choice";
@@ -9,24 +10,49 @@ import { SearchField } from "../widgets/SearchField";
 import { Empty, Failure, Loading } from "../widgets/Status";
 import { FlameGraph } from "./FlameGraph";
 
-const ADVICE = {
+const TRACED = { host: "Host time", device: "Device time" };
+/** What the stacks of a sampling profiler can be weighted by. */
+const SAMPLED = { wall: "Python: wall time", cpu: "CPU time", memory: "Allocated bytes" };
+const NOUNS = { host: "host time", device: "device time", wall: "wall time", cpu: "CPU time", memory: "allocation" };
+const ADVICE: Record<string, string> = {
   device: "Record the GPU or TPU as well, as with `ProfilerActivity.CUDA` in PyTorch, or look at host time",
   host: "Record the CPU as well, as with `ProfilerActivity.CPU` in PyTorch, or look at device time",
+  memory: "Record with `steplens record --memory`",
 };
 
-export const placeInUrl = (run: Run) =>
-  (param("by") || (run.report.devices ? "device" : "host")) === "device" ? "device" : "host";
+type Weight = keyof typeof NOUNS;
 
-export function PlaceChoice({ run }: { run: Run }) {
+/** The weights that the run may have. A comparison has only times that any run can have. */
+function weightsOf({ report }: Run, compared: boolean): Partial<Record<Weight, string>> {
+  const { profile } = report;
+  if (compared || !profile) return TRACED;
+  const { wall, cpu, memory } = SAMPLED;
+  return {
+    ...(isTraced(report) ? { ...TRACED, wall } : { wall: "Wall time" }),
+    ...(profile.threads > 0 && { cpu }),
+    ...(profile.peak_live_bytes !== null && { memory }),
+  };
+}
+
+export function weightInUrl(run: Run, compared = false): Weight {
+  const weights = Object.keys(weightsOf(run, compared)) as Weight[];
+  return weights.find((weight) => weight === param("by")) ?? (run.report.devices ? "device" : weights[0]!);
+}
+
+export function WeightChoice({ run, compared = false }: { run: Run; compared?: boolean }) {
   return (
     <Choice
       label="Time"
-      options={{ host: "Host time", device: "Device time" }}
-      value={placeInUrl(run)}
+      options={weightsOf(run, compared)}
+      value={weightInUrl(run, compared)}
       onChange={(by) => push({ by, focus: "" })}
     />
   );
 }
+
+/** The graph lays out bytes as it does time. */
+const sized = (node: FlameNode | BytesNode): FlameNode =>
+  "total_us" in node ? node : { ...node, total_us: node.total_bytes, self_us: node.self_bytes };
 
 interface Props {
   run: Run;
@@ -37,15 +63,19 @@ interface Props {
 }
 
 export function FlameView({ run, selection, main, children }: Props) {
-  const by = placeInUrl(run);
+  const by = weightInUrl(run);
   const direction = param("direction") === "bottom-up" ? "bottom-up" : "top-down";
   const query = { ...selection, by, direction };
-  const { data: nodes, error, loading } = useLoad((signal) => run.source.flame(query, signal), query);
+  const { data, error, loading } = useLoad(
+    async (signal) => ({ by, nodes: (await run.source.flame(query, signal)).map(sized) }),
+    query,
+  );
+  const [nodes, amount] = [data?.nodes, data?.by === "memory" ? bytes : duration];
   const narrowed = Object.values(selection).some((value) => value !== undefined && value !== "");
   return (
     <div class="stack">
       <div class="toolbar">
-        <PlaceChoice run={run} />
+        <WeightChoice run={run} />
         <Choice
           label="Direction"
           options={{ "top-down": "Top-down", "bottom-up": "Bottom-up" }}
@@ -60,16 +90,16 @@ export function FlameView({ run, selection, main, children }: Props) {
         {!error && !nodes && <Loading />}
         {nodes?.length === 0 &&
           (narrowed ? (
-            <Empty title={`No ${by} time in this selection`} />
+            <Empty title={`No ${NOUNS[by]} in this selection`} />
           ) : (
-            <Empty title={`No ${by} time was recorded`} advice={ADVICE[by]} />
+            <Empty title={`No ${NOUNS[by]} was recorded`} advice={ADVICE[by]} />
           ))}
         {!!nodes?.length && (
           <FlameGraph
             nodes={nodes}
             colour={({ depth, hue }) => `var(--hue-${depth ? hue : 10})`}
             describe={({ total_us: total, self_us: self }) =>
-              `${duration(total)}, ${percent(total / nodes[0]!.total_us)} of all; self ${duration(self)}`
+              `${amount(total)}, ${percent(total / nodes[0]!.total_us)} of all; self ${amount(self)}`
             }
           />
         )}

@@ -3,8 +3,11 @@ import { useResize } from "./useResize";
 
 const SPARE_ROWS = 10;
 
-/** Which of `count` rows of one height are in sight in a scroller. It goes to the top when `content` changes. */
-export function useWindow(count: number, rowHeight: number, content: unknown) {
+/**
+ * Which of `count` rows of one height are in sight in a scroller. When `content` changes it goes to the row `anchor`,
+ * else to the top.
+ */
+export function useWindow(count: number, rowHeight: number, content: unknown, anchor = 0) {
   const ref = useRef<HTMLDivElement>(null);
   const [height, setHeight] = useState(0);
   const [topRow, setTopRow] = useState(0);
@@ -13,11 +16,12 @@ export function useWindow(count: number, rowHeight: number, content: unknown) {
     ref.current!.scrollTop = top;
     onScroll();
   };
+  const centre = (row: number) => scrollTo((row + 0.5) * rowHeight - ref.current!.clientHeight / 2);
   useResize(ref, (_, inner) => setHeight(inner));
   // Not at first, when a child may already have scrolled to its row.
   const shown = useRef(content);
   useLayoutEffect(() => {
-    if (shown.current !== content) scrollTo(0);
+    if (shown.current !== content) centre(anchor);
     shown.current = content;
   }, [content]);
 
@@ -33,7 +37,7 @@ export function useWindow(count: number, rowHeight: number, content: unknown) {
     scroller: { ref, onScroll, tabIndex: 0 },
     /** The style of the element in it that holds the rows. */
     extent: { height: count * rowHeight, paddingTop: start * rowHeight },
-    centre: (row: number) => scrollTo((row + 0.5) * rowHeight - ref.current!.clientHeight / 2),
+    centre,
   };
 }
 

@@ -1,9 +1,10 @@
 // The first page: what is worth fixing, what ran, and where its time went.
 import { Figure } from "../charts/Figures";
-import type { Run } from "../data/source";
+import { isTraced, type Run } from "../data/source";
 import type { Report, StepTimes } from "../data/types";
 import { Findings } from "../findings/Findings";
 import { count, duration, plural } from "../lib/format";
+import { ProfileCards, ProfileFigures } from "../recording/ProfileOverview";
 import { link } from "../state/location";
 import { useRows } from "../table/useRows";
 import { StepCharts } from "../tools/steps";
@@ -62,24 +63,41 @@ export function Overview({ run }: { run: Run }) {
   const warnings = new Set([...report.warnings, ...(error ? [error] : (figures?.page.warnings ?? []))]);
   const notes = new Set([...report.notes, ...(figures?.page.notes ?? [])]);
   const started = report.start_epoch_ns && new Date(Number(report.start_epoch_ns) / 1e6);
-  const tops = run.tables.filter(({ name }) => report.top[name]?.total_rows);
+  const { profile } = report;
+  const command = profile?.command.join(" ");
+  // The profile has its own card of lines.
+  const tops = run.tables.filter(({ name }) => report.top[name]?.total_rows && !(profile && name === "lines"));
   // Kernels and ops say more than the list of devices.
   tops.sort((a, b) => Number(a.name === "devices") - Number(b.name === "devices"));
   return (
     <div class="overview">
       <header>
         <h1>{report.run}</h1>
+        {command && (
+          <span class="command clipped" title={command}>
+            <code>{command}</code>
+          </span>
+        )}
         {started && <span class="muted">{started.toISOString().slice(0, 19).replace("T", " ")} UTC</span>}
       </header>
       <Messages kind="Warning" texts={[...warnings]} card />
       <Findings findings={report.findings} />
-      <Figures report={report} />
+      {profile && !isTraced(report) ? (
+        <ProfileFigures run={run} profile={profile}>
+          {!!report.steps?.count && <StepFigure steps={report.steps} />}
+        </ProfileFigures>
+      ) : (
+        <Figures report={report} />
+      )}
       <div class="cards">
         {!!report.breakdown?.wall_us && <BreakdownCard breakdown={report.breakdown} />}
         {!!report.steps?.count && <StepCharts run={run} />}
       </div>
+      {profile && isTraced(report) && <h2>Sampled Python code</h2>}
+      {profile && isTraced(report) && <ProfileFigures run={run} profile={profile} />}
+      {profile && <ProfileCards run={run} profile={profile} />}
       <Messages kind="Note" texts={[...notes]} card />
-      <RunCards run={run} figures={figures} />
+      {isTraced(report) && <RunCards run={run} figures={figures} />}
       {tops.map((table) => (
         <TopRows key={table.name} source={run.source} table={table} />
       ))}

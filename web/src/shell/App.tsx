@@ -46,7 +46,7 @@ export function App({ source }: { source: Source }) {
 function NoRun({ list, name }: { list: RunList; name: string }) {
   if (list.searching !== null) return <Loading label="Looking for traces…" progress={list.searching} />;
   if (name && list.runs.length) return <Empty title={`There is no run ${name}`} advice="Choose another above" />;
-  const advice = `Record one with torch.profiler, jax.profiler or tf.profiler under ${list.paths.join(", ")}, and it will appear here`;
+  const advice = `Record one with \`steplens record\`, torch.profiler, jax.profiler or tf.profiler under ${list.paths.join(", ")}, and it will appear here`;
   return <Empty title="No traces yet" advice={advice} />;
 }
 

@@ -5,7 +5,9 @@ import { around, formatSpan } from "../timeline/span";
 import { link, type Params } from "./location";
 
 /** Tables whose names are not those of events. */
-const NOT_EVENTS = ["environment", "counters", "metrics"];
+const NOT_EVENTS = ["environment", "counters", "metrics", "recording"];
+/** Tables whose `file` and `line` are a place in the source. */
+const BY_LINE = ["lines", "functions", "line-memory"];
 
 /** The timeline with a stretch selected, in the times that its rank recorded. */
 export function stretchOnTimeline(start: number, length: number, rank?: number): Params {
@@ -82,7 +84,10 @@ export function cellLink(table: TableInfo, row: Row, column: string, live: boole
       return sourceLink(text);
     case "file":
     case "line":
-      return table.name === "lines" ? sourceLink(textIn(row, "source")) : undefined;
+    case "function":
+      return BY_LINE.includes(table.name) && row.file
+        ? lineLink(textIn(row, "file"), numberIn(row, "line"))
+        : undefined;
     case "start_us":
     case "time_us":
     case "peak_at_us":

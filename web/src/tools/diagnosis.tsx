@@ -5,7 +5,8 @@ import { amountIn, numberIn, type Row, textIn } from "../data/rows";
 import type { Run } from "../data/source";
 import type { Finding } from "../data/types";
 import { Findings } from "../findings/Findings";
-import { parsePlace, sourceLink } from "../state/links";
+import { AllocationCard, placeOf } from "../recording/cards";
+import { parsePlace } from "../state/links";
 import { useRows } from "../table/useRows";
 
 function findingOf(row: Row): Finding {
@@ -17,6 +18,7 @@ function findingOf(row: Row): Finding {
     file: place.file || null,
     line: place.line ?? null,
     function: textIn(row, "function"),
+    code: textIn(row, "code"),
     call: textIn(row, "call"),
     rank: numberIn(row, "rank") ?? null,
     step: numberIn(row, "step") ?? null,
@@ -34,12 +36,12 @@ export function FindingCharts({ run }: { run: Run }) {
 }
 
 export function LineCharts({ run }: { run: Run }) {
-  const href = (row: Row) => (row.source ? sourceLink(textIn(row, "source")) : undefined);
-  const lines = { run, table: "lines", label: lineName, href };
+  const lines = { run, table: "lines", label: lineName, href: placeOf };
   return (
     <>
       <TopCard title="Device time by line" parts={DEVICE} {...lines} />
       <TopCard title="Host time by line" parts={HOST} {...lines} />
+      {run.report.profile && <AllocationCard run={run} />}
     </>
   );
 }

@@ -5,6 +5,7 @@ import type { Run } from "../data/source";
 import type { TableInfo } from "../data/types";
 import { GraphViewer } from "../graph/GraphViewer";
 import { title } from "../lib/format";
+import { FunctionCharts, PythonMemoryCharts, ThreadCharts } from "../recording/cards";
 import type { BodyProps } from "../table/usePages";
 import { CriticalPathCharts } from "./criticalPath";
 import { FindingCharts, LineCharts } from "./diagnosis";
@@ -60,6 +61,14 @@ const TOOLS: Tool[] = [
     tabs: under(RankCharts, { collectives: "Collectives", "rank-waits": "Waits" }),
   },
   { group: "Diagnosis", caption: "Critical path", tabs: under(CriticalPathCharts, { "critical-path": "Segments" }) },
+  { group: "Python", caption: "Functions", tabs: under(FunctionCharts, { functions: "Functions" }) },
+  { group: "Python", caption: "Threads", tabs: under(ThreadCharts, { threads: "Threads" }) },
+  {
+    group: "Python",
+    caption: "Footprint",
+    tabs: under(PythonMemoryCharts, { footprint: "By process", "line-memory": "By line" }),
+  },
+  { group: "Python", caption: "Recording", tabs: [tab("recording")] },
   { group: "Compute", caption: "Op profile", tabs: under(OpProfileCharts, { "op-profile": "Tree" }) },
   { group: "Compute", caption: "HLO ops", tabs: under(HloOpCharts, { "hlo-ops": "Instructions" }) },
   {

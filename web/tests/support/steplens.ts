@@ -22,6 +22,11 @@ export function serve(...args: string[]): Promise<Server> {
   });
 }
 
+/** Records a script with its memory, with the `python3` on PATH. */
+export function record(script: string, output: string) {
+  execFileSync(BINARY, ["record", "--memory", "-o", output, "--", "python3", script], { stdio: "pipe" });
+}
+
 export function exportPage(path: string, output: string) {
   execFileSync(BINARY, ["convert", path, "--to", "html", "-o", output], { cwd: ROOT, stdio: "pipe" });
 }

@@ -2,7 +2,7 @@
 import { mkdirSync, renameSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 
-const START = 1_000_000;
+export const START = 1_000_000;
 export const STEP_US = 1000;
 export const STEPS = 4;
 

@@ -9,6 +9,7 @@ export interface Snapshot {
   tables: { tables: TableInfo[] };
   tracks: TrackList;
   pages: Record<string, TablePage>;
+  sources: Record<string, string>;
   flames: Record<string, { nodes: FlameNode[] }>;
   timeline: TimelineReply;
 }
@@ -62,11 +63,11 @@ function openSnapshot(snapshot: Snapshot): RunSource {
       return (download = URL.createObjectURL(new Blob([csv], { type: "text/csv" })));
     },
     sourceFile: (file) =>
-      later(() => ({
-        file,
-        text: null,
-        reason: "an exported page holds no source; `steplens view --source DIR` shows it",
-      })),
+      later(() =>
+        Object.hasOwn(snapshot.sources, file)
+          ? { file, text: snapshot.sources[file]!, reason: null }
+          : { file, text: null, reason: "this exported page does not hold it; `steplens view --source DIR` shows it" },
+      ),
     flame: (query) =>
       later(() => {
         refuseTimes(query);

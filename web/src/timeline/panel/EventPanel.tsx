@@ -1,6 +1,7 @@
 import { Fragment } from "preact";
 import type { EventDetails } from "../../data/types";
 import { count, duration, moment } from "../../lib/format";
+import { sourceLink } from "../../state/links";
 import { Prose } from "../../widgets/Status";
 import { goTo } from "../actions";
 import type { Timeline } from "../model";
@@ -8,7 +9,15 @@ import { Panel } from "./Panel";
 
 const EXPORT_NOTE = "An exported page holds no arguments or links. `steplens view` has them.";
 
-function Fields({ heading, fields, absent }: { heading: string; fields: Record<string, unknown>; absent?: string }) {
+interface FieldsProps {
+  heading: string;
+  fields: Record<string, unknown>;
+  absent?: string;
+  /** The field that holds a place in the source. */
+  link?: string;
+}
+
+function Fields({ heading, fields, absent, link }: FieldsProps) {
   const entries = Object.entries(fields).filter(([, value]) => value !== undefined);
   return (
     <section>
@@ -22,7 +31,15 @@ function Fields({ heading, fields, absent }: { heading: string; fields: Record<s
         {entries.map(([name, value]) => (
           <Fragment key={name}>
             <dt>{name}</dt>
-            <dd>{typeof value === "string" ? value : JSON.stringify(value)}</dd>
+            <dd>
+              {name === link && typeof value === "string" ? (
+                <a href={sourceLink(value)}>{value}</a>
+              ) : typeof value === "string" ? (
+                value
+              ) : (
+                JSON.stringify(value)
+              )}
+            </dd>
           </Fragment>
         ))}
       </dl>
@@ -64,7 +81,7 @@ export function EventPanel({ timeline, event }: { timeline: Timeline; event: Eve
   return (
     <Panel timeline={timeline} label="Selected event" heading={heading}>
       <div class="details" tabIndex={0}>
-        <Fields heading="Event" fields={facts} />
+        <Fields heading="Event" fields={facts} link="source" />
         <Fields heading="Arguments" fields={event.args} absent={timeline.source.live ? undefined : EXPORT_NOTE} />
         {event.links.length > 0 && <Links timeline={timeline} event={event} />}
       </div>

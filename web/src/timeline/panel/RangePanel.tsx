@@ -8,7 +8,7 @@ import type { Timeline } from "../model";
 import { lengthOf, shifted, type Span } from "../span";
 import { Panel } from "./Panel";
 
-const TABLES = ["kernels", "hlo-ops", "ops"];
+const TABLES = ["kernels", "hlo-ops", "ops", "lines"];
 
 export function RangePanel({ run, timeline, range }: { run: Run; timeline: Timeline; range: Span }) {
   const { ranks, top } = run.report;
