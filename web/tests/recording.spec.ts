@@ -2,7 +2,7 @@ import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import type { Page } from "@playwright/test";
 import { bars, button, card, expect, figure, goToPage, shares, test, urlParam } from "./support/fixtures";
-import { EPOCH, LONG_LINES, PID, writeLongRecording, writeRecording } from "./support/recordings";
+import { EPOCH, LONG_LINES, PID, writeLongRecording, writeRecording, writeUnfinished } from "./support/recordings";
 import { exportPage } from "./support/steplens";
 import { launch, names, START, times, writeTrace } from "./support/traces";
 
@@ -222,4 +222,15 @@ test("a sampled frame on the timeline leads to its line", async ({ page, view, f
   await button(page, "Next match").click();
   await card(page, "Selected event").getByRole("link", { name: "/job/train.py:14" }).click();
   await expect(line(page, 14)).toHaveAttribute("aria-current", "location");
+});
+
+test("a growing recording stays as it is until it is refreshed", async ({ page, view, folder }) => {
+  writeUnfinished(folder, 2);
+  await view(folder);
+  await expect(figure(page, "Profiled")).toHaveText("2.00 s");
+  writeUnfinished(folder, 5);
+  await button(page, "Refresh").waitFor();
+  await expect(figure(page, "Profiled")).toHaveText("2.00 s");
+  await button(page, "Refresh").click();
+  await expect(figure(page, "Profiled")).toHaveText("5.00 s");
 });

@@ -41,6 +41,9 @@ pub fn tracks(timeline: &Timeline) -> Json {
         if let Some((least, greatest)) = track.bounds {
             (info["min"], info["max"]) = (least.into(), greatest.into());
         }
+        if track.is_sampled {
+            info["sampled"] = true.into();
+        }
         info
     };
     let groups = timeline.groups.iter().map(|group| {

@@ -12,7 +12,7 @@ export interface Line {
   gutters?: ComponentChildren;
   number?: ComponentChildren;
   code: ComponentChildren;
-  /** Whether lines are left out before it. */
+  /** Whether it begins another excerpt. */
   afterGap?: boolean;
 }
 

@@ -97,6 +97,9 @@ export function SourceListing({ file, text, line, lines, rows, functions, measur
     const number = numbers[index]!;
     const [row, path] = [byLine.get(number), sparks.get(number)];
     const name = textIn(row, "function");
+    const before = numbers[index - 1] ?? 0;
+    // A line without figures is the head of the function that follows.
+    const isSameFunction = !!row && textIn(byLine.get(before) ?? row, "function") === name;
     const sparkline = path && <Sparkline path={path} />;
     return {
       gutters: <Cells row={row} table={lines} measures={measures} full={full} sparkline={sparkline} />,
@@ -106,7 +109,7 @@ export function SourceListing({ file, text, line, lines, rows, functions, measur
         </a>
       ),
       code: code ? [coloured(code.line(number)), order && name && <small key="in">in {name}</small>] : name,
-      afterGap: code && !order && index > 0 && numbers[index - 1] !== number - 1,
+      afterGap: code && !order && index > 0 && before !== number - 1 && !isSameFunction,
     };
   };
   const missing = code && [line ?? 0, last].find((number) => number > code.length);

@@ -173,6 +173,7 @@ export interface Track {
   kind: "steps" | "spans" | "derived" | "counter";
   rows: number;
   events: number;
+  sampled?: boolean;
   min?: number;
   max?: number;
 }

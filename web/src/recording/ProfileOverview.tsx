@@ -108,3 +108,7 @@ export function ProfileCards({ run, profile }: Props) {
     </>
   );
 }
+
+export function RecorderCharts({ run }: { run: Run }) {
+  return run.report.profile && <ProfileFigures run={run} profile={run.report.profile} />;
+}

@@ -8,7 +8,8 @@ export const processKey = (row: Row) => `${textIn(row, "rank")}:${textIn(row, "p
 
 export function processName(row: Row, withRank: boolean): string {
   const rank = withRank && typeof row.rank === "number" && `rank ${row.rank}`;
-  const what = row.role && row.role !== "main" ? textIn(row, "role") : textIn(row, "process");
+  const [role, name] = [textIn(row, "role"), textIn(row, "process")];
+  const what = role === "main" ? name : role === "child" ? `child ${name}`.trim() : role;
   return [rank, what, typeof row.pid === "number" && `pid ${row.pid}`].filter(Boolean).join(", ");
 }
 

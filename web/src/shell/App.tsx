@@ -1,5 +1,5 @@
 // Chooses a run, loads it, and puts the header around its page.
-import { useEffect, useMemo } from "preact/hooks";
+import { useEffect, useMemo, useState } from "preact/hooks";
 import { Tip } from "../charts/Tip";
 import type { Run, Source } from "../data/source";
 import type { RunInfo, RunList } from "../data/types";
@@ -34,8 +34,7 @@ export function App({ source }: { source: Source }) {
         </p>
       )}
       {info ? (
-        // A run whose files changed, as when another rank finishes writing, starts afresh.
-        <OpenRun key={`${info.name} ${info.files} ${info.size_bytes}`} source={source} info={info} runs={list!.runs} />
+        <OpenRun key={info.name} source={source} info={info} runs={list!.runs} />
       ) : (
         <main>{list ? <NoRun list={list} name={name} /> : !error && <Loading />}</main>
       )}
@@ -73,8 +72,25 @@ function Pages({ run, runs }: { run: Run; runs: RunInfo[] }) {
 }
 
 function OpenRun({ source, info, runs }: { source: Source; info: RunInfo; runs: RunInfo[] }) {
-  const { data: run, error } = useLoad(() => load(source, info.name));
-  if (run) return <Pages run={run} runs={runs} />;
+  const latest = `${info.files} ${info.size_bytes}`;
+  const [version, setVersion] = useState(latest);
+  const { data: run, error, loading } = useLoad(() => load(source, info.name), version);
+  // A run whose files changed, as when another rank finishes writing, starts afresh. A recording that is being written
+  // changes every second, so it waits to be asked.
+  const isGrowing = run?.report.profile?.finished === false;
+  useEffect(() => void (loading || isGrowing || setVersion(latest)), [latest, loading, isGrowing]);
+  if (run && !loading) {
+    return (
+      <>
+        {isGrowing && version !== latest && (
+          <p class="banner">
+            The recording has grown. <button onClick={() => setVersion(latest)}>Refresh</button>
+          </p>
+        )}
+        <Pages run={run} runs={runs} />
+      </>
+    );
+  }
   return (
     <main>
       {error ? (

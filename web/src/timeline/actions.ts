@@ -4,7 +4,7 @@ import type { EventQuery } from "../data/source";
 import type { EventPlace } from "../data/types";
 import { messageOf } from "../lib/useLoad";
 import { type Params, push, replace } from "../state/location";
-import { isDeep, rowOffset, type TrackLane } from "./layout";
+import { isDeep, rowHeight, rowOffset, type TrackLane } from "./layout";
 import { keysIn, type Timeline } from "./model";
 import { around, centred, formatSpan, lengthOf, type Span, spanOf } from "./span";
 
@@ -86,7 +86,8 @@ export function uncover(timeline: Timeline, { track, row }: Pick<EventPlace, "tr
   if (!lane || timeline.isFixed(lane)) return;
   const y = timeline.yOf(lane) + rowOffset(lane, row);
   const [top, bottom] = [timeline.fixedHeight.value, timeline.height.value];
-  if (y < top || y + lane.rowHeight > bottom) timeline.scrollTo(timeline.scrollTop.value + y - (top + bottom) / 2);
+  if (y < top || y + rowHeight(lane, row) > bottom)
+    timeline.scrollTo(timeline.scrollTop.value + y - (top + bottom) / 2);
 }
 
 export function zoomToSelection(timeline: Timeline) {

@@ -1,7 +1,7 @@
 // What lies under a point of the canvas.
 import { type Item, nearest } from "../data/items";
 import type { EventQuery } from "../data/source";
-import { PADDING, type TrackLane } from "./layout";
+import { rowAt, type TrackLane } from "./layout";
 import type { Timeline } from "./model";
 
 /** How far, in pixels, the pointer may miss a thin event. */
@@ -20,8 +20,7 @@ export interface Hit {
 export function hitAt(timeline: Timeline, x: number, y: number): Hit | undefined {
   const lane = timeline.laneAt(y);
   if (lane?.kind !== "track") return undefined;
-  const lastRow = lane.fold === "shut" ? 0 : Math.max(0, lane.track.rows - 1);
-  const row = Math.max(0, Math.min(lastRow, Math.floor((y - timeline.yOf(lane) - PADDING) / lane.rowHeight)));
+  const row = rowAt(lane, y - timeline.yOf(lane));
   const [at, within] = [timeline.timeAt(x), REACH * timeline.usPerPixel];
   const hit: Hit = { lane, query: { track: lane.track.id, row, at, within } };
 

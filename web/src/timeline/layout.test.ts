@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import type { Track } from "../data/types";
-import { type Choices, layOut } from "./layout";
+import { type Choices, layOut, ROW_HEIGHT, rowAt, rowHeight, rowOffset, type TrackLane } from "./layout";
 
 const track = (id: number, kind: Track["kind"], events: number): Track => ({
   id,
@@ -30,4 +30,13 @@ test("a pinned track comes first, whatever hides its group", () => {
 test("a filter needs every word, and a rank matches whole", () => {
   expect(keys({ filter: "gpu T0 rank:12" })).toEqual(["g0", "0"]);
   expect(keys({ filter: "rank:1" })).toEqual([]);
+});
+
+test.each([true, false])("a squeezed track's rows fill its lane and are found again; sampled: %s", (sampled) => {
+  const deep = { ...track(0, "spans", 1), rows: 70, sampled };
+  const lane = layOut([{ name: "", clock_offset_us: 0, rank: 0, tracks: [deep] }], none).lanes[1] as TrackLane;
+  const rows = Array.from({ length: 70 }, (_, row) => row);
+  expect(rows.map((row) => rowAt(lane, rowOffset(lane, row) + rowHeight(lane, row) / 2))).toEqual(rows);
+  expect(rowOffset(lane, 70) + rowOffset(lane, 0)).toBeCloseTo(lane.height);
+  expect(rowHeight(lane, 0) === ROW_HEIGHT).toBe(sampled);
 });

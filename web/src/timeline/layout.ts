@@ -8,6 +8,8 @@ const COUNTER_HEIGHT = 36;
 export const PADDING = 2;
 /** A deeper track starts squeezed to this height, so that a Python stack does not fill the screen. */
 const DEEP_ROWS = 8;
+/** Squeezed samples keep this many rows whole: those are the program's own, and one deep import would flatten them. */
+const OUTER_ROWS = 6;
 /** A group starts with only this many of its busiest threads or streams, and as many counters. */
 const BUSIEST = 8;
 
@@ -29,7 +31,16 @@ interface Placed {
   groupKey: string;
 }
 
-export type TrackLane = Placed & { kind: "track"; track: Track; fold: Fold; rowHeight: number; pinned: boolean };
+export interface TrackLane extends Placed {
+  kind: "track";
+  track: Track;
+  fold: Fold;
+  /** How many rows have their full height, and the height of each below those. */
+  wholeRows: number;
+  thinHeight: number;
+  pinned: boolean;
+}
+
 export type Lane = TrackLane | (Placed & { kind: "group"; shut: boolean }) | (Placed & { kind: "more"; quiet: number });
 
 export interface Layout {
@@ -44,10 +55,11 @@ export const isDeep = (track: Track) => track.rows > DEEP_ROWS;
 function trackLane(track: Track, group: TrackGroup, groupKey: string, choices: Choices, pinned: boolean): TrackLane {
   const id = String(track.id);
   const fold = choices.shut.has(id) ? "shut" : isDeep(track) && !choices.open.has(id) ? "squeezed" : "open";
-  const rowHeight = fold === "squeezed" ? (DEEP_ROWS * ROW_HEIGHT) / track.rows : ROW_HEIGHT;
-  const rows = fold === "shut" ? 1 : Math.max(1, track.rows);
-  const height = track.kind === "counter" ? COUNTER_HEIGHT : Math.round(rows * rowHeight) + 2 * PADDING;
-  return { kind: "track", key: id, top: 0, height, group, groupKey, track, fold, rowHeight, pinned };
+  const rows = fold === "shut" ? 1 : fold === "squeezed" ? DEEP_ROWS : Math.max(1, track.rows);
+  const wholeRows = fold !== "squeezed" ? Infinity : track.sampled ? OUTER_ROWS : 0;
+  const thinHeight = fold === "squeezed" ? ((rows - wholeRows) * ROW_HEIGHT) / (track.rows - wholeRows) : ROW_HEIGHT;
+  const height = track.kind === "counter" ? COUNTER_HEIGHT : rows * ROW_HEIGHT + 2 * PADDING;
+  return { kind: "track", key: id, top: 0, height, group, groupKey, track, fold, wholeRows, thinHeight, pinned };
 }
 
 /** The tracks that are left out until asked for. A derived track goes with the track above it. */
@@ -103,4 +115,16 @@ export function layOut(groups: TrackGroup[], choices: Choices): Layout {
 }
 
 /** The top of a row within its lane. A shut track shows all of its events on its one row. */
-export const rowOffset = (lane: TrackLane, row: number) => PADDING + (lane.fold === "shut" ? 0 : row * lane.rowHeight);
+export function rowOffset({ fold, wholeRows, thinHeight }: TrackLane, row: number): number {
+  const whole = Math.min(row, wholeRows);
+  return PADDING + (fold === "shut" ? 0 : whole * ROW_HEIGHT + (row - whole) * thinHeight);
+}
+
+export const rowHeight = (lane: TrackLane, row: number) => (row < lane.wholeRows ? ROW_HEIGHT : lane.thinHeight);
+
+/** The row nearest to a height within the lane. */
+export function rowAt({ fold, track, wholeRows, thinHeight }: TrackLane, offset: number): number {
+  const whole = Math.min((offset - PADDING) / ROW_HEIGHT, wholeRows);
+  const row = Math.floor(whole + Math.max(0, offset - PADDING - whole * ROW_HEIGHT) / thinHeight);
+  return fold === "shut" ? 0 : Math.max(0, Math.min(track.rows - 1, row));
+}

@@ -6,6 +6,7 @@ import type { TableInfo } from "../data/types";
 import { GraphViewer } from "../graph/GraphViewer";
 import { title } from "../lib/format";
 import { FunctionCharts, PythonMemoryCharts, ThreadCharts } from "../recording/cards";
+import { RecorderCharts } from "../recording/ProfileOverview";
 import type { BodyProps } from "../table/usePages";
 import { CriticalPathCharts } from "./criticalPath";
 import { FindingCharts, LineCharts } from "./diagnosis";
@@ -68,7 +69,7 @@ const TOOLS: Tool[] = [
     caption: "Footprint",
     tabs: under(PythonMemoryCharts, { footprint: "By process", "line-memory": "By line" }),
   },
-  { group: "Python", caption: "Recording", tabs: [tab("recording")] },
+  { group: "Python", caption: "Recording", tabs: [tab("recording", "Recording", RecorderCharts)] },
   { group: "Compute", caption: "Op profile", tabs: under(OpProfileCharts, { "op-profile": "Tree" }) },
   { group: "Compute", caption: "HLO ops", tabs: under(HloOpCharts, { "hlo-ops": "Instructions" }) },
   {

@@ -63,10 +63,10 @@ class Recording {
     this.fields.push(record(10, pid, ns(at), resident, ...live));
   }
 
-  write(folder: string, seconds: number) {
+  write(folder: string, seconds: number, isFinished = true) {
     const header = record(1, ns(EPOCH), "host0", "python train.py", 100, 1, "0.1.0");
     const progress = record(14, ns(seconds), ns(seconds / 50), 12e6, 2000, 10);
-    const body = message([header, ...this.fields, progress, record(15, 0)]);
+    const body = message([header, ...this.fields, progress, ...(isFinished ? [record(15, 0)] : [])]);
     const numbers = (...values: number[]) => Buffer.from(Uint32Array.from(values).buffer);
     const [opening, marker] = ["\x89steplens\r\n\x1a", "\xb5BLK"].map((text) => Buffer.from(text, "latin1"));
     mkdirSync(folder, { recursive: true });
@@ -133,6 +133,18 @@ export function writeRecording(folder: string, hasMemory = true) {
     job.footprint(200, second, 80e6);
   }
   job.write(folder, 10);
+}
+
+/** A recording that is still being written, with a sample for each of its seconds. */
+export function writeUnfinished(folder: string, seconds: number) {
+  const job = new Recording();
+  job.process(PID, "main", false);
+  const stack = job.stack(["/job/train.py", "<module>", 1, 1]);
+  job.run(
+    PID,
+    Array.from({ length: seconds }, () => [stack, "python", 1]),
+  );
+  job.write(folder, seconds, false);
 }
 
 export const LONG_LINES = 20_000;

@@ -55,6 +55,8 @@ pub struct TrackInfo {
     pub events: usize,
     /// A counter's least and greatest value.
     pub bounds: Option<(f64, f64)>,
+    /// Whether it is a picture of samples.
+    pub is_sampled: bool,
 }
 
 /// The index of one run.
@@ -182,8 +184,9 @@ impl Timeline {
                 Source::Derived(..) => ("derived", None),
                 Source::Counter(counter, extremes) => ("counter", Some(extremes.within(counters[*counter], 0..events))),
             };
+            let is_sampled = matches!(source, Source::Track(track) if trace.tracks[track].kinds.contains(Kind::Sample));
             self.lanes.push(Lane { rank: position, source });
-            TrackInfo { id: self.lanes.len() - 1, name: name.to_owned(), kind, rows, events, bounds }
+            TrackInfo { id: self.lanes.len() - 1, name: name.to_owned(), kind, rows, events, bounds, is_sampled }
         };
         if !trace.steps.is_empty() {
             let rows = row::rows(&rank.steps, Layout::Async);

@@ -1,6 +1,6 @@
 // Paints over the lanes: the selected range, the selected event and the arrows of its links.
 import type { EventPlace } from "../../data/types";
-import { rowOffset } from "../layout";
+import { rowHeight, rowOffset } from "../layout";
 import type { Timeline } from "../model";
 import { spanOf } from "../span";
 import { palette } from "./palette";
@@ -24,7 +24,7 @@ export function boxOf(timeline: Timeline, event: Omit<EventPlace, "id" | "kind">
   const { from, to } = spanOf(event);
   const left = near(timeline.xOf(from));
   const top = timeline.yOf(lane) + (lane.kind === "track" ? rowOffset(lane, event.row) : 0);
-  const height = lane.kind === "track" ? Math.max(2, lane.rowHeight - 1) : lane.height;
+  const height = lane.kind === "track" ? Math.max(2, rowHeight(lane, event.row) - 1) : lane.height;
   // What has scrolled under the pinned lanes must not be marked on top of them.
   const covered = !timeline.isFixed(lane) && top < timeline.fixedHeight.value;
   return {

@@ -1,7 +1,7 @@
 // Paints the lanes in sight from the last reply, moved and scaled to the present view.
 import { firstEndingAfter, HUES, INSTANT_HUE, type Item } from "../../data/items";
 import { compact } from "../../lib/format";
-import { type Lane, PADDING, rowOffset, type TrackLane } from "../layout";
+import { type Lane, PADDING, rowHeight, rowOffset, type TrackLane } from "../layout";
 import type { Timeline } from "../model";
 import { palette } from "./palette";
 import { ticksOf } from "./ticks";
@@ -90,10 +90,10 @@ function drawTrack(context: Context, timeline: Timeline, lane: TrackLane) {
     const end = timeline.xOf(Math.min(pixels.to, timeline.list.end_us));
     return drawCounter(context, lane, drawn.points, top, end, mapping);
   }
-  const height = lane.rowHeight >= 6 ? Math.floor(lane.rowHeight) - 1 : Math.ceil(lane.rowHeight);
   let lastY = -Infinity;
   for (const [row, items] of drawn.rows.entries()) {
-    const y = Math.round(top + rowOffset(lane, row));
+    const [y, room] = [Math.round(top + rowOffset(lane, row)), rowHeight(lane, row)];
+    const height = room >= 6 ? Math.floor(room) - 1 : Math.ceil(room);
     // Rows that fall on one line are drawn once: what is deeper lies inside what is above it.
     if (y === lastY || y + height < 0 || y > timeline.height.value) continue;
     drawRow(context, items, pixels.names, y, height, mapping);
