@@ -31,7 +31,8 @@ export function SortButton(props: { measure: Measure; prefix?: string; children?
   );
 }
 
-const classOf = ({ look, heading }: Measure) => `gutter ${look ?? (heading.length > 7 ? "broad" : "")}`;
+const classOf = ({ look, heading }: Measure) =>
+  `gutter ${look ?? (heading.length > 9 ? "broader" : heading.length > 6 ? "broad" : "")}`;
 
 export function Headings({ measures, prefix }: { measures: Measure[]; prefix?: string }) {
   return (
