@@ -35,13 +35,20 @@ impl Spot {
     }
 }
 
-/// A comprehension is a frame to Python, but a part of its function to the reader.
+/// A comprehension or a generator expression is a frame to Python, but a part of its function to the reader.
 pub fn written_in(code: &Code, statement: StackId) -> StackId {
     const DEEPEST: usize = 8;
-    let is_function = |stack: &StackId| !code.frame(*stack).function.ends_with("comp>");
+    let is_part = |name: &str| name.ends_with("comp>") || name == "<genexpr>";
+    let is_function = |stack: &StackId| !is_part(code.frame(*stack).function);
     let in_file =
         code.callers(statement).take(DEEPEST).take_while(|&it| code.frame(it).file == code.frame(statement).file);
-    { in_file }.find(is_function).unwrap_or(statement)
+    // A generator may be run by another function than the one that it is written in.
+    let is_around = |&stack: &StackId| {
+        code.frame(statement).function != "<genexpr>"
+            || (code[code[stack].function].first_line..=code[stack].line)
+                .contains(&code[code[statement].function].first_line)
+    };
+    { in_file }.find(is_function).filter(is_around).unwrap_or(statement)
 }
 
 /// Of two functions that share a line, whether `name` is the better one to call it by.

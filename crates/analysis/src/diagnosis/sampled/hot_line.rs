@@ -35,12 +35,15 @@ pub fn check(case: &mut Case<'_>, found: &[Loss]) -> Vec<Loss> {
     let mut verdicts = foldhash::HashMap::default();
     let mut is_hot = |it: &Sample| *verdicts.entry((it.stack, it.state)).or_insert_with(|| is_avoidable(sampled, it));
     let hot: Vec<Sample> = threads.iter().flat_map(|thread| during(thread, &case.free)).filter(&mut is_hot).collect();
+    let mut busiest = sampled.by_line(hot.iter().copied());
+    busiest.retain(|&(_, time)| case.matters(time));
     let of_line = |(line, _): (Line, _)| {
         let is_there = |sample: &&Sample| {
-            let frame = sampled.statement(sample.stack).map(|statement| sampled.code.frame(statement));
-            frame.is_some_and(|frame| frame.line == line.line && frame.file == line.file)
+            let statement = sampled.statement(sample.stack).filter(|&it| sampled.code[it].line == line.line);
+            statement.is_some_and(|it| sampled.code.frame(it).file == line.file)
         };
-        let samples = || hot.iter().filter(is_there).copied();
+        let there: Vec<Sample> = hot.iter().filter(is_there).copied().collect();
+        let samples = || there.iter().copied();
         let time = time_of(samples()).and(&case.free);
         let spent = Spent::of(samples()).measures(false);
         case.take(&time).then(|| {
@@ -50,7 +53,7 @@ pub fn check(case: &mut Case<'_>, found: &[Loss]) -> Vec<Loss> {
         })
     };
     // Lines that ran side by side share their moments, so not each of the busiest has enough left.
-    sampled.by_line(hot.iter().copied()).into_iter().take(3 * MOST_LINES).filter_map(of_line).take(MOST_LINES).collect()
+    busiest.into_iter().take(3 * MOST_LINES).filter_map(of_line).take(MOST_LINES).collect()
 }
 
 /// A model's compiled code is the job itself, and a call that waits for a GPU spins. Neither shows a frame of its own,

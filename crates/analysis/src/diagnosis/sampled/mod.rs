@@ -103,7 +103,7 @@ impl Losses {
 pub fn findings(ranks: &[Losses]) -> Vec<Finding> {
     let (wall, count) = (ranks.iter().map(|rank| rank.wall).sum::<WidePs>().max(1), ranks.len() as WidePs);
     let has_trace = ranks.iter().any(|rank| !rank.is_alone);
-    let mut groups: BTreeMap<(&str, Option<&Line>), Vec<(u32, &Placed)>> = BTreeMap::new();
+    let mut groups: BTreeMap<(&str, Option<&Line>), Vec<_>> = BTreeMap::new();
     for (rank, placed) in ranks.iter().flat_map(|rank| rank.losses.iter().map(|placed| (rank.rank, placed))) {
         let Loss { kind, blame, .. } = &placed.loss;
         if !has_trace || BESIDE_A_TRACE.contains(kind) {

@@ -137,6 +137,13 @@ fn the_gil_matters_to_threads_that_have_work() {
     let polling =
         beside(&|it| _ = it.main(100, Python, "11:main").on(41, 80, Gil, "31:poll").on(41, 20, Blocked, "31:poll"));
     assert_eq!(polling, json!([["hot-line", 1.0, 11]]));
+    let busier =
+        beside(&|it| _ = it.main(100, Python, "11:main").on(41, 94, Gil, "31:poll").on(41, 6, Native, "31:poll"));
+    assert_eq!(busier[0], json!(["hot-line", 1.0, 11]));
+    let main_polls = beside(&|it| {
+        it.source("time.sleep(0.001)").main(94, Gil, "1:main").main(6, Native, "1:main").on(41, 100, Python, "31:work");
+    });
+    assert_eq!(main_polls, json!([["hot-line", 1.0, 31]]));
 }
 
 #[test]
