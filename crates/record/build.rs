@@ -29,7 +29,8 @@ fn main() -> io::Result<()> {
             .args([Path::new("-L"), &out, Path::new("--out-dir"), &out, &crates.join(root)]))
     };
     rustc("steplens_cpython", "cpython/src/lib.rs", &["--crate-type=rlib"])?;
-    rustc("steplens_probe", "probe/src/lib.rs", &["--crate-type=rlib", "--extern=steplens_cpython"])?;
+    let flags = ["--crate-type=rlib", "--extern=steplens_cpython", r#"--cfg=feature="preloaded""#];
+    rustc("steplens_probe", "probe/src/lib.rs", &flags)?;
     rustc("preloaded", "probe/preloaded.rs", &["--crate-type=staticlib", "--extern=steplens_probe", "-Clto"])?;
 
     let source = |name: &str| crates.join("probe/c").join(name);

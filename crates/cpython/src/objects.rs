@@ -49,19 +49,25 @@ impl Layout {
         Some(Bytes { address: object.wrapping_add(32), length: memory.word(object, 16)? })
     }
 
-    /// As much of a `str` as fits into `buffer`.
-    pub fn text<'a>(&self, memory: &impl Memory, object: u64, buffer: &'a mut [u8]) -> Option<&'a str> {
+    /// The characters of a `str` as they are stored, and the bytes that each takes.
+    pub fn characters(&self, memory: &impl Memory, object: u64) -> Option<(Bytes, usize)> {
         let head = Head::<40>::read(memory, object, 40)?;
         let (length, state) = (head.word(16)?, head.byte(32)?);
         let (width, is_compact, is_ascii) = (usize::from(state >> 2 & 7), state & 0x20 != 0, state & 0x40 != 0);
         let (short_header, long_header) = if self.minor < 12 { (48, 72) } else { (40, 56) };
-        let mut address = match (is_compact, is_ascii) {
+        let address = match (is_compact, is_ascii) {
             (true, true) => object.wrapping_add(short_header),
             (true, false) => object.wrapping_add(long_header),
             (false, _) => memory.word(object, long_header)?,
         };
         matches!(width, 1 | 2 | 4).then_some(())?;
-        let (mut left, mut used, mut piece) = ((length as usize).min(buffer.len()) * width, 0, [0; 256]);
+        Some((Bytes { address, length: length.saturating_mul(width as u64) }, width))
+    }
+
+    /// As much of a `str` as fits into `buffer`.
+    pub fn text<'a>(&self, memory: &impl Memory, object: u64, buffer: &'a mut [u8]) -> Option<&'a str> {
+        let (Bytes { mut address, length }, width) = self.characters(memory, object)?;
+        let (mut left, mut used, mut piece) = ((length as usize / width).min(buffer.len()) * width, 0, [0; 256]);
         while left > 0 {
             let piece = piece.get_mut(..left.min(256))?;
             memory.read(address, piece)?;

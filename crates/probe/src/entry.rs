@@ -27,26 +27,26 @@ fn range(address: u64, length: u64) -> Range<u64> {
 ///
 /// # Safety
 /// `path` ends with a zero and stays as it is for good.
-#[unsafe(no_mangle)]
+#[cfg_attr(feature = "preloaded", unsafe(no_mangle))]
 pub unsafe extern "C" fn steplens_start(symbols: &Symbols, path: *const c_char) -> bool {
     // SAFETY: the caller's promise.
     Python::new(*symbols).is_some_and(|python| process::start(python, unsafe { CStr::from_ptr(path) }))
 }
 
 /// In the child of a fork.
-#[unsafe(no_mangle)]
+#[cfg_attr(feature = "preloaded", unsafe(no_mangle))]
 pub extern "C" fn steplens_forked() {
     process::restart();
 }
 
 /// The bytes that a block stands for.
-#[unsafe(no_mangle)]
+#[cfg_attr(feature = "preloaded", unsafe(no_mangle))]
 pub extern "C" fn steplens_weigh(sampler: &mut Sampler, size: u64) -> u64 {
     sampler.weigh(size, process::seed)
 }
 
 /// After a block was allocated, or resized from `old`.
-#[unsafe(no_mangle)]
+#[cfg_attr(feature = "preloaded", unsafe(no_mangle))]
 pub extern "C" fn steplens_allocated(address: u64, weight: u64, is_python: bool, old: Booked) {
     process::with(|watch| match watch.sample(weight) {
         Some(share) => watch.ledger.allocated(address, share, is_python, (old.stack, old.bytes)),
@@ -55,7 +55,7 @@ pub extern "C" fn steplens_allocated(address: u64, weight: u64, is_python: bool,
 }
 
 /// Before a block is freed, since afterwards its address may be another thread's.
-#[unsafe(no_mangle)]
+#[cfg_attr(feature = "preloaded", unsafe(no_mangle))]
 pub extern "C" fn steplens_freeing(address: u64) {
     process::with(|watch| {
         watch.stacks.freed(address);
@@ -66,20 +66,20 @@ pub extern "C" fn steplens_freeing(address: u64) {
 }
 
 /// Likewise before it is resized.
-#[unsafe(no_mangle)]
+#[cfg_attr(feature = "preloaded", unsafe(no_mangle))]
 pub extern "C" fn steplens_resizing(address: u64) -> Booked {
     let (stack, bytes) = process::with(|watch| watch.ledger.take(address)).flatten().unwrap_or_default();
     Booked { stack, bytes }
 }
 
 /// After it could not be resized.
-#[unsafe(no_mangle)]
+#[cfg_attr(feature = "preloaded", unsafe(no_mangle))]
 pub extern "C" fn steplens_unchanged(address: u64, old: Booked) {
     process::with(|watch| watch.ledger.watch(address, (old.stack, old.bytes)));
 }
 
 /// After an anonymous mapping was made.
-#[unsafe(no_mangle)]
+#[cfg_attr(feature = "preloaded", unsafe(no_mangle))]
 pub extern "C" fn steplens_mapped(address: u64, length: u64, weight: u64) {
     process::with(|watch| {
         watch.ledger.unmapped(&range(address, length));
@@ -89,7 +89,7 @@ pub extern "C" fn steplens_mapped(address: u64, length: u64, weight: u64) {
 }
 
 /// Before a range is unmapped, or after it was replaced. Gives whether it was an anonymous mapping.
-#[unsafe(no_mangle)]
+#[cfg_attr(feature = "preloaded", unsafe(no_mangle))]
 pub extern "C" fn steplens_unmapping(address: u64, length: u64) -> bool {
     let was_known = process::with(|watch| {
         watch.stacks.memory.forget(&range(address, length));
@@ -99,7 +99,7 @@ pub extern "C" fn steplens_unmapping(address: u64, length: u64) -> bool {
 }
 
 /// Before a copy.
-#[unsafe(no_mangle)]
+#[cfg_attr(feature = "preloaded", unsafe(no_mangle))]
 pub extern "C" fn steplens_copying(weight: u64) {
     process::with(|watch| {
         watch.sample(weight).map(|(stack, bytes)| watch.ledger.send(&Message::Copied { stack, bytes }))
@@ -107,19 +107,19 @@ pub extern "C" fn steplens_copying(weight: u64) {
 }
 
 /// See [`BlindSpot::Malloc`].
-#[unsafe(no_mangle)]
+#[cfg_attr(feature = "preloaded", unsafe(no_mangle))]
 pub extern "C" fn steplens_misses_malloc() {
     admit_to(BlindSpot::Malloc);
 }
 
 /// See [`BlindSpot::New`].
-#[unsafe(no_mangle)]
+#[cfg_attr(feature = "preloaded", unsafe(no_mangle))]
 pub extern "C" fn steplens_misses_new() {
     admit_to(BlindSpot::New);
 }
 
 /// See [`BlindSpot::Reservation`].
-#[unsafe(no_mangle)]
+#[cfg_attr(feature = "preloaded", unsafe(no_mangle))]
 pub extern "C" fn steplens_misses_reservation(caller: u64) {
     admit_to(BlindSpot::Reservation(caller));
 }

@@ -6,18 +6,18 @@
 
 use core::ffi::CStr;
 
-use crate::Ring;
 use crate::system::{self, File};
-use crate::wire::{DIRECTORY_BYTES, Directory, FILE_NAME, LANE_BYTES, lane_offset};
+use crate::wire::{Content, DIRECTORY_BYTES, Directory};
 
 /// Mapped for the rest of the process's life.
-#[derive(Clone, Copy)]
-pub struct Lane {
+pub struct Lane<T: Content> {
+    /// Of all lanes.
     pub directory: &'static Directory,
-    pub ring: &'static Ring,
+    /// This process's own.
+    pub content: &'static T,
 }
 
-impl Lane {
+impl<T: Content> Lane<T> {
     /// `path` is one of the recorder's descriptors, under `/proc`.
     pub fn claim(path: &CStr) -> Option<Self> {
         let (pid, mut buffer) = (system::pid(), [0; 64]);
@@ -26,17 +26,17 @@ impl Lane {
         (seen_as.parse() == Ok(pid)).then_some(())?;
         // The recorder may be gone, and its pid another's.
         let name = system::link_target(path, &mut buffer)?.strip_prefix(b"/memfd:")?;
-        (name.split(|&byte| byte == b' ').next()? == FILE_NAME.to_bytes()).then_some(())?;
+        (name.split(|&byte| byte == b' ').next()? == T::FILE_NAME.to_bytes()).then_some(())?;
 
         let file = File::open(path)?;
         // SAFETY: the file's size is sealed, it begins with a directory, and any bytes are valid for that.
         let directory: &Directory = unsafe { system::map(DIRECTORY_BYTES, Some((&file, 0)))?.cast().as_ref() };
         let lane = directory.claim(pid)?;
-        let Some(ring) = system::map(LANE_BYTES, Some((&file, lane_offset(lane)))) else {
+        let Some(content) = system::map(T::BYTES, Some((&file, T::offset(lane)))) else {
             directory.release(lane);
             return None;
         };
-        // SAFETY: likewise for the ring of a lane that the directory gave.
-        Some(Self { directory, ring: unsafe { ring.cast().as_ref() } })
+        // SAFETY: likewise for the content of a lane that the directory gave.
+        Some(Self { directory, content: unsafe { content.cast().as_ref() } })
     }
 }

@@ -5,7 +5,7 @@
 //! so it uses no heap, never waits for the recorder, and gives up a sample rather than fail.
 //!
 //! The recorder links this crate for [`wire`], [`Message`] and [`Ring`]. Its build script makes the shared library,
-//! from `preloaded.rs`.
+//! from `preloaded.rs`. The collector links it for [`Lane`] and [`Readable`].
 
 #![cfg_attr(not(test), no_std)]
 #![cfg(target_os = "linux")]
@@ -27,6 +27,8 @@ mod system;
 mod table;
 pub mod wire;
 
+pub use lane::Lane;
 pub use message::{BlindSpot, Message};
+pub use readable::Readable;
 pub use ring::Ring;
 pub use sampler::INTERVAL;

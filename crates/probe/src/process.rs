@@ -59,15 +59,15 @@ static WATCH: Locked<MaybeUninit<Watch>> = Locked(UnsafeCell::new(MaybeUninit::u
 pub struct Watch {
     pub ledger: Ledger<'static>,
     pub stacks: Stacks,
-    lane: Lane,
+    lane: Lane<crate::Ring>,
 }
 
 impl Watch {
     #[cold]
     fn new((python, path): (Python, &CStr)) -> Option<Self> {
         let lane = Lane::claim(path)?;
-        let stacks = Stacks::new(python, lane.ring, &WIPED.filter)?;
-        Some(Self { ledger: Ledger::new(lane.ring, &WIPED.filter, seed()), stacks, lane })
+        let stacks = Stacks::new(python, lane.content, &WIPED.filter)?;
+        Some(Self { ledger: Ledger::new(lane.content, &WIPED.filter, seed()), stacks, lane })
     }
 
     /// The stack and the bytes to book for a sample on this thread, if any.
@@ -121,7 +121,7 @@ unsafe fn watch<'a>() -> Option<&'a mut Watch> {
     // SAFETY: it was written when the phase turned.
     let watch = unsafe { slot.assume_init_mut() };
     if WIPED.missed.load(Ordering::Relaxed) != 0 {
-        watch.lane.ring.lost.fetch_add(WIPED.missed.swap(0, Ordering::Relaxed), Ordering::Relaxed);
+        watch.lane.content.lost.fetch_add(WIPED.missed.swap(0, Ordering::Relaxed), Ordering::Relaxed);
     }
     if watch.stacks.is_finalizing() {
         watch.ledger.pay();

@@ -21,6 +21,7 @@ const SLOTS: usize = 1 << 12;
 pub struct Readable(Pages<Cell<u64>>);
 
 impl Readable {
+    /// Gives `None` if there is no memory for its table.
     pub fn new() -> Option<Self> {
         Pages::new(SLOTS).map(Self)
     }
@@ -45,6 +46,7 @@ impl Readable {
         }
     }
 
+    /// The bytes at `address`, in place.
     #[inline]
     pub fn slice(&self, address: u64, length: u64) -> Option<&[u8]> {
         let last = address.checked_add(length.saturating_sub(1))?;

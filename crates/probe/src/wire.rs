@@ -1,6 +1,8 @@
-//! The file in memory that the recorder shares with its job: a [`Directory`], then a [`Ring`] for each process.
+//! The file in memory that the recorder shares with its job: a [`Directory`], then a lane for each process.
 //!
 //! It is sparse, so only the lanes in use cost memory. All zeros is a valid, empty state of every part.
+
+#![allow(unsafe_code)]
 
 use core::ffi::CStr;
 use core::sync::atomic::{AtomicU32, AtomicU64, Ordering};
@@ -9,20 +11,32 @@ use crate::Ring;
 
 /// The environment variable that has the file's path.
 pub const VARIABLE: &CStr = c"STEPLENS_PROBE";
-/// The file's name. It changes with the layout, and a probe opens no file of another name.
-pub const FILE_NAME: &CStr = c"steplens-probe-1";
 /// How many processes can be heard at once.
 pub const MOST_LANES: usize = 1024;
 /// A multiple of every size of page.
 const ALIGNMENT: usize = 1 << 16;
 /// Where the first lane begins.
 pub const DIRECTORY_BYTES: usize = size_of::<Directory>().next_multiple_of(ALIGNMENT);
-/// From one lane to the next.
-pub const LANE_BYTES: usize = size_of::<Ring>().next_multiple_of(ALIGNMENT);
 
-/// Where a lane begins.
-pub const fn lane_offset(lane: usize) -> usize {
-    DIRECTORY_BYTES + lane * LANE_BYTES
+/// What each lane of a file holds.
+///
+/// # Safety
+/// It is made of atomic integers alone, so any bytes are valid and others may change them at any time.
+pub unsafe trait Content: Sized + Sync + 'static {
+    /// The file's name. It changes with the layout, and a process opens no file of another name.
+    const FILE_NAME: &CStr;
+    /// From one lane to the next.
+    const BYTES: usize = size_of::<Self>().next_multiple_of(ALIGNMENT);
+
+    /// Where a lane begins.
+    fn offset(lane: usize) -> usize {
+        DIRECTORY_BYTES + lane * Self::BYTES
+    }
+}
+
+// SAFETY: it has only atomic integers.
+unsafe impl Content for Ring {
+    const FILE_NAME: &CStr = c"steplens-probe-1";
 }
 
 /// Who has which lane.

@@ -9,10 +9,12 @@ mod clock;
 mod control;
 mod job;
 mod journal;
+mod library;
 mod memory;
 mod options;
 mod sampler;
 mod session;
+mod shared;
 mod supervisor;
 mod system;
 

@@ -7,7 +7,7 @@ use steplens_probe::BlindSpot;
 use steplens_probe::wire::VARIABLE;
 use steplens_recording::Process;
 
-use super::library::PREFIX;
+use super::preload::PREFIX;
 use crate::journal::Journal;
 use crate::system::procfs;
 

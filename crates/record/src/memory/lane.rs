@@ -6,9 +6,9 @@ use steplens_probe::{Message, Ring};
 
 use super::blind;
 use super::books::Books;
-use super::shared::Mapped;
 use crate::journal::Journal;
 use crate::sampler::Sampler;
+use crate::shared::Mapped;
 
 /// Less than this on threads without a Python frame is not worth a note, and nor is less than a quarter of all.
 const NOTABLE_BYTES: u64 = 256 << 20;

@@ -3,8 +3,7 @@
 mod blind;
 mod books;
 mod lane;
-mod library;
-mod shared;
+mod preload;
 
 use std::collections::BTreeMap;
 use std::env;
@@ -13,16 +12,14 @@ use std::os::unix::ffi::OsStrExt;
 use std::process::Command;
 use std::sync::atomic::Ordering;
 
-use nix::errno::Errno;
-use nix::sys::signal::kill;
-use nix::unistd::Pid;
+use steplens_probe::Ring;
 use steplens_probe::wire::{Owner, VARIABLE};
 
 use self::lane::Lane;
-use self::shared::Shared;
 use crate::clock::{Chore, MS};
 use crate::journal::Journal;
 use crate::sampler::Sampler;
+use crate::shared::{Shared, is_gone};
 use crate::system::procfs::Stat;
 
 const WINDOW: u64 = 50 * MS;
@@ -34,7 +31,7 @@ const STARTING_CPU: u64 = 100 * MS;
 
 /// The recorder's end of the probes in all of a job's processes.
 pub struct Probe {
-    shared: Shared,
+    shared: Shared<Ring>,
     /// Oldest first.
     lanes: BTreeMap<Owner, Lane>,
     buffer: Vec<u8>,
@@ -49,7 +46,7 @@ pub struct Probe {
 impl Probe {
     /// Sets up the command's environment. After an error the command is as it was.
     pub fn prepare(command: &mut Command, is_paused: bool) -> Result<Self, String> {
-        let preload = library::preload(&env::var_os("LD_PRELOAD").unwrap_or_default())?;
+        let preload = preload::preload(&env::var_os("LD_PRELOAD").unwrap_or_default())?;
         let shared = Shared::new().map_err(|error| format!("no memory could be shared with the job: {error}"))?;
         shared.directory.paused.store(is_paused.into(), Ordering::Relaxed);
         command.env("LD_PRELOAD", preload).env(OsStr::from_bytes(VARIABLE.to_bytes()), shared.path());
@@ -96,7 +93,7 @@ impl Probe {
         self.last_drain = journal.clock.now();
         for (owner, index) in self.shared.directory.owners() {
             if !self.lanes.contains_key(&owner)
-                && let Ok(ring) = self.shared.ring(index)
+                && let Ok(ring) = self.shared.lane(index)
             {
                 self.lanes.insert(owner, Lane::new(index, owner.pid, ring));
                 self.has_heard_any = true;
@@ -126,14 +123,10 @@ impl Probe {
 }
 
 /// Warns of the Python processes that have run for a while without taking a lane.
-fn call_the_roll(shared: &Shared, journal: &mut Journal, sampler: &Sampler) {
+fn call_the_roll(shared: &Shared<Ring>, journal: &mut Journal, sampler: &Sampler) {
     let has_run = |pid| Stat::of(pid).is_some_and(|stat| stat.user_ns + stat.system_ns >= STARTING_CPU);
     let has_lane = |pid| shared.directory.owners().any(|(owner, _)| owner.pid == pid);
     for process in sampler.without_memory().filter(|process| has_run(process.pid) && !has_lane(process.pid)) {
         blind::tell_of_silence(process, journal);
     }
-}
-
-fn is_gone(pid: u32) -> bool {
-    kill(Pid::from_raw(pid as i32), None) == Err(Errno::ESRCH)
 }
