@@ -13,6 +13,7 @@ mod config;
 mod cupti;
 mod fork;
 mod injection;
+mod jni;
 pub mod link;
 mod nvtx;
 mod python;
