@@ -178,6 +178,14 @@ table! {
     }
 }
 
+impl Memcpy {
+    /// The correlation id of the call that asked for it.
+    #[inline]
+    pub fn launched_by(&self) -> u32 {
+        if self.correlation_id != 0 { self.correlation_id } else { self.runtime_correlation_id }
+    }
+}
+
 table! {
     /// A fill.
     Memset in 7 memset {

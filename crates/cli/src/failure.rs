@@ -5,6 +5,7 @@ use std::process::ExitCode;
 
 use steplens_analysis::Error;
 use steplens_formats::OpenError;
+use steplens_formats::rapids::ConvertError;
 
 use crate::terminal;
 
@@ -48,6 +49,15 @@ impl From<Error> for Failure {
             Error::Request(message) => Self::Usage(message),
             Error::Input(error) => Self::Input(vec![error.to_string()]),
             Error::Output(error) => Self::Output(error),
+        }
+    }
+}
+
+impl From<ConvertError> for Failure {
+    fn from(error: ConvertError) -> Self {
+        match error {
+            ConvertError::Input(error) => Self::Input(vec![error.to_string()]),
+            ConvertError::Output(error) => Self::Output(error),
         }
     }
 }

@@ -32,10 +32,18 @@ impl Session {
         selection: Selection,
         arguments: bool,
     ) -> Result<&'static Self, Failure> {
+        Self::open_with(paths, which, selection, &ReadOptions { arguments, ..ReadOptions::default() })
+    }
+
+    pub fn open_with(
+        paths: &[PathBuf],
+        which: &Which,
+        selection: Selection,
+        options: &ReadOptions,
+    ) -> Result<&'static Self, Failure> {
         let rules = load_rules(&which.knowledge)?;
-        let options = ReadOptions { arguments, ..ReadOptions::default() };
         let meter = Meter::start(options.progress.clone());
-        let mut runs = open_runs(paths, &options)?;
+        let mut runs = open_runs(paths, options)?;
         let inputs = runs.iter().flat_map(|run| &run.files).map(|file| file.info.path.clone()).collect();
         let run = runs.remove(which.run.as_deref().map_or(Ok(0), |name| position_of(name, &runs))?);
         if which.run.is_none() && !runs.is_empty() {

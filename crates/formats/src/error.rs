@@ -56,7 +56,7 @@ pub enum OpenError {
     Unreadable(Vec<Arc<ReadError>>),
     /// There was no candidate.
     #[error(
-        "{0}: no trace found; looked for XSpace (*.xplane.pb), Chrome JSON and PyTorch memory snapshots, plain or compressed"
+        "{0}: no trace found; looked for XSpace (*.xplane.pb), Chrome JSON, spark-rapids streams and PyTorch memory snapshots, plain or compressed"
     )]
     NoTrace(String),
 }

@@ -14,10 +14,12 @@ mod json;
 mod limits;
 mod memory;
 mod options;
+pub mod rapids;
 mod read;
 mod xla;
 mod xspace;
 
+pub use chrome::export;
 pub use discover::{FoundRun, Sighting, Watcher, open_runs};
 pub use error::{Cause, OpenError, ReadError};
 pub use options::{Progress, ReadOptions};

@@ -20,6 +20,9 @@ pub const MAX_EXPANSION: u64 = 200;
 /// The most spans on one track, since a span's position is 32 bits.
 pub const MAX_TRACK_SPANS: u64 = u32::MAX as u64;
 
+/// A frame of a spark-rapids stream that claims more than this is taken for damage.
+pub const MAX_FRAME: usize = 1024 * MIB as usize;
+
 /// A pickle may hold this many values, of 16 bytes each, plus one for each of its bytes.
 pub const FREE_PICKLE_VALUES: usize = 1 << 20;
 

@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use crate::limits::RESIDENT_BYTES;
+use crate::rapids::UnreadStreams;
 
 /// How to read.
 #[derive(Clone, Debug)]
@@ -15,6 +16,8 @@ pub struct ReadOptions {
     pub block_bytes: usize,
     /// The memory for traces that stay loaded; the others are read again when needed.
     pub resident_bytes: usize,
+    /// If set, spark-rapids streams are only found, and are to be read through this.
+    pub unread_streams: Option<Arc<UnreadStreams>>,
     /// Updated as the read goes on.
     pub progress: Arc<Progress>,
 }
@@ -22,7 +25,13 @@ pub struct ReadOptions {
 impl Default for ReadOptions {
     fn default() -> Self {
         // A block and its index stay within a core's second-level cache.
-        Self { arguments: false, block_bytes: 512 << 10, resident_bytes: RESIDENT_BYTES, progress: Arc::default() }
+        Self {
+            arguments: false,
+            block_bytes: 512 << 10,
+            resident_bytes: RESIDENT_BYTES,
+            unread_streams: None,
+            progress: Arc::default(),
+        }
     }
 }
 

@@ -6,9 +6,9 @@ use std::path::Path;
 use steplens_model::{Diagnostics, FileInfo, Format, Framework, RankInfo, Trace, TraceFile, WidePs};
 
 use crate::discover::rank_in_name;
-use crate::input::{Input, Source};
+use crate::input::{Input, Source, Stream};
 use crate::memory::{self, snapshot};
-use crate::{Cause, ReadError, ReadOptions, chrome, xspace};
+use crate::{Cause, ReadError, ReadOptions, chrome, rapids, xspace};
 
 /// What a format's reader gives back.
 #[derive(Debug, Default)]
@@ -30,11 +30,15 @@ fn read(path: &Path, options: &ReadOptions) -> Result<TraceFile, Cause> {
     let Input { format, source } = Input::open(path, &options.progress)?;
     let named_rank = || rank_in_name(path)?.parse().ok();
     let (mut decoded, bytes) = match source {
+        source if let (Format::Rapids, Some(unread)) = (format, &options.unread_streams) => {
+            (unread.outline(path, source, options)?, 0)
+        }
         Source::Seekable(file) => {
             let bytes = file.len();
             let decoded = match format {
                 Format::XSpace => xspace::read(file, options),
                 Format::Chrome => chrome::read_seekable(file, options),
+                Format::Rapids => rapids::read_seekable(path, file, options),
                 Format::Snapshot => snapshot::read(named_rank(), file.read_all()?),
                 Format::Recording => Err(Cause::NotATrace("it is a recording")),
                 Format::Scalene => Err(Cause::NotATrace("it is a profile of Scalene")),
@@ -46,15 +50,13 @@ fn read(path: &Path, options: &ReadOptions) -> Result<TraceFile, Cause> {
                 // Its names come after its events, so it cannot be read in one pass.
                 Format::XSpace => stream.spool().and_then(|file| xspace::read(file, options)),
                 Format::Chrome => chrome::read_stream(&mut stream, options),
+                Format::Rapids => rapids::read_stream(path, &mut stream, options),
                 Format::Snapshot => stream.read_all().and_then(|bytes| snapshot::read(named_rank(), bytes)),
                 Format::Recording => Err(Cause::NotATrace("it is a recording")),
                 Format::Scalene => Err(Cause::NotATrace("it is a profile of Scalene")),
             };
             let mut decoded = decoded.map_err(|cause| stream.explain(cause))?;
-            if let Some(fault) = stream.fault() {
-                decoded.diagnostics.warnings.insert(0, format!("{fault}; what came before is kept"));
-                decoded.diagnostics.repaired += 1;
-            }
+            note_fault(&stream, &mut decoded.diagnostics);
             (decoded, stream.consumed())
         }
     };
@@ -87,6 +89,14 @@ fn read(path: &Path, options: &ReadOptions) -> Result<TraceFile, Cause> {
         snapshots: Vec::new(),
     };
     Ok(TraceFile { info, traces: decoded.traces })
+}
+
+/// Tells of a wrapping that broke off.
+pub fn note_fault(stream: &Stream, diagnostics: &mut Diagnostics) {
+    if let Some(fault) = stream.fault() {
+        diagnostics.warnings.insert(0, format!("{fault}; what came before is kept"));
+        diagnostics.repaired += 1;
+    }
 }
 
 fn pids(trace: &Trace) -> Vec<u32> {
@@ -123,7 +133,7 @@ fn host_in_name(path: &Path, format: Format) -> Option<String> {
     let suffix = match format {
         Format::XSpace => ".xplane.pb",
         Format::Chrome => ".trace.json",
-        Format::Snapshot | Format::Recording | Format::Scalene => return None,
+        Format::Rapids | Format::Snapshot | Format::Recording | Format::Scalene => return None,
     };
     let (host, _) = path.file_name()?.to_str()?.split_once(suffix)?;
     (!host.is_empty() && !host.ends_with(".pt")).then(|| host.to_owned())

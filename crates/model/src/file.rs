@@ -16,6 +16,8 @@ pub enum Format {
     Snapshot,
     /// What `steplens record` writes.
     Recording,
+    /// The stream of CUDA and NVTX activity that spark-rapids and our collector write.
+    Rapids,
     /// Scalene's JSON.
     Scalene,
 }
@@ -28,6 +30,7 @@ impl Format {
             Self::Chrome => "chrome",
             Self::Snapshot => "snapshot",
             Self::Recording => "recording",
+            Self::Rapids => "spark-rapids",
             Self::Scalene => "scalene",
         }
     }
@@ -45,6 +48,9 @@ pub enum Framework {
 }
 
 impl Framework {
+    /// Every one.
+    pub const ALL: [Self; 4] = [Self::PyTorch, Self::TensorFlow, Self::Jax, Self::Xla];
+
     /// Its usual name.
     pub fn name(self) -> &'static str {
         match self {

@@ -49,6 +49,12 @@ impl Mark {
             Self::Runaway => Some("runaway"),
         }
     }
+
+    /// The reverse of [`Self::name`].
+    pub fn named(name: &[u8]) -> Self {
+        let marks = [Self::Aggregate, Self::NoStart, Self::NoTimes, Self::LeftOpen, Self::Runaway];
+        marks.into_iter().find(|mark| mark.name().map(str::as_bytes) == Some(name)).unwrap_or_default()
+    }
 }
 
 /// A family of link ids. Equal ids join spans only within one.

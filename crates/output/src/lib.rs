@@ -1,5 +1,6 @@
-//! Writes tables and reports for other programs. Each writer holds a bounded number of rows.
+//! Writes tables, reports and whole runs for other programs. Each writer holds a bounded number of rows.
 
+pub mod convert;
 mod csv;
 mod diff;
 mod json;

@@ -94,11 +94,13 @@ Examples:
   steplens tables --format json      With every column and its definition")]
     Tables(TablesArguments),
 
-    /// Write a run as one page to send to someone
+    /// Write a run as one page to send to someone, or in another profiler's format
     #[command(after_help = "\
 Examples:
   steplens convert logs/ --to html -o run.html
-  steplens convert logs/ --to html -o run.html --max-mb 5")]
+  steplens convert logs/ --to html -o run.html --max-mb 5
+  steplens convert logs/ --to chrome -o run.json
+  steplens convert rapids-profile-app-0.bin.zstd --to nvtxt -o run.nvtxt")]
     Convert(ConvertArguments),
 
     /// Print a script that completes steplens's commands in a shell
@@ -221,7 +223,7 @@ pub struct ConvertArguments {
     /// The form to write
     #[arg(long, value_enum, value_name = "FORMAT")]
     pub to: Target,
-    /// The file to write
+    /// The file to write, or - for standard output
     #[arg(short, long, value_name = "OUT", value_hint = ValueHint::FilePath)]
     pub output: PathBuf,
     /// The most that the page may take. Short events merge, and long tables are cut, until it fits
@@ -235,6 +237,12 @@ pub struct ConvertArguments {
 pub enum Target {
     /// The viewer and the run in one file, which needs no server
     Html,
+    /// Trace Event JSON, for Perfetto and chrome://tracing
+    Chrome,
+    /// Text that Nsight Systems' ImportNvtxt makes a report of
+    Nvtxt,
+    /// A spark-rapids stream's records, as its own converter prints them
+    RapidsJson,
 }
 
 /// Which run a command is about, and by which rules.

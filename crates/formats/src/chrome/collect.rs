@@ -163,6 +163,9 @@ impl<'a, 'r> Collector<'a, 'r> {
         if fields.is_unfinished && fields.phase == Some(b'X') {
             spans.mark[span as usize] = Mark::LeftOpen;
         }
+        if fields.mark != Mark::Sound {
+            spans.mark[span as usize] = fields.mark;
+        }
         if let Some((numbers, known)) = numbers {
             // Whether this is a device is not known yet, so it is filed as a thread, with its group in any case.
             numbers.emit(Role::Thread, 0, known.wants_context, span, &mut spans.links);

@@ -15,7 +15,8 @@ use crate::limits::{MAX_JSON_RECORD, MAX_LEADING_NON_EVENTS};
 /// The top-level members that are of use. Others can hold a whole environment, secrets included, and are not kept.
 pub type Header = Map<String, Value>;
 
-const HEADER_KEYS: [&str; 15] = [
+const HEADER_KEYS: [&str; 16] = [
+    super::export::MEMBER,
     "cuda_driver_version",
     "cuda_runtime_version",
     "cupti_version",

@@ -1,7 +1,11 @@
 //! Scans one entry of the event list into the few fields that decide what it is. Nothing is decoded yet.
 
+use steplens_model::Mark;
+
 use crate::json::{Cursor, Form, Repairs, Scan, Stop, Token, Within};
 use crate::xla::Stat;
+
+const SUSPECT: &[u8] = super::export::SUSPECT.as_bytes();
 
 /// The fields of an event. Any can be missing.
 #[derive(Debug, Default)]
@@ -38,6 +42,8 @@ pub struct Fields<'a> {
     pub group: [&'a [u8]; 2],
     /// Kineto closes an op that outlasts the recording, and says so.
     pub is_unfinished: bool,
+    /// What steplens knew of its times when it wrote it.
+    pub mark: Mark,
 }
 
 impl<'a> Event<'a> {
@@ -116,6 +122,7 @@ fn arguments<'a, const LENIENT: bool>(
                 b"Process Group Name" => fields.group[0] = value.bytes,
                 b"Process Group Ranks" => fields.group[1] = value.bytes,
                 b"finished" => fields.is_unfinished = value.bytes == b"false",
+                SUSPECT => fields.mark = Mark::named(value.bytes),
                 // All of XLA's names begin this way, and few of Kineto's do.
                 [b'_' | b'a'..=b'z', ..] => stats.extend(Stat::from_name(key.bytes).map(|stat| (stat, value))),
                 _ => {}

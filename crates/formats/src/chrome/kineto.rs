@@ -6,6 +6,14 @@ use steplens_model::{Datum, Diagnostics, Kind};
 use super::document::Header;
 use crate::json::{Form, Token, parse_tree};
 
+/// Members of an entry of `deviceProperties`, and the names that XSpace has for the same.
+pub const DEVICE_PROPERTIES: [(&str, &str); 4] = [
+    ("numSms", "core_count"),
+    ("totalGlobalMem", "memory_size"),
+    ("computeMajor", "compute_cap_major"),
+    ("computeMinor", "compute_cap_minor"),
+];
+
 /// The kind of an event in one of Kineto's categories.
 pub fn kind(category: Option<&str>, name: &str) -> Option<Kind> {
     let Some(category) = category else {
@@ -18,7 +26,7 @@ pub fn kind(category: Option<&str>, name: &str) -> Option<Kind> {
     Some(match category.to_ascii_lowercase().as_str() {
         "cpu_op" | "operator" | "user_annotation" if name.starts_with("ProfilerStep#") => Kind::Step,
         "cpu_op" | "operator" | "hpu_op" => Kind::Op,
-        "user_annotation" | "collective_comm" => Kind::Annotation,
+        "user_annotation" | "collective_comm" | crate::rapids::NVTX => Kind::Annotation,
         "python_function" => Kind::Frame,
         "kernel" => Kind::Kernel,
         "gpu_memcpy" | "memcpy" => Kind::Copy,
@@ -48,6 +56,7 @@ pub fn is_own_category(category: &str) -> bool {
 #[inline]
 pub fn repeats_launch(category: &[u8], name: &[u8]) -> bool {
     matches!((category, name), (b"ac2g" | b"async_cpu_to_gpu", _) | (b"async", b"launch"))
+        || category == super::export::LINK_FLOW.as_bytes()
 }
 
 /// An event's own Python stack as frames, innermost first with `;` between. Old profilers wrote that form. What
@@ -89,16 +98,10 @@ pub fn device_model(header: &Header, ordinal: i64) -> Option<String> {
 
 /// What is recorded of a device, under the names that XSpace has for the same.
 pub fn device_properties(header: &Header, ordinal: i64) -> Vec<(String, Datum<'static>)> {
-    let names = [
-        ("numSms", "core_count"),
-        ("totalGlobalMem", "memory_size"),
-        ("computeMajor", "compute_cap_major"),
-        ("computeMinor", "compute_cap_minor"),
-    ];
     let property = |(key, name): (&str, &str)| {
         Some((name.to_owned(), Datum::Integer(integer(device_entry(header, ordinal)?.get(key)?)?)))
     };
-    names.into_iter().filter_map(property).collect()
+    DEVICE_PROPERTIES.into_iter().filter_map(property).collect()
 }
 
 /// The versions of the software around the job, and how its ranks talk.

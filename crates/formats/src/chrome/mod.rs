@@ -4,6 +4,7 @@ mod arguments;
 mod collect;
 mod document;
 mod event;
+pub mod export;
 mod kineto;
 mod labels;
 mod pairs;
@@ -82,13 +83,14 @@ fn finish_document(document: Document, file: Option<Seekable>) -> Result<Decoded
         let launches = finish::settle(trace, clamp_time(-origin), &mut diagnostics);
         if is_xla { xla::find_steps(trace, &launches, &mut diagnostics) } else { find_steps(trace, &launches) }
     }
-    if is_xla && tally.entries >= 1_000_000 {
+    if is_xla && !header.contains_key(export::MEMBER) && tally.entries >= 1_000_000 {
         diagnostics
             .notes
             .push("XLA's export to JSON drops events past a cap; the `.xplane.pb` file has them all".to_owned());
     }
 
     let framework = match traces.first() {
+        _ if let Some(member) = header.get(export::MEMBER) => export::framework(member),
         _ if is_kineto || header.contains_key("deviceProperties") => Some(Framework::PyTorch),
         Some(trace) if is_xla => Some(xla::framework(&trace.catalog)),
         _ => dialects.contains(&Dialect::TensorFlowOps).then_some(Framework::TensorFlow),

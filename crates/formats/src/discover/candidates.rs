@@ -93,7 +93,8 @@ pub fn rank_in_name(path: &Path) -> Option<String> {
 pub fn is_named_like_trace(path: &Path) -> bool {
     let name = plain_name(path).to_lowercase();
     let is_of_rank = name.strip_prefix("rank").is_some_and(|rest| !rest.starts_with(char::is_alphabetic));
-    name.ends_with(".xplane.pb")
+    crate::rapids::executor_in_name(path).is_some()
+        || name.ends_with(".xplane.pb")
         || (name.ends_with(".json") && (is_of_rank || name.contains("trace") || name.contains("timeline")))
 }
 

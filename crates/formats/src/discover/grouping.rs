@@ -2,7 +2,8 @@
 //!
 //! A run is the XSpace files of one folder, or files with distinct ranks or hosts, the same world size and
 //! overlapping times. Files are grouped within each folder first, so that a run which lacks a rank cannot take it
-//! from the run next door.
+//! from the run next door. The executors of one Spark application are a run whatever their times, since each may be
+//! profiled in other stages.
 
 use std::collections::BTreeMap;
 use std::ops::Range;
@@ -11,6 +12,7 @@ use foldhash::HashSet;
 use steplens_model::{FileInfo, Format, Run, WidePs};
 
 use super::candidates::{folder, plain_name, rank_in_name};
+use crate::rapids::executor_in_name;
 
 /// What tells one file of a job from another.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -24,6 +26,7 @@ struct Group {
     /// Empty for a file that tells neither rank nor host, which stays alone.
     members: HashSet<Member>,
     format: Format,
+    application: Option<String>,
     world_size: Option<u32>,
     time: Option<Range<WidePs>>,
 }
@@ -36,6 +39,7 @@ pub fn group(files: &[&FileInfo]) -> Vec<Vec<usize>> {
             files: vec![position],
             members: members(info),
             format: info.format,
+            application: application(info),
             world_size: info.world_size,
             time: info.time(),
         };
@@ -47,6 +51,12 @@ pub fn group(files: &[&FileInfo]) -> Vec<Vec<usize>> {
     let across_folders = |a: &Group, b: &Group| a.overlaps(b) && (a.is_ranked() || (is_dated(a) && is_dated(b)));
     let groups = folders.into_values().flat_map(|groups| merge(groups, within_folder)).collect();
     merge(groups, across_folders).into_iter().map(|group| group.files).collect()
+}
+
+/// Spark names a file `<pid>@<host>` in place of an application that has no id yet.
+fn application(info: &FileInfo) -> Option<String> {
+    let (application, _) = executor_in_name(&info.path).filter(|_| info.format == Format::Rapids)?;
+    (!application.contains('@')).then(|| application.to_owned())
 }
 
 fn members(info: &FileInfo) -> HashSet<Member> {
@@ -62,6 +72,11 @@ fn members(info: &FileInfo) -> HashSet<Member> {
         Format::XSpace if !name.contains(".xplane.pb") => Some(name.clone()),
         Format::XSpace => info.host.clone(),
         Format::Chrome => rank_in_name(&info.path).or(worker).or(info.host.clone()),
+        Format::Rapids if let Some((_, executor)) = executor_in_name(&info.path) => Some(executor.to_owned()),
+        Format::Rapids => {
+            let pid = info.ranks.iter().find_map(|rank| rank.pids.first());
+            pid.map(|pid| format!("{pid}@{}", info.host.as_deref().unwrap_or_default()))
+        }
         Format::Recording => info.host.clone(),
         Format::Snapshot | Format::Scalene => None,
     };
@@ -73,7 +88,11 @@ fn merge(mut groups: Vec<Group>, is_same_time: impl Fn(&Group, &Group) -> bool) 
     groups.sort_by_key(|group| group.time.as_ref().map_or(WidePs::MAX, |time| time.start));
     let mut merged: Vec<Group> = Vec::new();
     for group in groups {
-        match merged.iter_mut().rev().find(|run| run.is_same_job(&group) && is_same_time(run, &group)) {
+        match merged
+            .iter_mut()
+            .rev()
+            .find(|run| run.is_same_job(&group) && (run.application.is_some() || is_same_time(run, &group)))
+        {
             Some(run) => run.absorb(group),
             None => merged.push(group),
         }
@@ -92,6 +111,7 @@ impl Group {
         are_distinct
             && self.is_ranked() == other.is_ranked()
             && self.format == other.format
+            && self.application == other.application
             && self.world_size == other.world_size
     }
 

@@ -6,6 +6,9 @@ use crate::memory::snapshot;
 use crate::{Cause, chrome, xspace};
 
 pub fn format(head: &[u8]) -> Result<Format, Cause> {
+    if crate::rapids::recognises(head) {
+        return Ok(Format::Rapids);
+    }
     // XSpace goes first: one whose first plane is 123 bytes long begins with a line break and a brace.
     if xspace::recognises(head) {
         return Ok(Format::XSpace);
@@ -24,6 +27,6 @@ pub fn format(head: &[u8]) -> Result<Format, Cause> {
             Cause::NotATrace("it is an archive; unpack it and give the folder")
         }
         _ if head.iter().all(|&byte| byte == 0) => Cause::NotATrace("it begins with nothing but zero bytes"),
-        _ => Cause::NotATrace("its content is neither XSpace nor Chrome JSON"),
+        _ => Cause::NotATrace("its content is neither XSpace nor Chrome JSON, nor any other known format"),
     })
 }

@@ -30,9 +30,14 @@ impl Seekable {
     /// Makes `buffer` the bytes of `range`, or as many of them as the file has.
     pub fn read(&self, range: Range<u64>, buffer: &mut Vec<u8>) -> Result<(), Cause> {
         buffer.resize(range.end.min(self.len).saturating_sub(range.start) as usize, 0);
+        self.fill(range.start, buffer)
+    }
+
+    /// Fills `buffer` with the bytes from `start` on, which the file must have.
+    pub fn fill(&self, start: u64, buffer: &mut [u8]) -> Result<(), Cause> {
         let mut filled = 0;
         while filled < buffer.len() {
-            match read_at(&self.file, &mut buffer[filled..], range.start + filled as u64) {
+            match read_at(&self.file, &mut buffer[filled..], start + filled as u64) {
                 Ok(0) => return Err(Cause::Changed),
                 Ok(count) => filled += count,
                 Err(error) if error.kind() == io::ErrorKind::Interrupted => {}

@@ -1,0 +1,176 @@
+//! Gathers the blocks of one process. Threads decode them side by side, and take turns to append them in order.
+
+use std::borrow::Cow;
+use std::ops::Range;
+use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
+
+use foldhash::HashMap;
+use steplens_model::{Catalog, Label, LabelId, Link, Mark, PS_PER_NS, Ps, Span, Spans, WidePs, clamp_time};
+
+use super::facts::Facts;
+use super::frames::{Block, Splitter};
+use super::naming::{Lane, Place, Subject, text};
+use super::pairs::{Edge, Pair, Pairs, Start};
+use super::part::{Part, duration};
+use super::tally::Tally;
+use crate::Cause;
+
+/// How a process's records fit into a trace.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Setting {
+    /// The trace's origin, if it has one already.
+    pub origin: Option<WidePs>,
+    /// Added to places in the stream to make sources, and to correlation ids to make link ids.
+    pub first_source: u64,
+    pub first_link: u64,
+    /// Whether to keep what it takes to find arguments later.
+    pub arguments: bool,
+}
+
+/// Where the frames and the `MarkerData` of a stream are.
+#[derive(Debug, Default)]
+pub struct Index {
+    pub frames: Vec<Range<u64>>,
+    /// In order of the marker's id, and then of the source.
+    pub marker_data: Vec<(i32, u64)>,
+}
+
+#[derive(Default)]
+pub struct Collected {
+    pub setting: Setting,
+    pub lanes: HashMap<(Place, Lane), Spans>,
+    pub index: Index,
+    pub facts: Facts,
+    pub tally: Tally,
+    pairs: Pairs<(LabelId, u64)>,
+}
+
+struct Turn<'a> {
+    next: u64,
+    all: Collected,
+    catalog: &'a mut Catalog,
+    failure: Option<Cause>,
+}
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+pub fn collect(splitter: &mut Splitter<'_>, setting: Setting, catalog: &mut Catalog) -> Result<Collected, Cause> {
+    let all = Collected { setting, ..Collected::default() };
+    let (input, turn_changed) = (Mutex::new((splitter, 0)), Condvar::new());
+    let turn = Mutex::new(Turn { next: 0, all, catalog, failure: None });
+    // Waiting for a turn cannot deadlock: the holder of an earlier block is running, and starts no other task meanwhile.
+    let work = || {
+        let (mut block, mut part) = (Block::default(), Part::default());
+        loop {
+            let (number, was_read) = {
+                let (splitter, count) = &mut *lock(&input);
+                *count += 1;
+                (*count - 1, splitter.next(&mut block))
+            };
+            part.decode(&block, setting.first_source);
+            let waited = turn_changed.wait_while(lock(&turn), |turn| turn.next != number);
+            let Turn { next, all, catalog, failure } = &mut *waited.unwrap_or_else(PoisonError::into_inner);
+            match was_read {
+                Ok(()) => all.append(&block, &mut part, catalog),
+                Err(cause) => drop(failure.get_or_insert(cause)),
+            }
+            *next += 1;
+            turn_changed.notify_all();
+            if block.frames.is_empty() || failure.is_some() {
+                return;
+            }
+        }
+    };
+    rayon::in_place_scope(|scope| {
+        (1..rayon::current_num_threads()).for_each(|_| scope.spawn(|_| work()));
+        work();
+    });
+    let Turn { mut all, failure, .. } = turn.into_inner().unwrap_or_else(PoisonError::into_inner);
+    all.finish();
+    failure.map_or(Ok(all), Err)
+}
+
+#[inline]
+fn local_time(ns: u64, origin: WidePs) -> Ps {
+    clamp_time(WidePs::from(ns) * WidePs::from(PS_PER_NS) - origin)
+}
+
+/// A time among most others, whatever a few damaged ones say.
+fn typical_time(part: &Part) -> Option<WidePs> {
+    let starts = part.lanes.values().flat_map(|spans| &spans.start).map(|&start| start as u64);
+    let mut times: Vec<u64> = starts.chain(part.markers.iter().map(|it| it.time)).filter(|&it| it != 0).collect();
+    let middle = times.len().checked_sub(1)? / 2;
+    Some(WidePs::from(*times.select_nth_unstable(middle).1) * WidePs::from(PS_PER_NS))
+}
+
+impl Collected {
+    fn append(&mut self, block: &Block, part: &mut Part, catalog: &mut Catalog) {
+        self.setting.origin = self.setting.origin.or_else(|| typical_time(part));
+        // Until there is an origin all times are 0, which is to come before any other.
+        let (origin, first_link) = (self.setting.origin.unwrap_or(WidePs::from(Ps::MAX)), self.setting.first_link);
+        let name = |position: u32| text(Some(&block.bytes[part.texts[position as usize].clone()]));
+        let labels: Vec<_> = part.subjects.iter().map(|subject| label(subject.map(name), catalog)).collect();
+        for (&lane, new) in part.lanes.iter().filter(|(_, spans)| !spans.is_empty()) {
+            let spans = self.lanes.entry(lane).or_default();
+            let shift = spans.len() as u32;
+            spans.links.extend(new.links.iter().map(|it| Link {
+                span: it.span + shift,
+                id: it.id + first_link,
+                ..*it
+            }));
+            spans.start.extend(new.start.iter().map(|&ns| local_time(ns as u64, origin)));
+            spans.label.extend(new.label.iter().map(|&label| labels[label as usize]));
+            spans.duration.extend_from_slice(&new.duration);
+            spans.source.extend_from_slice(&new.source);
+            spans.mark.extend_from_slice(&new.mark);
+        }
+        for it in &part.markers {
+            let start =
+                || Start { id: it.id, time: it.time, place: it.place, facts: (labels[it.label as usize], it.source) };
+            let pair = match it.edge {
+                Edge::Start => self.pairs.start(start()),
+                Edge::End => self.pairs.end(it.id, it.time, it.place),
+                Edge::Mark => Some(Pair { start: start(), end: it.time, is_nested: true }),
+            };
+            if let Some(Pair { start, end, is_nested }) = pair {
+                self.add_range(&start, origin, duration(start.time, end), is_nested);
+            }
+        }
+        if self.setting.arguments {
+            let first = self.setting.first_source + block.offset;
+            self.index.frames.extend(block.frames.iter().map(|it| first + it.start as u64..first + it.end as u64));
+            self.index.marker_data.extend_from_slice(&part.marker_data);
+        }
+        self.facts.add(std::mem::take(&mut part.facts));
+        self.tally.add(part.tally);
+    }
+
+    #[inline]
+    fn add_range(&mut self, start: &Start<(LabelId, u64)>, origin: WidePs, length: (Ps, Mark), is_nested: bool) {
+        let ((label, source), (duration, mark)) = (start.facts, length);
+        let spans = self.lanes.entry((start.place, Lane::of_marker(start.place, is_nested))).or_default();
+        spans.push(Span { start: local_time(start.time, origin), duration, label, source, mark });
+    }
+
+    /// Collection starts and stops without regard to ranges, so one that is left open is no fault.
+    fn finish(&mut self) {
+        let (unfinished, unopened) = std::mem::take(&mut self.pairs).finish();
+        (self.tally.unfinished, self.tally.unopened) = (unfinished.len() as u64, unopened);
+        let origin = *self.setting.origin.get_or_insert(0);
+        let last_end = |spans: &Spans| spans.sound().map(|(_, _, time)| time.end).max();
+        let last = if unfinished.is_empty() { None } else { self.lanes.values().filter_map(last_end).max() };
+        for start in &unfinished {
+            let length = last.map_or(0, |last| clamp_time((last - local_time(start.time, origin)).max(0).into()));
+            self.add_range(start, origin, (length, Mark::LeftOpen), false);
+        }
+        self.index.marker_data.sort_unstable();
+    }
+}
+
+fn label(subject: Subject<Cow<'_, str>>, catalog: &mut Catalog) -> LabelId {
+    let (name, kind, category) = subject.describe();
+    let label = Label { category: Some(catalog.text(category)), ..Label::new(catalog.text(&name), kind) };
+    catalog.label(label)
+}
