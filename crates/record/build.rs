@@ -1,7 +1,7 @@
-//! Builds the probe's shared libraries under `OUT_DIR`, from where they are embedded.
+//! Builds the shared libraries of the probe and the collector under `OUT_DIR`, from where they are embedded.
 //!
-//! They run inside the job's allocator, so they are optimised in every profile. Their Rust has no dependencies from
-//! outside, which lets `rustc` be called directly. Where there is no probe, the files are empty.
+//! They run inside the job, so they are optimised in every profile. The probe's Rust has no dependencies from outside,
+//! which lets `rustc` be called directly. On a system that they are not made for, the files are empty.
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -12,14 +12,23 @@ const WRAPPERS: [&str; 6] = ["next.c", "start.c", "python.c", "heap.c", "copies.
 fn main() -> io::Result<()> {
     let setting = |name| env::var(name).unwrap_or_default();
     let (crates, out) = (PathBuf::from(setting("CARGO_MANIFEST_DIR")).join(".."), PathBuf::from(setting("OUT_DIR")));
-    for input in ["cpython/src", "probe"] {
+    for input in ["activity", "channel", "collector", "cpython/src", "probe", "../Cargo.toml"] {
         println!("cargo::rerun-if-changed={}", crates.join(input).display());
     }
-    let (probe, operators) = (out.join("probe.so"), out.join("operators.so"));
+    let [probe, operators, collector] = ["probe.so", "operators.so", "collector.so"].map(|name| out.join(name));
     let target = setting("TARGET");
     if !matches!(target.as_str(), "x86_64-unknown-linux-gnu" | "aarch64-unknown-linux-gnu") {
-        return fs::write(probe, "").and(fs::write(operators, ""));
+        return [probe, operators, collector].iter().try_for_each(|library| fs::write(library, ""));
     }
+
+    // The cargo that runs this script has its own target folder locked. Its lints and flags are not for this library.
+    run(Command::new(setting("CARGO"))
+        .args(["build", "--package=steplens-collector", "--profile=collector", "--target", &target, "--target-dir"])
+        .arg(out.join("cargo"))
+        .env("CARGO_BUILD_BUILD_DIR", out.join("cargo"))
+        .env_remove("RUSTC_WORKSPACE_WRAPPER")
+        .env_remove("CARGO_ENCODED_RUSTFLAGS"))?;
+    fs::copy(out.join("cargo").join(&target).join("collector/libsteplens_collector.so"), collector)?;
 
     let rustc = |name: &str, root: &str, flags: &[&str]| {
         run(Command::new(setting("RUSTC"))

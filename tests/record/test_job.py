@@ -2,6 +2,7 @@
 
 import os
 import pty
+import re
 import resource
 import signal
 import subprocess
@@ -39,13 +40,15 @@ def test_input_output_and_status(job):
     assert job.ask("report")["profile"]["status"] == 7
 
 
-def test_the_job_inherits_nothing_from_the_recorder(job):
+@pytest.mark.parametrize(("flags", "added"), [([], 2), (["--no-nvtx"], 0)])
+def test_the_job_inherits_nothing_from_the_recorder_but_the_variables_for_nvtx(job, flags, added):
     text = """
         import os, sys
         keys = ("SigBlk", "SigIgn", "SigCgt", "Tracer", "Cpus")
         print([line for line in open("/proc/self/status") if line.startswith(keys)], os.listdir("/proc/self/fd"))
         print(open("/proc/self/limits").read(), open("/proc/self/timerslack_ns").read())
         print(sorted(os.environ.items()), sorted(sys.modules))
+        print("steplens-collector" in open("/proc/self/maps").read(), len(os.listdir("/proc/self/task")))
     """
 
     def unusual():
@@ -54,7 +57,9 @@ def test_the_job_inherits_nothing_from_the_recorder(job):
         signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGUSR1])
         resource.setrlimit(resource.RLIMIT_NOFILE, (200, resource.getrlimit(resource.RLIMIT_NOFILE)[1]))
 
-    recorded = job.finish(job.start(text, preexec_fn=unusual)).stdout
+    recorded = job.finish(job.start(text, *flags, preexec_fn=unusual)).stdout
+    recorded, count = re.subn(r"\('(NVTX_INJECTION64_PATH|STEPLENS_CHANNEL)', '[^']*'\), ", "", recorded)
+    assert count == added
     assert job.finish(job.spawn([sys.executable, job.script], preexec_fn=unusual)).stdout == recorded
 
 

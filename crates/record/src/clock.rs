@@ -1,7 +1,7 @@
 //! The recording's time, and when to sample.
 
 use std::hash::BuildHasher;
-use std::time::{Duration, SystemTime, UNIX_EPOCH};
+use std::time::Duration;
 
 use nix::time::{ClockId, clock_gettime};
 
@@ -17,8 +17,7 @@ pub struct Clock {
 
 impl Clock {
     pub fn start() -> Self {
-        let start_unix_ns = nanoseconds(SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default());
-        Self { start: read(ClockId::CLOCK_MONOTONIC), start_unix_ns }
+        Self { start: read(ClockId::CLOCK_MONOTONIC), start_unix_ns: read(ClockId::CLOCK_REALTIME) }
     }
 
     pub fn now(self) -> u64 {
@@ -28,6 +27,17 @@ impl Clock {
     /// The time of a reading of `CLOCK_MONOTONIC`.
     pub fn of_monotonic(self, reading: u64) -> u64 {
         reading.saturating_sub(self.start)
+    }
+
+    /// The time of a reading of `CLOCK_REALTIME`.
+    pub fn of_unix(self, reading: u64) -> u64 {
+        reading.saturating_sub(self.start_unix_ns)
+    }
+
+    /// By how much `CLOCK_REALTIME` has been set since the start, at least.
+    pub fn step(self) -> u64 {
+        let (before, unix, after) = (self.now(), self.of_unix(read(ClockId::CLOCK_REALTIME)), self.now());
+        before.saturating_sub(unix).max(unix.saturating_sub(after))
     }
 }
 

@@ -7,6 +7,7 @@
 
 mod clock;
 mod control;
+mod device;
 mod job;
 mod journal;
 mod library;

@@ -28,6 +28,12 @@ pub struct Options {
     pub force: bool,
     /// Whether to load the probe, which sees allocations.
     pub memory: bool,
+    /// Whether to be the job's NVTX tool.
+    pub nvtx: bool,
+    /// Whether to collect CUDA's activity through CUPTI.
+    pub cuda: bool,
+    /// Whether to read the counters of the job's GPUs through NVML.
+    pub nvml: bool,
     /// Samples a second.
     pub rate_hz: u32,
     /// How long to wait before the first sample.

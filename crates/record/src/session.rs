@@ -6,6 +6,7 @@ use steplens_recording::{End, Header, Pause, Progress};
 
 use crate::clock::{MS, SECOND, Ticks, nanoseconds, own_cpu};
 use crate::control::Request;
+use crate::device::Devices;
 use crate::journal::{Journal, Output};
 use crate::memory::Probe;
 use crate::options::Options;
@@ -19,6 +20,7 @@ const LONGEST_GAP: u64 = SECOND;
 pub struct Session<'a> {
     pub sampler: Sampler,
     probe: Option<Probe>,
+    devices: Devices,
     journal: Journal<'a>,
     output: Output,
     ticks: Ticks,
@@ -36,6 +38,7 @@ impl<'a> Session<'a> {
         command: Vec<String>,
         sampler: Sampler,
         probe: Option<Probe>,
+        devices: Devices,
         mut journal: Journal<'a>,
         output: Output,
     ) -> Self {
@@ -55,6 +58,7 @@ impl<'a> Session<'a> {
         Self {
             sampler,
             probe,
+            devices,
             journal,
             output,
             ticks: Ticks::new(options.rate_hz),
@@ -67,7 +71,7 @@ impl<'a> Session<'a> {
 
     /// How long nothing is to be done.
     pub fn idle_time(&self) -> u64 {
-        let next_drain = self.probe.as_ref().map_or(u64::MAX, Probe::deadline);
+        let next_drain = self.probe.as_ref().map_or(u64::MAX, Probe::deadline).min(self.devices.deadline());
         self.ticks
             .next()
             .min(self.next_write)
@@ -80,6 +84,7 @@ impl<'a> Session<'a> {
         let now = self.journal.clock.now();
         self.resumes_at = None;
         self.probe.iter().for_each(|probe| probe.set_paused(matches!(request, Request::Pause)));
+        self.devices.set_paused(matches!(request, Request::Pause));
         match request {
             Request::Pause => self.paused_since = self.paused_since.or(Some(now)),
             Request::Resume => {
@@ -108,7 +113,8 @@ impl<'a> Session<'a> {
             }
         }
         self.probe.iter_mut().for_each(|probe| probe.drain(&mut self.journal, &mut self.sampler));
-        now < self.ends_at && (now < self.next_write || self.write())
+        let is_large = self.devices.drain(&mut self.journal, &mut self.sampler);
+        now < self.ends_at && (now < self.next_write && !is_large || self.write())
     }
 
     fn write(&mut self) -> bool {
@@ -128,7 +134,10 @@ impl<'a> Session<'a> {
         } else if !self.sampler.has_seen_python {
             self.journal.note("no Python stack was read, so the recording has no lines");
         }
+        self.devices.end();
         self.obey(Request::Resume);
+        while self.devices.drain(&mut self.journal, &mut self.sampler) && self.write() {}
+        self.devices.sum_up(&mut self.journal);
         self.probe.iter_mut().for_each(|probe| probe.finish(&mut self.journal, &mut self.sampler));
         self.journal.batch.end = Some(End { status });
         self.write();

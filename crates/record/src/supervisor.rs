@@ -13,6 +13,7 @@ use nix::sys::signal::Signal;
 
 use crate::clock::Clock;
 use crate::control::Listener;
+use crate::device::Devices;
 use crate::job::{Job, Signals};
 use crate::journal::{Journal, Output, UserCode};
 use crate::memory::Probe;
@@ -51,11 +52,14 @@ pub fn record(options: &Options, tell: &dyn Fn(Message<'_>)) -> Result<Outcome, 
         output => Some(output?),
     };
     let mut journal = Journal::new(Clock::start(), UserCode::new(&options.include, &options.exclude, pid), tell);
-    let mut probe = None;
+    let (mut probe, mut devices) = (None, Devices::default());
     let equip = |command: &mut Command| {
         if options.memory && output.is_some() {
             let prepared = Probe::prepare(command, options.paused || !options.delay.is_zero());
             probe = prepared.map_err(|reason| journal.warn(format!("memory is not recorded: {reason}"))).ok();
+        }
+        if output.is_some() {
+            devices.prepare(command, options, &mut journal);
         }
     };
     let mut subject = match Subject::start(&options.target, &signals, equip) {
@@ -75,7 +79,8 @@ pub fn record(options: &Options, tell: &dyn Fn(Message<'_>)) -> Result<Outcome, 
             tell(Message::Note(&format!("recording into {}; Ctrl-C ends the recording, not the job", path.display())));
         }
         let sampler = Sampler::new(pid.unwrap_or(std::process::id()), options.perf);
-        let session = Session::new(options, command, sampler, probe, journal, output);
+        devices.watch_gpus(options, &journal);
+        let session = Session::new(options, command, sampler, probe, devices, journal, output);
         // Even a fault of ours must leave the job its parent, and the shell the job's status.
         match catch_unwind(AssertUnwindSafe(|| subject.follow(session, &signals, listener))) {
             Ok((progress, Ok(()))) => (outcome.progress, outcome.is_whole) = (progress, true),

@@ -4,7 +4,9 @@
 //! only ever appended to, so any prefix of one is a recording too. `docs/recording-format.md` describes the bytes.
 
 mod blocks;
+mod device;
 mod records;
 
 pub use blocks::{Batches, Damage, Unreadable, VERSION, block, opening, recognises};
+pub use device::*;
 pub use records::*;

@@ -4,6 +4,8 @@
 //! than the batch that first names its id. The recorder's tables are bounded, so equal code or stacks may have
 //! several ids.
 
+use crate::{DeviceFrame, Gpu, GpuReading, Launches};
+
 /// What was learnt since the last batch.
 #[derive(Clone, PartialEq, Eq, prost::Message)]
 pub struct Batch {
@@ -52,6 +54,18 @@ pub struct Batch {
     /// In the last batch, unless the recorder was killed or is still running.
     #[prost(message, optional, tag = "15")]
     pub end: Option<End>,
+    /// NVTX's and CUDA's activity.
+    #[prost(message, repeated, tag = "16")]
+    pub device_frames: Vec<DeviceFrame>,
+    /// Where the calls of CUDA in those frames were made.
+    #[prost(message, repeated, tag = "17")]
+    pub launches: Vec<Launches>,
+    /// Each before its first reading.
+    #[prost(message, repeated, tag = "18")]
+    pub gpus: Vec<Gpu>,
+    /// Each GPU's are in time order.
+    #[prost(message, repeated, tag = "19")]
+    pub gpu_readings: Vec<GpuReading>,
 }
 
 /// How the recording was made.

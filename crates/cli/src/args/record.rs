@@ -12,7 +12,7 @@ pub struct RecordArguments {
     #[arg(trailing_var_arg = true, required_unless_present = "pid", value_hint = ValueHint::CommandWithArguments)]
     pub command: Vec<OsString>,
     /// Join this running process and its children instead
-    #[arg(short, long, conflicts_with_all = ["command", "memory"], value_parser = value_parser!(u32).range(1..1 << 31))]
+    #[arg(short, long, conflicts_with_all = ["command", "memory", "cuda"], value_parser = value_parser!(u32).range(1..1 << 31))]
     pub pid: Option<u32>,
     /// The file to write [default: SCRIPT.steplens, numbered if that exists]
     #[arg(short, long, value_name = "OUT", value_hint = ValueHint::FilePath)]
@@ -23,6 +23,15 @@ pub struct RecordArguments {
     /// Also record allocations, copies and leaks
     #[arg(long)]
     pub memory: bool,
+    /// Also record CUDA's kernels, copies and calls. No other GPU profiler can run beside this
+    #[arg(long)]
+    pub cuda: bool,
+    /// Do not record NVTX ranges, which are recorded by way of two environment variables
+    #[arg(long)]
+    pub no_nvtx: bool,
+    /// Do not read the utilisation, memory and power of the job's GPUs
+    #[arg(long)]
+    pub no_nvml: bool,
     /// Samples a second
     #[arg(long, value_name = "HZ", default_value_t = 100, value_parser = value_parser!(u32).range(1..=2000))]
     pub rate: u32,

@@ -164,22 +164,37 @@ impl Sampler {
         }
     }
 
-    /// The id of the process in which the probe has seen an allocation, even if it lived too briefly to be sampled.
+    /// The id of the process in which the probe has seen an allocation.
     pub fn allocating(&mut self, pid: u32, journal: &mut Journal) -> u32 {
+        self.heard_from(pid, true, journal)
+    }
+
+    /// The id of a process of the job that has something to show.
+    pub fn identify(&mut self, pid: u32, journal: &mut Journal) -> u32 {
+        self.heard_from(pid, false, journal)
+    }
+
+    /// The processes that were running at the last look.
+    pub fn pids(&self) -> impl Iterator<Item = u32> {
+        self.processes.keys().copied()
+    }
+
+    /// It gets an id even if it lived too briefly to be sampled.
+    fn heard_from(&mut self, pid: u32, has_memory: bool, journal: &mut Journal) -> u32 {
         let now = journal.clock.now();
         if !self.processes.contains_key(&pid) && !self.departed.contains_key(&pid) {
             self.welcome(now, true);
         }
-        // Its new probe may be the first sign of an `exec`.
+        // Its word may be the first sign of an `exec`.
         self.refresh(pid, now, journal);
         if let Some(process) = self.processes.get_mut(&pid) {
-            process.record.has_memory = true;
+            process.record.has_memory |= has_memory;
             return Some(process.record.id).filter(|&id| id != 0).or_else(|| self.introduce(pid, journal)).unwrap_or(0);
         }
         let unseen = || {
             let (id, role) = (journal.new_process_id(), Role::Child as i32);
             let (start_ns, end_ns) = (self.last_tick, Some(now));
-            let record = recording::Process { id, pid, role, start_ns, end_ns, has_memory: true, ..Default::default() };
+            let record = recording::Process { id, pid, role, start_ns, end_ns, has_memory, ..Default::default() };
             journal.batch.processes.push(record);
             (id, now)
         };
