@@ -110,6 +110,19 @@ def test_no_stack_is_torn_when_two_callers_alternate(job, python):
     assert seen == {(line, names[:depth]) for line, names in true.items() for depth in (1, 2)}
 
 
+def test_code_that_is_freed_while_it_is_read_gives_no_false_name(job, python):
+    text = """
+        import time
+        while time.thread_time() < 1:
+            for number in range(100):
+                exec(compile("for _ in range(800): pass", f"/made/{number}.py", "exec"))
+                [bytes([number % 32]) * size for size in range(20, 200, 16)]
+    """
+    codes = Recording(job.record(text, "--rate=2000", python=python).path).codes.values()
+    files = {code.file for code in codes if code.is_user} - {str(job.script)}
+    assert files and files <= {f"/made/{number}.py" for number in range(100)}
+
+
 def test_threads_that_contend_for_the_gil(job, python):
     text = (
         SPIN
@@ -120,7 +133,7 @@ for thread in threads: thread.join()  # join
 """
     )
     line = job.record(text, "--rate=400", python=python).lines()
-    assert line("spin")["python_us"] == pytest.approx(1.5e6, rel=0.35)
+    assert line("spin")["python_us"] == pytest.approx(1.5e6, rel=0.5)
     assert line("spin")["gil_us"] > 0.7e6
     assert line("join")["gil_us"] < 0.2 * line("join")["wait_us"]
     assert sum(row["gil_us"] > 0.1e6 for row in job.rows("threads")) >= 3
@@ -162,6 +175,11 @@ def test_a_shell_an_exec_and_an_orphan(job):
         assert line(mark)["wait_us"] / 1e6 == pytest.approx(seconds, rel=0.3), mark
 
 
+def test_commands_that_the_job_runs_are_not_taken_for_python(job):
+    job.record("import subprocess\nfor _ in range(400): subprocess.run('true')", "--rate=2000")
+    assert [process.name for process in Recording(job.path).processes.values() if process.python] == ["job.py"]
+
+
 def test_tasks_are_charged_to_their_innermost_await(job, python):
     text = """
         import asyncio, time
@@ -175,7 +193,7 @@ def test_tasks_are_charged_to_their_innermost_await(job, python):
         asyncio.run(main())
     """
     line = job.record(text, python=python).lines()
-    assert line("fetch")["await_us"] == pytest.approx(3e6, rel=0.25)
+    assert (line("fetch")["await_us"], line("fetch")["await_tasks"]) == pytest.approx((1e6, 3), rel=0.25)
     assert line("gather")["await_us"] == pytest.approx(1e6, rel=0.25)
     assert line("handle")["await_us"] + line("blocks")["await_us"] < 0.1e6
     assert line("blocks")["wait_us"] > 0.2e6

@@ -16,6 +16,7 @@ mod memory;
 mod options;
 pub mod rapids;
 mod read;
+mod recording;
 mod xla;
 mod xspace;
 
