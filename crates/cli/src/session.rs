@@ -32,14 +32,14 @@ impl Session {
         selection: Selection,
         arguments: bool,
     ) -> Result<&'static Self, Failure> {
-        Self::open_with(paths, which, selection, &ReadOptions { arguments, ..ReadOptions::default() })
+        Self::open_with(paths, which, selection, ReadOptions { arguments, ..ReadOptions::default() })
     }
 
     pub fn open_with(
         paths: &[PathBuf],
         which: &Which,
         selection: Selection,
-        options: &ReadOptions,
+        options: ReadOptions,
     ) -> Result<&'static Self, Failure> {
         let rules = load_rules(&which.knowledge)?;
         let meter = Meter::start(options.progress.clone());

@@ -17,6 +17,7 @@ mod options;
 pub mod rapids;
 mod read;
 mod recording;
+mod scalene;
 mod xla;
 mod xspace;
 

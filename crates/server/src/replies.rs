@@ -3,7 +3,7 @@
 use serde::Serialize;
 use serde_json::{Map, Value as Json, json};
 use steplens_analysis::timeline::{Details, Drawn, Event, Found, PathSegment, Slice, Timeline, TrackInfo, Viewport};
-use steplens_analysis::{Column, FlameNode, Listing, TABLES, Table, Unit, Value, display_name};
+use steplens_analysis::{Column, Listing, TABLES, Table, Unit, Value, display_name};
 use steplens_output::{microseconds, table_json, value_json};
 
 /// What a cell of a table has room for.
@@ -34,17 +34,15 @@ pub fn page(table: &Table, listing: &Listing, offset: usize, limit: usize) -> Js
     })
 }
 
-pub fn flame(nodes: &[FlameNode]) -> Json {
-    let node = |node: &FlameNode| json!({"name": node.name, "depth": node.depth, "total_us": microseconds(node.total), "self_us": microseconds(node.own), "hue": node.hue});
-    json!({"nodes": nodes.iter().map(node).collect::<Json>()})
-}
-
 pub fn tracks(timeline: &Timeline) -> Json {
     let track = |track: &TrackInfo| {
         let mut info =
             json!({"id": track.id, "name": track.name, "kind": track.kind, "rows": track.rows, "events": track.events});
         if let Some((least, greatest)) = track.bounds {
             (info["min"], info["max"]) = (least.into(), greatest.into());
+        }
+        if track.is_sampled {
+            info["sampled"] = true.into();
         }
         info
     };

@@ -24,7 +24,7 @@ pub fn convert(arguments: &ConvertArguments) -> Result<(), Failure> {
         unread_streams: (target != Target::Html).then(|| Arc::new(UnreadStreams::under(paths))),
         ..ReadOptions::default()
     };
-    let session = Session::open_with(paths, &arguments.which, Selection::default(), &options)?;
+    let session = Session::open_with(paths, &arguments.which, Selection::default(), options.clone())?;
     destination.refuse_inputs(session.inputs.iter().chain(paths)).inspect_err(|_| session.meter.stop())?;
     let query = session.query()?;
     if destination.is_stdout() && target != Target::Html {
