@@ -50,9 +50,12 @@ final class Session {
               config.cuptiPath);
       notes = Collections.unmodifiableList(Arrays.asList(lines.isEmpty() ? new String[0] : lines.split("\n")));
     } catch (RuntimeException failure) {
-      closed = true;
-      removeExitHook();
       throw withCause(failure);
+    } finally {
+      if (notes == null) {
+        closed = true;
+        removeExitHook();
+      }
     }
     for (String note : notes) {
       System.err.println("steplens: " + note);

@@ -1,5 +1,6 @@
 package steplens.spark;
 
+import java.util.Arrays;
 import java.util.BitSet;
 import java.util.HashMap;
 import java.util.Map;
@@ -28,7 +29,7 @@ final class Progress {
   }
 
   synchronized void jobStarted(int job, int[] stages) {
-    stagesOfRunningJobs.put(job, stages);
+    stagesOfRunningJobs.put(job, Arrays.stream(stages).sorted().toArray());
   }
 
   synchronized void jobEnded(int job) {
@@ -70,12 +71,7 @@ final class Progress {
     return states;
   }
 
-  private static boolean holds(int[] stages, int stage) {
-    for (int held : stages) {
-      if (held == stage) {
-        return true;
-      }
-    }
-    return false;
+  private static boolean holds(int[] sortedStages, int stage) {
+    return Arrays.binarySearch(sortedStages, stage) >= 0;
   }
 }
