@@ -21,7 +21,7 @@ pub enum Entry<'a> {
     Stack { id: u32, parent: u32, code: u32, line: u32 },
     /// The thread's code and stacks so far are not used again.
     Forget,
-    /// A call of CUDA that gives a device work, and where it was made.
+    /// A call of CUDA that gives a device work or waits for it, and where it was made.
     Launch { correlation: u32, stack: u32 },
     /// A frame of a stream, with its length word.
     Frame(&'a [u8]),

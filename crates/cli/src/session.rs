@@ -43,7 +43,7 @@ impl Session {
     ) -> Result<&'static Self, Failure> {
         let rules = load_rules(&which.knowledge)?;
         let meter = Meter::start(options.progress.clone());
-        let mut runs = open_runs(paths, options)?;
+        let mut runs = open_runs(paths, &options)?;
         let inputs = runs.iter().flat_map(|run| &run.files).map(|file| file.info.path.clone()).collect();
         let run = runs.remove(which.run.as_deref().map_or(Ok(0), |name| position_of(name, &runs))?);
         if which.run.is_none() && !runs.is_empty() {

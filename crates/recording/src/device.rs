@@ -11,7 +11,7 @@ pub struct DeviceFrame {
     pub frame: Vec<u8>,
 }
 
-/// Calls of CUDA that gave a device work, from threads with Python frames.
+/// Calls of CUDA that gave a device work or waited for it, from threads with Python frames.
 #[derive(Clone, PartialEq, Eq, prost::Message)]
 pub struct Launches {
     /// The id of their process.

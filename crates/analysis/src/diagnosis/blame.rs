@@ -10,6 +10,7 @@ use super::scene::Scene;
 use crate::calls::is_call;
 use crate::intervals::IntervalSet;
 use crate::nesting::share_out;
+use crate::sampled::Sampled;
 use crate::{display_name, names};
 
 /// A place in the user's code.
@@ -155,7 +156,15 @@ impl Scene<'_> {
     }
 
     pub fn blame_host(&self, time: &IntervalSet) -> Blame {
-        self.blame_or_sampled(&self.sample(time), time)
+        let profile = self.sample(time);
+        let (blame, half) = (self.blame_or_sampled(&profile, time), time.size() / 2);
+        let placed: Ps = profile.0.iter().filter(|(key, _)| key.0.is_some()).map(|(_, time)| time).sum();
+        // A recording has spans only for the calls of a device's runtime, and the time may well lie between them.
+        if placed < half && Sampled::of(self.view).is_some_and(|sampled| sampled.is_of_one_file()) {
+            let call = blame.call.filter(|_| profile.0.values().sum::<Ps>() >= half);
+            return Blame { line: self.sampled_line(time).or(blame.line), call };
+        }
+        blame
     }
 
     pub fn blame(&self, profile: &Profile) -> Blame {

@@ -1,6 +1,7 @@
 //! A rank's profile under a selection, and the sums that tables, findings and the report make of it.
 
 mod climb;
+mod gpus;
 pub mod leaks;
 pub mod levels;
 pub mod spots;
@@ -10,7 +11,7 @@ pub mod tally;
 use foldhash::HashMap;
 use steplens_model::code::Frame;
 use steplens_model::profile::{Code, LineTotal, Process, Profile, Sample, StackId, Thread, Totals};
-use steplens_model::{Interval, Kind, Ps, TIME_LIMIT, ThreadId};
+use steplens_model::{Format, Interval, Kind, Ps, TIME_LIMIT, ThreadId, Track};
 
 use crate::Line;
 use crate::intervals::IntervalSet;
@@ -32,9 +33,16 @@ impl<'a> Sampled<'a> {
         Some(Self { view, profile, code: &profile.code, time: view.selected(ALWAYS) })
     }
 
-    /// Whether the samples are all that there is of the rank.
+    /// Whether the samples are all that there is of the rank, but for NVTX's ranges.
     pub fn is_alone(&self) -> bool {
-        self.view.trace.tracks.iter().all(|track| track.kinds.contains(Kind::Sample))
+        let tracks = &self.view.trace.tracks;
+        tracks.iter().all(|track| track.kinds.contains(Kind::Sample))
+            || self.is_of_one_file() && !tracks.iter().any(Track::is_device_work)
+    }
+
+    /// Whether the rank's spans come from the recording too, so that no framework tells what the host does between them.
+    pub fn is_of_one_file(&self) -> bool {
+        self.view.file.format == Format::Recording
     }
 
     /// A process of no rank is only kept with one, so it is not what was asked for by that rank's number.

@@ -11,7 +11,7 @@ use steplens_model::profile::{Allocation, Measures, Process, Sample, State, Tota
 use super::leaks::Leak;
 use super::levels::{by_spot, levels};
 use super::spots::{By, Spot, Spots, is_better_name};
-use super::{Sampled, leaks};
+use super::{Sampled, gpus, leaks};
 use crate::intervals::IntervalSet;
 use crate::totals::{Merge, merge_by_key};
 use crate::work::sum;
@@ -120,13 +120,15 @@ impl<'a> Tallies<'a> {
                 }
                 main_waits.into_iter().for_each(|(spot, time)| this.row(spot).main_wait += time);
             }
-            for (spot, measures) in this.awaits(process).into_iter().chain(this.memory(process)) {
+            let on_gpus = gpus::by_spot(sampled, process, &mut this.spots);
+            for (spot, measures) in this.awaits(process).into_iter().chain(this.memory(process)).chain(on_gpus) {
                 own.entry(spot).or_default().1.add(&measures);
             }
             for (spot, (spent, measures)) in own {
-                let row = &mut this.row(spot).measures;
-                let known = process.has_memory.then(no_memory);
-                [spent.measures(spot != Spots::NO_FRAME), measures].iter().chain(&known).for_each(|it| row.add(it));
+                // Whole before it joins those of other processes, since means are weighted by its time.
+                let mut whole = spent.measures(spot != Spots::NO_FRAME);
+                [measures].iter().chain(&process.has_memory.then(no_memory)).for_each(|it| whole.add(it));
+                this.row(spot).measures.add(&whole);
             }
         }
         this

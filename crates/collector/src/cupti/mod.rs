@@ -151,15 +151,16 @@ impl Cupti {
     }
 }
 
-/// The calls that give a device work, by their names, so that those of a later release are found too.
+/// The calls that give a device work or wait for it, by their names, so that those of a later release are found too.
 fn launches(api: &Api) -> Vec<(u32, u32)> {
-    let gives_work = |name: &str| {
+    let is_wanted = |name: &str| {
         let action = name.trim_start_matches('_').trim_start_matches("cuda").trim_start_matches("cu");
         ["Launch", "GraphLaunch", "Memcpy", "Memset"].iter().any(|start| action.starts_with(start))
+            || action.contains("Synchronize")
     };
     let calls =
         [DRIVER_DOMAIN, RUNTIME_DOMAIN].into_iter().flat_map(|domain| (1..CALLBACK_IDS).map(move |id| (domain, id)));
-    calls.filter(|&(domain, cbid)| api.callback_name(domain, cbid).is_some_and(gives_work)).collect()
+    calls.filter(|&(domain, cbid)| api.callback_name(domain, cbid).is_some_and(is_wanted)).collect()
 }
 
 extern "C" fn clock() -> u64 {

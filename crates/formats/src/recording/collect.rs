@@ -8,6 +8,8 @@ use steplens_model::profile::{Allocation, Await, Footprint, Process, Role, Sampl
 use steplens_model::{Interval, PS_PER_NS, Ps, TIME_LIMIT};
 use steplens_recording as wire;
 
+use super::device::Activities;
+use super::gpus::Gpus;
 use super::stacks::Stacks;
 use crate::limits::MAX_RECORDED_MESSAGES;
 
@@ -30,6 +32,8 @@ pub struct Collected {
     pub records: u64,
     /// The threads and processes that have data and no record.
     pub unknown: u64,
+    pub activities: Activities,
+    gpus: Gpus,
     pub overlapping: u64,
     pub invalid: u64,
     processes: BTreeMap<u32, (Option<wire::Process>, Process)>,
@@ -81,6 +85,9 @@ impl Collected {
         self.add_each(&batch.awaits, Self::add_await);
         self.add_each(&batch.allocations, Self::add_allocations);
         self.add_each(&batch.footprints, Self::add_footprint);
+        batch.gpus.drain(..).for_each(|gpu| self.gpus.name(gpu));
+        self.add_each(&batch.gpu_readings, |all, reading| all.gpus.add(time(reading.time_ns)?, reading));
+        self.invalid += self.activities.add(&mut batch, &mut self.stacks);
     }
 
     fn add_each<T>(&mut self, records: &[T], add: impl Fn(&mut Self, &T) -> Option<()>) {
@@ -164,7 +171,10 @@ impl Collected {
             };
             Found { record, process }
         };
-        std::mem::take(&mut self.processes).into_iter().map(found).collect()
+        let mut processes: Vec<_> = std::mem::take(&mut self.processes).into_iter().map(found).collect();
+        self.notes.extend(std::mem::take(&mut self.gpus).hand_out(&mut processes));
+        self.activities.learn_pids(&processes);
+        processes
     }
 }
 

@@ -3,7 +3,9 @@
 use std::sync::Arc;
 
 use foldhash::HashMap;
-use steplens_model::profile::{self, Code, Footprint, FunctionId, Profile, Role, Sample, StackId, State, Thread};
+use steplens_model::profile::{
+    self, Code, Footprint, FunctionId, Gpu, GpuReading, Profile, Role, Sample, StackId, State, Thread,
+};
 use steplens_model::{
     Catalog, Counter, Interval, Kind, KindSet, Label, LabelId, Layout, Mark, Process, Span, Spans, ThreadId, Trace,
     Track,
@@ -80,7 +82,23 @@ pub fn draw_every(stride: usize, trace: &mut Trace) {
         };
         trace.counters.extend(counter("resident bytes", |it| it.resident_bytes));
         trace.counters.extend(counter("live bytes", |it| it.live_bytes));
+        trace.counters.extend(process.gpus.iter().flat_map(|gpu| gpu_counters(gpu, position)));
     }
+}
+
+fn gpu_counters(gpu: &Gpu, process: usize) -> impl Iterator<Item = Counter> {
+    let model = gpu.model.as_ref().map(|model| format!(" ({model})")).unwrap_or_default();
+    let counter = |what: &str, value: fn(&GpuReading) -> Option<f64>| {
+        let samples = gpu.readings.iter().filter_map(|it| Some((it.time, value(it)?))).collect();
+        Counter { name: format!("GPU {}{model} {what}", gpu.index), process, samples }
+    };
+    let counters = [
+        counter("utilisation %", |it| Some((it.busy_fraction? * 100.0).round())),
+        counter("used bytes", |it| Some(it.used_bytes? as f64)),
+        counter("bytes of this process", |it| Some(it.own_bytes? as f64)),
+        counter("watts", |it| it.watts),
+    ];
+    counters.into_iter().filter(|counter| !counter.samples.is_empty())
 }
 
 fn process_name(process: &profile::Process, is_joined: bool) -> String {

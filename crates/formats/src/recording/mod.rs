@@ -1,7 +1,9 @@
 //! Reads what `steplens record` writes, whole, cut short or still growing.
 
 mod collect;
+mod device;
 mod draw;
+mod gpus;
 mod ranks;
 mod stacks;
 mod steps;
@@ -30,7 +32,7 @@ pub fn read(bytes: Vec<u8>) -> Result<Decoded, Cause> {
         return Err(Cause::Unusable("every block of the recording is damaged".to_owned()));
     }
     let (processes, pauses) = (all.take_processes(), std::mem::take(&mut all.pauses));
-    let (diagnostics, recorder) = (diagnostics(&all, damage), Arc::new(recorder(&all, &pauses)));
+    let (mut diagnostics, recorder) = (diagnostics(&all, damage), Arc::new(recorder(&all, &pauses)));
     let world_size = processes.iter().filter_map(|process| process.record.world_size).max();
     let (code, header) = (Arc::new(all.stacks.code), all.header.unwrap_or_default());
     let trace = |(rank, processes)| {
@@ -45,6 +47,7 @@ pub fn read(bytes: Vec<u8>) -> Result<Decoded, Cause> {
         }
     };
     let mut traces: Vec<Trace> = ranks::split(processes).into_par_iter().map(trace).collect();
+    all.records += all.activities.finish(&mut traces, &mut diagnostics);
     let stride = draw::stride(traces.iter().filter_map(|trace| trace.profile.as_deref()));
     traces.par_iter_mut().for_each(|trace| draw::draw_every(stride, trace));
     let mut decoded = Decoded {

@@ -3,6 +3,7 @@
 //! A recording has samples in time. A profile that was summed up before it was stored has [`Totals`] instead.
 
 mod code;
+mod gpu;
 mod process;
 mod purpose;
 mod totals;
@@ -10,6 +11,7 @@ mod totals;
 use std::sync::Arc;
 
 pub use self::code::{Code, Function, FunctionId, Stack, StackId};
+pub use self::gpu::{Gpu, GpuReading};
 pub use self::process::{Allocation, Await, Footprint, Process, Role, Sample, State, Thread};
 pub use self::purpose::Purpose;
 pub use self::totals::{LineTotal, Measures, StackTotal, Totals};

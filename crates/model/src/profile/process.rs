@@ -1,6 +1,6 @@
 //! A process, its threads, and what they were found doing.
 
-use super::StackId;
+use super::{Gpu, StackId};
 use crate::{Interval, Ps};
 
 /// What a process is to its job.
@@ -54,6 +54,8 @@ pub struct Process {
     pub allocations: Vec<Allocation>,
     /// In time order.
     pub footprints: Vec<Footprint>,
+    /// Those that it used, where their counters were read.
+    pub gpus: Vec<Gpu>,
 }
 
 impl Process {
@@ -62,7 +64,9 @@ impl Process {
         let ends = self.threads.iter().flat_map(|thread| [thread.samples.first(), thread.samples.last()]).flatten();
         let allocated = [self.allocations.first(), self.allocations.last()].map(|it| it.map(|it| it.time));
         let measured = [self.footprints.first(), self.footprints.last()].map(|it| it.map(|it| it.time));
-        let points = allocated.into_iter().chain(measured).flatten().map(|time| Interval { start: time, end: time });
+        let read = self.gpus.iter().flat_map(|gpu| [gpu.readings.first(), gpu.readings.last()]);
+        let points = allocated.into_iter().chain(measured).chain(read.map(|it| it.map(|it| it.time)));
+        let points = points.flatten().map(|time| Interval { start: time, end: time });
         ends.map(|sample| sample.time).chain(points).reduce(Interval::hull)
     }
 
@@ -80,11 +84,17 @@ impl Process {
         }
         self.allocations.iter_mut().for_each(|it| it.time += by);
         self.footprints.iter_mut().for_each(|it| it.time += by);
+        self.gpus.iter_mut().flat_map(|gpu| &mut gpu.readings).for_each(|it| it.time += by);
     }
 
     pub(super) fn heap_bytes(&self) -> usize {
         let samples: usize = self.threads.iter().map(|thread| size_of_val(&thread.samples[..])).sum();
-        samples + size_of_val(&self.awaits[..]) + size_of_val(&self.allocations[..]) + size_of_val(&self.footprints[..])
+        let readings: usize = self.gpus.iter().map(|gpu| size_of_val(&gpu.readings[..])).sum();
+        samples
+            + readings
+            + size_of_val(&self.awaits[..])
+            + size_of_val(&self.allocations[..])
+            + size_of_val(&self.footprints[..])
     }
 }
 

@@ -18,7 +18,7 @@ pub struct Lane {
     /// Its id in the recording.
     process: u32,
     threads: HashMap<u32, Ids>,
-    /// The driver has loaded the collector, which then sends a frame, or a warning if it cannot.
+    /// The driver has loaded the collector, which then sends launches and frames, or a warning if it cannot.
     pub has_started_cuda: bool,
 }
 
@@ -58,6 +58,7 @@ impl Lane {
             }
             Entry::Forget => drop(self.threads.remove(&tid)),
             Entry::Launch { correlation, stack } => {
+                self.has_started_cuda = true;
                 let all = &mut journal.batch.launches;
                 if all.last().is_none_or(|launches| launches.process != process) {
                     all.push(Launches { process, ..Launches::default() });

@@ -14,13 +14,16 @@ pub mod straggler;
 mod sync;
 
 use super::ledger::{Ledger, Loss};
+use super::sampled;
 
 /// From the most specific explanation to the least. The rules on gaps come after all that take the host's time.
-pub const RULES: [fn(&mut Ledger<'_>) -> Option<Loss>; 13] = [
+pub const RULES: [fn(&mut Ledger<'_>) -> Option<Loss>; 15] = [
     compile::check,
+    sampled::check_compile,
     stall::check_first_step,
     stall::check,
     garbage::check,
+    sampled::check_input,
     input::check,
     sync::check,
     launches::check,

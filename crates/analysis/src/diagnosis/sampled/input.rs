@@ -30,7 +30,7 @@ pub fn check(case: &mut Case<'_>) -> Option<Loss> {
         let file = steplens_model::code::file_name(&own.file);
         evidence.push(format!("The loop waits at {file}:{}, and the workers are mostly on this line.", own.line));
     }
-    evidence.push("Samples do not tell whether a device is busy meanwhile.".to_owned());
+    evidence.extend(sampled.is_alone().then(|| "Samples do not tell whether a device is busy meanwhile.".to_owned()));
     let advice = match &in_workers {
         None if is_fetching || workers.is_empty() => {
             "The DataLoader runs in the main process. Give it num_workers > 0."

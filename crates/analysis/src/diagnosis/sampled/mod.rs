@@ -14,7 +14,7 @@ use std::collections::BTreeMap;
 use steplens_model::profile::{Sample, Thread};
 use steplens_model::{Interval, WidePs};
 
-use super::ledger::Loss;
+use super::ledger::{Ledger, Loss};
 use super::{Finding, Line, SMALLEST};
 use crate::intervals::IntervalSet;
 use crate::sampled::{Sampled, during};
@@ -59,6 +59,25 @@ fn time_of(samples: impl Iterator<Item = Sample>) -> IntervalSet {
 
 fn longest(time: &IntervalSet) -> Option<Interval> {
     time.intervals().iter().copied().max_by_key(|it| it.duration())
+}
+
+/// Compiling, in a recording that has a device's work. Only its samples show that.
+pub fn check_compile(ledger: &mut Ledger<'_>) -> Option<Loss> {
+    while_devices_idle(ledger, compile::check)
+}
+
+/// Likewise, waiting for a loader.
+pub fn check_input(ledger: &mut Ledger<'_>) -> Option<Loss> {
+    while_devices_idle(ledger, input::check)
+}
+
+fn while_devices_idle(ledger: &mut Ledger<'_>, rule: fn(&mut Case<'_>) -> Option<Loss>) -> Option<Loss> {
+    let (sampled, wall) = (Sampled::of(ledger.scene.view).filter(Sampled::is_of_one_file)?, &ledger.scene.wall);
+    let mut case =
+        Case { sampled: &sampled, mains: sampled.main_threads(), wall: wall.size().into(), free: wall.clone() };
+    let loss = rule(&mut case)?;
+    let claim = ledger.take(wall.without(&case.free))?;
+    Some(Loss { time: claim.time, example: claim.longest(), ..loss })
 }
 
 /// What is kept of one rank.

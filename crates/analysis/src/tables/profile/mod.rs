@@ -47,8 +47,8 @@ const MEASURES: [Column; 18] = [
     Column::detail("peak_bytes", Unit::Bytes, "The most of what it allocated that was live at once, in one process"),
     Column::detail("growth_bytes", Unit::Bytes, "What it allocated, less what was freed of that"),
     Column::detail("leak_bytes_per_s", Unit::ByteRate, "How fast it leaks, over all processes"),
-    Column::new("gpu_fraction", Unit::Fraction, "The mean use of the GPU while it ran, where Scalene recorded that"),
-    Column::detail("gpu_peak_bytes", Unit::Bytes, "Likewise, the most of the GPU's memory in use"),
+    Column::new("gpu_fraction", Unit::Fraction, "The mean utilisation of its process's GPUs while it ran"),
+    Column::detail("gpu_peak_bytes", Unit::Bytes, "The most of their memory that the process held meanwhile"),
     Column::new("code", Unit::Text, "The text of the line, if the profile holds it"),
 ];
 

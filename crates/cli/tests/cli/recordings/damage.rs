@@ -74,7 +74,7 @@ fn impossible_samples_are_counted_and_no_moment_is_booked_twice() {
 }
 
 /// Makes everything that can be made of the recording in `folder`.
-fn everything(folder: &Folder) {
+pub fn everything(folder: &Folder) {
     static RULES: std::sync::LazyLock<Rules> = std::sync::LazyLock::new(|| Rules::new("").unwrap());
     let (runs, selection) =
         (open_runs(&[folder.path("trace")], &ReadOptions::default()).unwrap(), Selection::default());

@@ -1,6 +1,7 @@
 //! Recordings that are built sample by sample, so that every answer is known.
 
 mod damage;
+mod device;
 mod diff;
 mod findings;
 mod joined;
