@@ -19,6 +19,7 @@ mod power;
 mod programs;
 mod properties;
 mod ranks;
+mod rapids;
 mod recorded;
 mod recordings;
 mod roofline;

@@ -12,7 +12,7 @@ use crate::support::events::*;
 use crate::support::{Folder, gzip, repository};
 
 /// Every row of every table, or the refusal.
-fn everything(folder: &Folder, block_bytes: usize) -> Result<Vec<String>, String> {
+pub fn everything(folder: &Folder, block_bytes: usize) -> Result<Vec<String>, String> {
     static RULES: std::sync::LazyLock<Rules> = std::sync::LazyLock::new(|| Rules::new("").unwrap());
     let options = ReadOptions { block_bytes, arguments: true, ..ReadOptions::default() };
     let (runs, selection) =
