@@ -20,7 +20,7 @@ pub fn convert(arguments: &ConvertArguments) -> Result<(), Failure> {
     let (paths, target) = (&arguments.paths, arguments.to);
     let mut destination = Destination::open(Some(arguments.output.as_path()).filter(|path| *path != "-"))?;
     let options = ReadOptions {
-        arguments: matches!(target, Target::Html | Target::Chrome),
+        arguments: target != Target::RapidsJson,
         unread_streams: (target != Target::Html).then(|| Arc::new(UnreadStreams::under(paths))),
         ..ReadOptions::default()
     };

@@ -59,9 +59,14 @@ pub fn assign(track: &mut Track, span: usize, seed: StepId) {
 /// Ties device work to the seed whose marker holds the start of its launch, on any thread. `seeds` are in time order.
 pub fn assign_by_launch_time(trace: &mut Trace, seeds: &[Seed], launches: &[Launch]) {
     let markers: Vec<_> = seeds.iter().enumerate().filter_map(|(i, seed)| Some((seed.host?, StepId::new(i)))).collect();
+    let mut begun = &markers[..0];
     for launch in launches {
         let time = trace.interval(launch.call).start;
-        let begun = &markers[..markers.partition_point(|(marker, _)| marker.start <= time)];
+        let has_begun = |(marker, _): &(Interval, StepId)| marker.start <= time;
+        // Neighbours are mostly in one step.
+        if !begun.last().is_none_or(has_begun) || markers.get(begun.len()).is_some_and(has_begun) {
+            begun = &markers[..markers.partition_point(has_begun)];
+        }
         if let Some(&(_, seed)) = begun.last().filter(|(marker, _)| marker.contains(time)) {
             assign(&mut trace.tracks[launch.work.track as usize], launch.work.span as usize, seed);
         }

@@ -3,10 +3,10 @@
 use steplens_model::Format;
 
 use crate::memory::snapshot;
-use crate::{Cause, chrome, recording, scalene, xspace};
+use crate::{Cause, chrome, rapids, recording, scalene, xspace};
 
 pub fn format(head: &[u8]) -> Result<Format, Cause> {
-    if crate::rapids::recognises(head) {
+    if rapids::recognises(head) {
         return Ok(Format::Rapids);
     }
     if recording::recognises(head) {

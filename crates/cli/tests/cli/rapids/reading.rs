@@ -78,6 +78,13 @@ fn ranges_pair_up_in_any_order_and_leave_the_thread_only_if_they_do_not_nest() {
 }
 
 #[test]
+fn a_recursive_range_at_the_end_is_not_taken_for_one_left_open() {
+    let mut stream = stream();
+    stream.start(1, "set up", at(0)).end(1, at(10)).start(2, "walk", at(20)).start(3, "walk", at(30));
+    Folder::of(stream.end(3, at(40)).end(2, at(900)).finish()).is_quiet();
+}
+
+#[test]
 fn a_range_keeps_all_that_was_said_of_it() {
     let arguments = r##"{"domain":"cudf","category":3,"category name":"io","color":"#0080ff","payload":-7}"##;
     let events = Folder::of(decorated()).show("events --set args=true", "track name args");

@@ -184,6 +184,13 @@ fn executors_with_one_pid_get_rows_of_their_own() {
 }
 
 #[test]
+fn ranges_keep_their_looks_through_the_model() {
+    let chrome = Folder::of(Folder::of(decorated()).run("convert trace --to chrome -o -").stdout);
+    let text = chrome.run("convert trace --to nvtxt -o -").stdout;
+    assert!(text.contains("Payload=-7\nRangePush,0,40,16640,3,4278223103,\"join\"\n"), "{text}");
+}
+
+#[test]
 fn any_run_gives_nvtxt() {
     let folder = Folder::of(trace([op("say \"hi\"", 10, 30), kernel("_Z4gemmPf", 20, 5)]));
     let text = folder.run("convert trace --to nvtxt -o -").stdout;

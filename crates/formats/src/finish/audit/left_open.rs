@@ -6,6 +6,8 @@
 use foldhash::HashMap;
 use steplens_model::{Catalog, Interval, Kind, LabelId, Mark, PS_PER_MS, PS_PER_US, Ps, Spans, Track};
 
+use crate::rapids::NVTX;
+
 /// Times rounded to microseconds can be off by this much.
 const ROUNDING: Ps = 2 * PS_PER_US;
 
@@ -24,6 +26,8 @@ pub fn mark(track: &mut Track, catalog: &Catalog) {
         let layer = usize::from(kind == Kind::Frame);
         if time.end < extent.end - ROUNDING {
             caller_end[layer] = caller_end[layer].max(Some(time.end));
+        } else if catalog.optional(catalog[label].category) == Some(NVTX) {
+            // Nothing closes these but the program.
         } else if kind == Kind::Step {
             markers.push(index);
         } else if caller_end[layer].is_some_and(|end| outlives(time, kind, end, last_start)) {

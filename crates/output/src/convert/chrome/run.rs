@@ -136,13 +136,17 @@ impl TraceWriter<'_> {
 
     /// Those that the producer recorded, and those by which Kineto's conventions link and place a span.
     fn arguments(&self, track: &Track, index: usize) -> io::Result<Arguments> {
-        let source = self.trace.arguments.as_ref().filter(|_| !track.kinds.contains(Kind::Sample));
+        let source = self.trace.arguments_on(track);
         let mut arguments = source.map(|it| it.arguments(track.spans.source[index])).transpose()?.unwrap_or_default();
         arguments.shift_remove(export::SUSPECT);
         let label = &self.trace.catalog[track.spans.label[index]];
         if label.category.is_some() {
             if let Some(id) = track.spans.launch_id(index) {
                 arguments.insert("correlation".to_owned(), id.into());
+            }
+            let has_stack = ["Call stack", "stack", "stack_trace"].iter().any(|&key| arguments.contains_key(key));
+            if let Some(stack) = self.trace.catalog.optional(label.stack).filter(|_| !has_stack) {
+                arguments.insert("Call stack".to_owned(), stack.into());
             }
             let device = track.device.filter(|_| KindSet::DEVICE_WORK.contains(label.kind));
             if let Some(id) = device.and_then(|device| ordinal(&self.trace.devices[device].name)) {
