@@ -5,7 +5,8 @@ use std::ops::Range;
 use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 
 use foldhash::HashMap;
-use steplens_model::{Catalog, Label, LabelId, Link, Mark, PS_PER_NS, Ps, Span, Spans, WidePs, clamp_time};
+use steplens_activity::{Api, Kernel, Marker, Memcpy, Memset, Overhead};
+use steplens_model::{Catalog, Label, LabelId, Link, Mark, PS_PER_NS, Ps, Span, Spans, TIME_LIMIT, WidePs, clamp_time};
 
 use super::facts::Facts;
 use super::frames::{Block, Splitter};
@@ -97,17 +98,25 @@ fn local_time(ns: u64, origin: WidePs) -> Ps {
     clamp_time(WidePs::from(ns) * WidePs::from(PS_PER_NS) - origin)
 }
 
-/// A time among most others, whatever a few damaged ones say.
-fn typical_time(part: &Part) -> Option<WidePs> {
-    let starts = part.lanes.values().flat_map(|spans| &spans.start).map(|&start| start as u64);
-    let mut times: Vec<u64> = starts.chain(part.markers.iter().map(|it| it.time)).filter(|&it| it != 0).collect();
-    let middle = times.len().checked_sub(1)? / 2;
-    Some(WidePs::from(*times.select_nth_unstable(middle).1) * WidePs::from(PS_PER_NS))
+/// A time among most others of the first frame that has any, whatever a few damaged ones say.
+fn typical_time(block: &Block) -> Option<WidePs> {
+    block.frames().find_map(|(frame, _)| {
+        let (mut times, mut tally) = (Vec::new(), Tally::default());
+        tally.each(&frame, |it: Api, _| times.push(it.start));
+        tally.each(&frame, |it: Kernel, _| times.push(it.start));
+        tally.each(&frame, |it: Marker, _| times.push(it.timestamp));
+        tally.each(&frame, |it: Memcpy, _| times.push(it.start));
+        tally.each(&frame, |it: Memset, _| times.push(it.start));
+        tally.each(&frame, |it: Overhead, _| times.push(it.start));
+        times.retain(|&time| time != 0);
+        let middle = times.len().checked_sub(1)? / 2;
+        Some(WidePs::from(*times.select_nth_unstable(middle).1) * WidePs::from(PS_PER_NS))
+    })
 }
 
 impl Collected {
     fn append(&mut self, block: &Block, part: &mut Part, catalog: &mut Catalog) {
-        self.setting.origin = self.setting.origin.or_else(|| typical_time(part));
+        self.setting.origin = self.setting.origin.or_else(|| typical_time(block));
         // Until there is an origin all times are 0, which is to come before any other.
         let (origin, first_link) = (self.setting.origin.unwrap_or(WidePs::from(Ps::MAX)), self.setting.first_link);
         let name = |position: u32| text(Some(&block.bytes[part.texts[position as usize].clone()]));
@@ -159,7 +168,7 @@ impl Collected {
         let (unfinished, unopened) = std::mem::take(&mut self.pairs).finish();
         (self.tally.unfinished, self.tally.unopened) = (unfinished.len() as u64, unopened);
         let origin = *self.setting.origin.get_or_insert(0);
-        let last_end = |spans: &Spans| spans.sound().map(|(_, _, time)| time.end).max();
+        let last_end = |spans: &Spans| spans.sound().map(|(_, _, time)| time.end).filter(|&end| end < TIME_LIMIT).max();
         let last = if unfinished.is_empty() { None } else { self.lanes.values().filter_map(last_end).max() };
         for start in &unfinished {
             let length = last.map_or(0, |last| clamp_time((last - local_time(start.time, origin)).max(0).into()));

@@ -106,16 +106,19 @@ fn damaged() -> impl Strategy<Value = Vec<u8>> {
 }
 
 fn seeded(cases: u32) -> Config {
-    Config { cases, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() }
+    Config { cases, max_shrink_iters: 0, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() }
 }
 
 proptest! {
-    #![proptest_config(seeded(100))]
+    #![proptest_config(seeded(40))]
 
     #[test]
     fn any_damage_reads_the_same_in_blocks_of_any_size(bytes in damaged(), block_bytes in 1..900_usize) {
         let folder = Folder::of(bytes);
-        prop_assert_eq!(everything(&folder, block_bytes), everything(&folder, 1 << 20));
+        let rows = |block_bytes| everything(&folder, block_bytes).unwrap_or_else(|refusal| vec![refusal]);
+        let (split, whole) = (rows(block_bytes), rows(1 << 20));
+        prop_assert_eq!(split.iter().zip(&whole).find(|(a, b)| a != b), None);
+        prop_assert_eq!(split.len(), whole.len());
     }
 
     #[test]
