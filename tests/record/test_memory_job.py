@@ -195,7 +195,7 @@ def test_an_unsupported_interpreter_runs_as_usual(job, free_threaded_python):
 def test_the_library_is_unpacked_to_a_private_folder_and_mended(job):
     text = "bytes(16 << 20)  # object"
     job.record(text, "--memory")
-    (library,) = (job.folder / "cache/steplens").iterdir()
+    (library,) = (job.folder / "cache/steplens").glob("steplens-probe-*")
     assert library.parent.stat().st_mode & 0o777 == 0o700
     library.write_bytes(b"damaged")
     assert by_line(job.record(text, "--memory", "--force"))("object")["allocated"] == about(16)
