@@ -15,10 +15,11 @@ fn main() -> io::Result<()> {
     for input in ["activity", "channel", "collector", "cpython/src", "probe", "../Cargo.toml"] {
         println!("cargo::rerun-if-changed={}", crates.join(input).display());
     }
-    let [probe, operators, collector] = ["probe.so", "operators.so", "collector.so"].map(|name| out.join(name));
+    let [probe, operators, collector, neuron] =
+        ["probe.so", "operators.so", "collector.so", "neuron.so"].map(|name| out.join(name));
     let target = setting("TARGET");
     if !matches!(target.as_str(), "x86_64-unknown-linux-gnu" | "aarch64-unknown-linux-gnu") {
-        return [probe, operators, collector].iter().try_for_each(|library| fs::write(library, ""));
+        return [probe, operators, collector, neuron].iter().try_for_each(|library| fs::write(library, ""));
     }
 
     // The cargo that runs this script has its own target folder locked. Its lints and flags are not for this library.
@@ -44,6 +45,7 @@ fn main() -> io::Result<()> {
 
     let source = |name: &str| crates.join("probe/c").join(name);
     link(&probe, WRAPPERS.map(source).into_iter().chain([out.join("libpreloaded.a")]))?;
+    link(&neuron, [crates.join("collector/c/neuron.c")])?;
     link(&operators, [source("operators.c")])
 }
 

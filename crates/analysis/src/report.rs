@@ -14,7 +14,7 @@ use crate::tables::diagnosis::lines;
 use crate::tables::{devices, hlo_ops, kernels, ops, steps};
 use crate::timing::{StepTimes, WallTime, rank_times, step_times, wall_time};
 use crate::work::Work;
-use crate::{Error, Messages, ProfileSummary, Query, Table, Value};
+use crate::{Error, Messages, NeuronSummary, ProfileSummary, Query, Table, Value};
 
 /// The summary of a run.
 #[derive(Debug)]
@@ -45,6 +45,8 @@ pub struct Report {
     pub wall_time: Option<WallTime>,
     /// Absent if nothing was sampled.
     pub profile: Option<ProfileSummary>,
+    /// Absent without data of AWS Neuron.
+    pub neuron: Option<NeuronSummary>,
     /// The tops of `devices`, `kernels`, `hlo-ops` and `ops`, in that order, and then the host's part of `lines` if there
     /// are samples.
     pub sections: Vec<Section>,
@@ -81,14 +83,17 @@ impl Report {
                 || rayon::join(|| ops::summarize(view, false), || (kernels::summarize(view), Work::as_recorded(view)));
             let of_samples =
                 |it: Sampled<'_>| (ProfileSummary::of(&it), Tallies::of(&it, By::Line).finish(), it.is_alone());
-            (rayon::join(of_time, of_names), Sampled::of(view).map(of_samples))
+            ((rayon::join(of_time, of_names), Sampled::of(view).map(of_samples)), NeuronSummary::of_rank(view))
         })?;
+        let (summaries, neuron): (Vec<_>, Vec<_>) = summaries.into_iter().unzip();
         let (summaries, sampled): (Vec<_>, Vec<_>) = summaries.into_iter().unzip();
         let is_traced = sampled.iter().any(|rank| rank.as_ref().is_none_or(|&(.., is_alone)| !is_alone));
         let (profiles, lines): (Vec<_>, Vec<_>) =
             sampled.into_iter().flatten().map(|(it, lines, _)| (it, lines)).unzip();
         let lines = ranked(lines.into_iter().flatten());
         let profile = ProfileSummary::merge(profiles).map(|it| ProfileSummary { memory: memory(&lines, top), ..it });
+        let mut neuron = NeuronSummary::merge(neuron.into_iter().flatten());
+        neuron.iter_mut().for_each(|neuron| neuron.lines = using_neuron(&lines, top));
         let top_lines = profile.is_some().then(|| section(&lines::TABLE, lines::sampled_cells(&lines), top));
         let (of_time, of_names): (Vec<_>, Vec<_>) = summaries.into_iter().unzip();
         let (diagnoses, (times, devices)): (Vec<_>, (Vec<_>, Vec<_>)) = of_time.into_iter().unzip();
@@ -127,6 +132,7 @@ impl Report {
             findings,
             wall_time,
             profile,
+            neuron,
             sections: [
                 section(&devices::TABLE, devices.iter().map(devices::Row::cells), top),
                 section(&kernels::TABLE, kernels::merge(kernels).iter().map(kernels::Row::cells), top),
@@ -148,6 +154,14 @@ fn memory(lines: &[(Spot, Tally)], top: usize) -> Option<Section> {
         lines.iter().map(|(_, tally)| (tally.measures.leak, weight(&tally.measures))).zip(lines::sampled_cells(lines));
     let mut rows: Vec<_> = rows.filter(|((leak, bytes), _)| *leak == Some(true) || *bytes > Some(0)).collect();
     rows.sort_by_key(|(order, _)| std::cmp::Reverse(*order));
+    (!rows.is_empty()).then(|| section(&lines::TABLE, rows.into_iter().map(|(_, row)| row), top))
+}
+
+/// The lines with most time in Neuron's runtime or on its cores.
+fn using_neuron(lines: &[(Spot, Tally)], top: usize) -> Option<Section> {
+    let rows = lines.iter().map(|(_, it)| it.measures.nrt.max(it.measures.neuroncore)).zip(lines::sampled_cells(lines));
+    let mut rows: Vec<_> = rows.filter(|(time, _)| *time > Some(0)).collect();
+    rows.sort_by_key(|(time, _)| std::cmp::Reverse(*time));
     (!rows.is_empty()).then(|| section(&lines::TABLE, rows.into_iter().map(|(_, row)| row), top))
 }
 

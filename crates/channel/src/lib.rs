@@ -9,6 +9,7 @@
 mod entry;
 mod log;
 mod markers;
+pub mod neuron;
 
 pub use entry::{Attributes, Entry};
 pub use log::{Log, Reader, Writer};

@@ -15,6 +15,7 @@ mod fork;
 mod injection;
 mod jni;
 pub mod link;
+mod neuron;
 mod nvtx;
 mod python;
 mod session;

@@ -13,6 +13,7 @@ mod input;
 mod json;
 mod limits;
 mod memory;
+mod neuron;
 mod options;
 pub mod rapids;
 mod read;

@@ -8,7 +8,7 @@ use steplens_model::{Diagnostics, FileInfo, Format, Framework, RankInfo, Trace, 
 use crate::discover::rank_in_name;
 use crate::input::{Input, Source, Stream};
 use crate::memory::{self, snapshot};
-use crate::{Cause, ReadError, ReadOptions, chrome, rapids, recording, scalene, xspace};
+use crate::{Cause, ReadError, ReadOptions, chrome, neuron, rapids, recording, scalene, xspace};
 
 /// What a format's reader gives back.
 #[derive(Debug, Default)]
@@ -42,6 +42,8 @@ fn read(path: &Path, options: &ReadOptions) -> Result<TraceFile, Cause> {
                 Format::Snapshot => snapshot::read(named_rank(), file.read_all()?),
                 Format::Recording => recording::read(file.read_all()?),
                 Format::Scalene => scalene::read_seekable(&file),
+                Format::NeuronProfile => neuron::profile::read_seekable(&file),
+                Format::NeuronMonitor => neuron::monitor::read(file.read_all()?),
             };
             (decoded?, bytes)
         }
@@ -54,6 +56,8 @@ fn read(path: &Path, options: &ReadOptions) -> Result<TraceFile, Cause> {
                 Format::Snapshot => stream.read_all().and_then(|bytes| snapshot::read(named_rank(), bytes)),
                 Format::Recording => stream.read_all().and_then(recording::read),
                 Format::Scalene => scalene::read_stream(&mut stream),
+                Format::NeuronProfile => neuron::profile::read_stream(&mut stream),
+                Format::NeuronMonitor => stream.read_all().and_then(neuron::monitor::read),
             };
             let mut decoded = decoded.map_err(|cause| stream.explain(cause))?;
             note_fault(&stream, &mut decoded.diagnostics);
@@ -134,6 +138,7 @@ fn host_in_name(path: &Path, format: Format) -> Option<String> {
         Format::XSpace => ".xplane.pb",
         Format::Chrome => ".trace.json",
         Format::Rapids | Format::Snapshot | Format::Recording | Format::Scalene => return None,
+        Format::NeuronProfile | Format::NeuronMonitor => return None,
     };
     let (host, _) = path.file_name()?.to_str()?.split_once(suffix)?;
     (!host.is_empty() && !host.ends_with(".pt")).then(|| host.to_owned())

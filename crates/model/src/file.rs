@@ -20,6 +20,10 @@ pub enum Format {
     Rapids,
     /// Scalene's JSON.
     Scalene,
+    /// The JSON of AWS Neuron's system profile.
+    NeuronProfile,
+    /// What `neuron-monitor` prints.
+    NeuronMonitor,
 }
 
 impl Format {
@@ -32,6 +36,8 @@ impl Format {
             Self::Recording => "recording",
             Self::Rapids => "spark-rapids",
             Self::Scalene => "scalene",
+            Self::NeuronProfile => "neuron-profile",
+            Self::NeuronMonitor => "neuron-monitor",
         }
     }
 }

@@ -12,6 +12,7 @@ pub mod jitted;
 mod kind;
 pub mod memory;
 mod need;
+pub mod neuron;
 pub mod profile;
 mod program;
 mod run;

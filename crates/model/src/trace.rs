@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use crate::memory::AllocatorSource;
+use crate::neuron::Usage;
 use crate::profile::Profile;
 use crate::{
     ArgumentSource, Catalog, Counter, Device, FlowPoint, Interval, Kind, Label, Process, Program, Step, Track, WidePs,
@@ -48,6 +49,8 @@ pub struct Trace {
     pub allocators: Option<Arc<dyn AllocatorSource>>,
     /// Absent if its Python code was not sampled.
     pub profile: Option<Arc<Profile>>,
+    /// One for each process that used AWS Neuron.
+    pub neuron: Arc<Vec<Usage>>,
 }
 
 impl Trace {
@@ -82,6 +85,7 @@ impl Trace {
         let counters: usize = self.counters.iter().map(|counter| size_of_val(&counter.samples[..])).sum();
         let programs: usize = self.programs.iter().map(|program| program.instructions.len() * 256).sum();
         let profile = self.profile.as_ref().map_or(0, |profile| profile.heap_bytes());
-        tracks + counters + programs + profile + size_of_val(&self.flows[..]) + self.catalog.heap_bytes()
+        let neuron: usize = self.neuron.iter().map(Usage::heap_bytes).sum();
+        tracks + counters + programs + profile + neuron + size_of_val(&self.flows[..]) + self.catalog.heap_bytes()
     }
 }

@@ -29,6 +29,8 @@ pub enum DeviceKind {
     Tpu,
     /// A TPU's SparseCore.
     SparseCore,
+    /// A core of AWS's Trainium or Inferentia.
+    NeuronCore,
 }
 
 impl DeviceKind {
@@ -38,6 +40,7 @@ impl DeviceKind {
             Self::Gpu => "GPU",
             Self::Tpu => "TPU",
             Self::SparseCore => "SparseCore",
+            Self::NeuronCore => "NeuronCore",
         }
     }
 }

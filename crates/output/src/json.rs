@@ -4,8 +4,8 @@ use std::io::{self, Write};
 
 use serde_json::{Map, Value as Json, json};
 use steplens_analysis::{
-    Column, Finding, Messages, ProfileSummary, Report, Section, Setting, StepTimes, Table, Takes, Value, WallTime,
-    topic_of,
+    Column, Finding, Messages, NeuronSummary, ProfileSummary, Report, Section, Setting, StepTimes, Table, Takes, Value,
+    WallTime, topic_of,
 };
 use steplens_model::profile::Measures;
 
@@ -135,6 +135,7 @@ pub fn report_json(report: &Report) -> Json {
         "steps": steps,
         "breakdown": breakdown,
         "profile": report.profile.as_ref().map(profile_json),
+        "neuron": report.neuron.as_ref().map(neuron_json),
         "findings": report.findings.iter().map(finding_json).collect::<Json>(),
         "top": report.sections.iter().map(|section| (section.table.name.to_owned(), section_json(section))).collect::<Map<_, _>>(),
         "warnings": report.messages.warnings,
@@ -175,6 +176,20 @@ fn profile_json(profile: &ProfileSummary) -> Json {
         "recorder_peak_bytes": recorder.peak_bytes,
         "status": recorder.status,
         "finished": !recorder.is_unfinished,
+    })
+}
+
+fn neuron_json(neuron: &NeuronSummary) -> Json {
+    json!({
+        "nrt_us": neuron.nrt.map(microseconds),
+        "nrt_fraction": neuron.nrt_fraction(),
+        "neuroncore_us": neuron.neuroncore.map(microseconds),
+        "neuroncore_sum_us": neuron.neuroncore_sum.map(microseconds),
+        "neuroncore_fraction": neuron.neuroncore_fraction(),
+        "device_unused_fraction": neuron.unused_fraction(),
+        "utilization_fraction": neuron.utilization(),
+        "peak_device_bytes": neuron.peak_device_bytes,
+        "lines": neuron.lines.as_ref().map(section_json),
     })
 }
 

@@ -12,6 +12,7 @@ mod job;
 mod journal;
 mod library;
 mod memory;
+mod neuron;
 mod options;
 mod sampler;
 mod session;

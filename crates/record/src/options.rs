@@ -34,6 +34,8 @@ pub struct Options {
     pub cuda: bool,
     /// Whether to read the counters of the job's GPUs through NVML.
     pub nvml: bool,
+    /// Whether to record the use of AWS Neuron; by default, if the machine has it.
+    pub neuron: Option<bool>,
     /// Samples a second.
     pub rate_hz: u32,
     /// How long to wait before the first sample.

@@ -80,6 +80,7 @@ pub fn record(options: &Options, tell: &dyn Fn(Message<'_>)) -> Result<Outcome, 
         }
         let sampler = Sampler::new(pid.unwrap_or(std::process::id()), options.perf);
         devices.watch_gpus(options, &journal);
+        devices.watch_neuron(options);
         let session = Session::new(options, command, sampler, probe, devices, journal, output);
         // Even a fault of ours must leave the job its parent, and the shell the job's status.
         match catch_unwind(AssertUnwindSafe(|| subject.follow(session, &signals, listener))) {

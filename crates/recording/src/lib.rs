@@ -5,8 +5,10 @@
 
 mod blocks;
 mod device;
+mod neuron;
 mod records;
 
 pub use blocks::{Batches, Damage, Unreadable, VERSION, block, opening, recognises};
 pub use device::*;
+pub use neuron::*;
 pub use records::*;

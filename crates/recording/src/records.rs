@@ -66,6 +66,21 @@ pub struct Batch {
     /// Each GPU's are in time order.
     #[prost(message, repeated, tag = "19")]
     pub gpu_readings: Vec<GpuReading>,
+    /// New names of Neuron's functions and models.
+    #[prost(message, repeated, tag = "20")]
+    pub neuron_names: Vec<crate::NeuronName>,
+    /// Calls of Neuron's runtime that have returned.
+    #[prost(message, repeated, tag = "21")]
+    pub neuron_calls: Vec<crate::NeuronCall>,
+    /// Events of its system trace, in no order.
+    #[prost(message, repeated, tag = "22")]
+    pub neuron_events: Vec<crate::NeuronEvent>,
+    /// The states of those traces.
+    #[prost(message, repeated, tag = "23")]
+    pub neuron_traces: Vec<crate::NeuronTrace>,
+    /// What its monitor has said.
+    #[prost(message, repeated, tag = "24")]
+    pub neuron_readings: Vec<crate::NeuronReading>,
 }
 
 /// How the recording was made.

@@ -5,6 +5,7 @@ import { amountIn, greatest, numberIn, type Row, textIn } from "../data/rows";
 import { isTraced, type Run } from "../data/source";
 import { count, sentence } from "../lib/format";
 import { useLoad } from "../lib/useLoad";
+import { NeuronFigures } from "../recording/NeuronFigures";
 import { param } from "../state/location";
 import { useRows } from "../table/useRows";
 import { Narrowing, selectionInUrl } from "../widgets/Narrowing";
@@ -115,6 +116,7 @@ export function SourcePage({ run }: { run: Run }) {
       </div>
       <Messages kind="Warning" texts={lines.error ? [lines.error] : (lines.data?.page.warnings ?? [])} />
       <Messages kind="Note" texts={[...notes]} />
+      <NeuronFigures neuron={run.report.neuron} />
       <div class={isWide ? "source wide" : "source"} aria-busy={lines.loading}>
         <div class="stack">{content()}</div>
         {functionTable && functions.length > 0 && <FunctionList table={functionTable} rows={functions} />}

@@ -38,7 +38,7 @@ test("columns appear only with data", () => {
   expect(headings([{ python_us: 1, alloc_bytes: null, copy_bytes: 0, leak: false, nrt_us: null }])).toEqual(["Time"]);
   expect(headings(ROWS)).toEqual(["Time", "Allocated", "Leak"]);
   expect(headings(ROWS, "python_us")).toEqual(["Python", "Allocated", "Leak"]);
-  expect(headings([{ device_us: 1, native_us: 1, neuroncore_us: 1 }])).toEqual(["Device", "Host", "NeuronCore"]);
+  expect(headings([{ device_us: 1, native_us: 1, neuroncore_us: 1 }])).toEqual(["Device", "Host", "NC time"]);
 });
 
 test("rows of one line add up their amounts, and keep their highest level and any leak", () => {

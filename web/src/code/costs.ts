@@ -20,7 +20,8 @@ export const ALLOCATED = [
 const NAMES = ["line", "rank", "pid", "tid"];
 
 /** Levels, of which a group has the greatest. Other numbers add up. */
-const isLevel = (column: string) => column.includes("peak") || column === "gpu_fraction";
+const isLevel = (column: string) =>
+  column.includes("peak") || ["gpu_fraction", "device_unused_fraction"].includes(column);
 
 function merged(group: Row[]): Row {
   if (group.length === 1) return group[0]!;

@@ -27,7 +27,10 @@ const MEMORY_FACTS = [
 ];
 const AWAIT_FACTS = ["await_us", "await_fraction", "await_tasks"];
 const GPU_FACTS = ["gpu_fraction", "gpu_peak_bytes"];
-const NEURON_FACTS = ["nrt_us", "neuroncore_us"];
+const NEURON_FACTS = [
+  ...["nrt_us", "nrt_fraction", "neuroncore_us", "neuroncore_sum_us"],
+  ...["device_unused_fraction", "neuron_estimate"],
+];
 
 const UNITS: [suffix: string, unit: Unit][] = [
   ["_us", "us"],
@@ -88,8 +91,15 @@ const MEASURES: Measure[] = [
   column("copy_bytes", "Copied", COLOUR.pink, MEMORY_FACTS, "The bytes that it copied"),
   column("gpu_fraction", "GPU", COLOUR.blue, GPU_FACTS, "How busy the accelerator was while it ran"),
   column("gpu_peak_bytes", "GPU mem", COLOUR.blue, GPU_FACTS, "The most accelerator memory in use while it ran"),
-  column("nrt_us", "NRT", COLOUR.yellow, NEURON_FACTS, "In AWS Neuron's runtime"),
-  column("neuroncore_us", "NeuronCore", COLOUR.blue, NEURON_FACTS, "On NeuronCores"),
+  column("nrt_fraction", "NRT %", COLOUR.yellow, NEURON_FACTS, "Its share of the time in AWS Neuron's runtime"),
+  column("neuroncore_us", "NC time", COLOUR.blue, NEURON_FACTS, "With any NeuronCore running what it started"),
+  column(
+    "device_unused_fraction",
+    "Unused %",
+    COLOUR.slate,
+    NEURON_FACTS,
+    "The share of its time with no NeuronCore running",
+  ),
 ];
 
 /** Each kind of time by itself, which the column of time shows while the rows are sorted by it. */

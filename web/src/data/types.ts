@@ -54,6 +54,17 @@ export interface Finding {
   end_us: number | null;
 }
 
+/** The use of AWS Neuron. */
+export interface Neuron {
+  nrt_us: number | null;
+  nrt_fraction: number | null;
+  neuroncore_us: number | null;
+  neuroncore_sum_us: number | null;
+  device_unused_fraction: number | null;
+  utilization_fraction: number | null;
+  peak_device_bytes: number | null;
+}
+
 /** What a sampling profiler saw, and what that cost. */
 export interface Profile {
   name: string;
@@ -88,6 +99,7 @@ export interface Report {
   findings: Finding[];
   breakdown: Breakdown | null;
   profile: Profile | null;
+  neuron: Neuron | null;
   top: Record<string, { total_rows: number }>;
   warnings: string[];
   notes: string[];

@@ -4,6 +4,7 @@ import { isTraced, type Run } from "../data/source";
 import type { Report, StepTimes } from "../data/types";
 import { Findings } from "../findings/Findings";
 import { count, duration, plural } from "../lib/format";
+import { NeuronFigures } from "../recording/NeuronFigures";
 import { ProfileCards, ProfileFigures } from "../recording/ProfileOverview";
 import { link } from "../state/location";
 import { useRows } from "../table/useRows";
@@ -89,6 +90,7 @@ export function Overview({ run }: { run: Run }) {
       ) : (
         <Figures report={report} />
       )}
+      <NeuronFigures neuron={report.neuron} />
       <div class="cards">
         {!!report.breakdown?.wall_us && <BreakdownCard breakdown={report.breakdown} />}
         {!!report.steps?.count && <StepCharts run={run} />}

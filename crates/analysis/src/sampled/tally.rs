@@ -87,6 +87,10 @@ impl Merge for Tally {
 /// The rows of all ranks as one list, the heaviest first.
 pub fn ranked(rows: impl IntoIterator<Item = (Spot, Tally)>) -> Vec<(Spot, Tally)> {
     let mut rows = Vec::from_iter(merge_by_key(rows));
+    let in_runtime: WidePs = rows.iter().filter_map(|(_, it)| it.measures.nrt).sum();
+    for (_, Tally { measures, .. }) in rows.iter_mut().filter(|_| in_runtime > 0) {
+        measures.nrt_fraction = measures.nrt.map(|time| time as f64 / in_runtime as f64);
+    }
     let order = |it: &Tally| Reverse((it.weight(), it.total, it.measures.wall(), it.measures.alloc_bytes));
     rows.sort_by(|(a, first), (b, second)| (order(first), a).cmp(&(order(second), b)));
     rows
@@ -130,6 +134,11 @@ impl<'a> Tallies<'a> {
                 [measures].iter().chain(&process.has_memory.then(no_memory)).for_each(|it| whole.add(it));
                 this.row(spot).measures.add(&whole);
             }
+        }
+        for (spot, measures) in crate::neuron::lines::of_rank(sampled, &mut this.spots) {
+            let row = this.row(spot);
+            row.device = sum(row.device, measures.neuroncore_sum.filter(|&time| time > 0));
+            row.measures.add(&measures);
         }
         this
     }

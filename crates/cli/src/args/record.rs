@@ -32,6 +32,12 @@ pub struct RecordArguments {
     /// Do not read the utilisation, memory and power of the job's GPUs
     #[arg(long)]
     pub no_nvml: bool,
+    /// Record the use of AWS Neuron, even if no device or runtime is found
+    #[arg(long, overrides_with = "no_neuron")]
+    pub neuron: bool,
+    /// Do not, even if one is: preload nothing for it, and start no neuron-monitor
+    #[arg(long)]
+    pub no_neuron: bool,
     /// Samples a second
     #[arg(long, value_name = "HZ", default_value_t = 100, value_parser = value_parser!(u32).range(1..=2000))]
     pub rate: u32,

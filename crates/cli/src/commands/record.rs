@@ -19,6 +19,7 @@ pub fn record(arguments: RecordArguments) -> ExitCode {
         nvtx: !arguments.no_nvtx,
         cuda: arguments.cuda,
         nvml: !arguments.no_nvml,
+        neuron: (arguments.neuron || arguments.no_neuron).then_some(arguments.neuron),
         rate_hz: arguments.rate,
         delay: arguments.delay.unwrap_or_default(),
         duration: arguments.duration,

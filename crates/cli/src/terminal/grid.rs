@@ -160,6 +160,11 @@ pub fn list(columns: &[Column], row: &[Value<'_>], width: usize) -> String {
 fn heading(column: &Column) -> String {
     match column.name {
         "total_fraction" | "self_fraction" => "share".to_owned(),
+        "nrt_fraction" => "NRT %".to_owned(),
+        "nrt_us" => "NRT".to_owned(),
+        "neuroncore_us" => "NC time".to_owned(),
+        "neuroncore_sum_us" => "NC sum".to_owned(),
+        "neuron_estimate" => "estimate".to_owned(),
         name if let Some(name) = name.strip_suffix("_fraction") => format!("{} %", name.replace('_', " ")),
         name if let Some(name) = name.strip_suffix("_per_s") => format!("{}/s", name.replace('_', " ")),
         name => ["_us", "_bytes", "_watts", "_joules"]

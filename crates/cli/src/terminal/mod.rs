@@ -6,6 +6,7 @@
 mod diff;
 mod grid;
 mod meter;
+mod neuron;
 mod profile;
 mod report;
 mod text;

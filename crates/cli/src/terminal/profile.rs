@@ -93,7 +93,7 @@ pub fn memory(profile: &ProfileSummary, width: usize) -> Option<String> {
 }
 
 /// Some columns of `lines`, then each line's place, and as much of its text as there is room for.
-fn grid(section: &Section, names: &[&str], home: &str, width: usize) -> String {
+pub fn grid(section: &Section, names: &[&str], home: &str, width: usize) -> String {
     const LEAST_CODE: usize = 12;
     let all = section.table.columns;
     let position = |name: &str| all.iter().position(|column| column.name == name);
@@ -104,7 +104,7 @@ fn grid(section: &Section, names: &[&str], home: &str, width: usize) -> String {
     let chosen: Vec<usize> = names.iter().filter_map(|name| position(name)).collect();
     let cells = |row: &Vec<Value<'static>>| {
         let figure = |&position: &usize| match &row[position] {
-            Value::Time(0) | Value::Integer(0) => Value::Null,
+            Value::Time(0) | Value::Integer(0) | Value::Flag(false) => Value::Null,
             value => value.clone(),
         };
         let place = text(row, "source").map(|source| source.strip_prefix(home).map(str::to_owned).unwrap_or(source));

@@ -6,7 +6,7 @@ use steplens_model::WidePs;
 use steplens_model::words::{counted, grouped, printable, readable_time};
 
 use super::text::{cut, paragraph};
-use super::{BOLD, DIM, Grid, WARNING, profile};
+use super::{BOLD, DIM, Grid, WARNING, neuron, profile};
 
 pub const INDENT: &str = "  ";
 const BAR_WIDTH: usize = 40;
@@ -31,6 +31,7 @@ pub fn report(report: &Report, selection: &Selection, width: usize) -> String {
     let is_judged = report.wall_time.is_some() || split.is_some();
     blocks.extend(split);
     let home = sampled.map_or("", |sampled| &sampled.home);
+    blocks.extend(report.neuron.iter().flat_map(|it| neuron::blocks(it, home, width)));
     blocks.extend(report.findings.iter().zip(1..).map(|(it, number)| finding(it, number, home, width)));
     if report.findings.is_empty() && is_judged {
         blocks.push(paragraph(Style::new(), "No loss of 5% or more was found."));

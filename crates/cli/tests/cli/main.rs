@@ -14,6 +14,7 @@ mod inference;
 mod input;
 mod kineto;
 mod memory;
+mod neuron;
 mod pod;
 mod power;
 mod programs;

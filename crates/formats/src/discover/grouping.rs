@@ -79,6 +79,7 @@ fn members(info: &FileInfo) -> HashSet<Member> {
         }
         Format::Recording => info.host.clone(),
         Format::Snapshot | Format::Scalene => None,
+        Format::NeuronProfile | Format::NeuronMonitor => None,
     };
     host.map(Member::Host).into_iter().collect()
 }

@@ -45,7 +45,7 @@ fn is_same((file, traced): (&FileInfo, &RankInfo), (recording, sampled): (&FileI
             (!traced.pids.is_empty()).then(shares_pid),
         ]
     };
-    let is_trace = matches!(file.format, Format::Chrome | Format::XSpace);
+    let is_trace = matches!(file.format, Format::Chrome | Format::XSpace | Format::NeuronProfile);
     is_trace && overlap && signs().contains(&Some(true)) && !signs().contains(&Some(false))
 }
 

@@ -3,7 +3,8 @@
 use std::io;
 use std::sync::Arc;
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
+use steplens_model::neuron::Usage;
 use steplens_model::profile::{Process, Profile, Role};
 use steplens_model::{Contents, RunFile, TIME_LIMIT, Trace, WidePs};
 
@@ -86,9 +87,13 @@ impl Share {
         let Some(profile) = sampled.profile.as_deref().filter(is_in_reach) else { return };
         let mut processes = self.processes(profile, rank);
         processes.iter_mut().for_each(|process| process.shift(shift as i64));
+        let pids: HashSet<_> = processes.iter().map(|process| process.pid).collect();
+        let mut neuron: Vec<Usage> = sampled.neuron.iter().filter(|usage| pids.contains(&usage.pid)).cloned().collect();
+        neuron.iter_mut().for_each(|usage| usage.shift(shift as i64));
         let (code, recorder) = (Arc::clone(&profile.code), Arc::clone(&profile.recorder));
         trace.profile = Some(Arc::new(Profile { code, recorder, processes, totals: None }));
         draw(trace);
+        crate::neuron::merge(trace, neuron);
     }
 
     /// Ranks that a program starts itself need not be known to the recorder. Their traces tell them, by their pids.

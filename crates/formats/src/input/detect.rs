@@ -19,6 +19,9 @@ pub fn format(head: &[u8]) -> Result<Format, Cause> {
     if scalene::recognises(head) {
         return Ok(Format::Scalene);
     }
+    if let Some(format) = crate::neuron::format(head) {
+        return Ok(format);
+    }
     if chrome::recognises(head) {
         return Ok(Format::Chrome);
     }

@@ -29,6 +29,7 @@ pub struct Collected {
     pub warnings: IndexSet<String>,
     pub notes: IndexSet<String>,
     pub stacks: Stacks,
+    pub neuron: crate::neuron::Recorded,
     pub records: u64,
     /// The threads and processes that have data and no record.
     pub unknown: u64,
@@ -81,6 +82,7 @@ impl Collected {
         let pause = |pause: &wire::Pause| stretch(pause.start_ns, pause.end_ns.checked_sub(pause.start_ns)?);
         self.pauses.extend(batch.pauses.iter().filter_map(pause));
 
+        self.records += self.neuron.add(&mut batch, |id| self.stacks.get(id));
         self.add_each(&batch.samples, Self::add_sample);
         self.add_each(&batch.awaits, Self::add_await);
         self.add_each(&batch.allocations, Self::add_allocations);

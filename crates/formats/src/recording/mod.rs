@@ -34,6 +34,7 @@ pub fn read(bytes: Vec<u8>) -> Result<Decoded, Cause> {
     let (processes, pauses) = (all.take_processes(), std::mem::take(&mut all.pauses));
     let (mut diagnostics, recorder) = (diagnostics(&all, damage), Arc::new(recorder(&all, &pauses)));
     let world_size = processes.iter().filter_map(|process| process.record.world_size).max();
+    let pids = processes.iter().map(|process| (process.record.id, process.record.pid)).collect();
     let (code, header) = (Arc::new(all.stacks.code), all.header.unwrap_or_default());
     let trace = |(rank, processes)| {
         let profile = Profile { code: Arc::clone(&code), recorder: Arc::clone(&recorder), processes, totals: None };
@@ -58,6 +59,7 @@ pub fn read(bytes: Vec<u8>) -> Result<Decoded, Cause> {
         records: all.records,
         diagnostics,
     };
+    all.neuron.finish(&mut decoded.traces, &pids, &pauses, &mut decoded.diagnostics);
     if stride > 1 {
         let note = format!("the timeline shows one sample in {stride}; the tables and flame graphs have them all");
         decoded.diagnostics.notes.push(note);

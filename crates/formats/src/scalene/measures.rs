@@ -38,6 +38,8 @@ impl Scale {
         let size = |mebibytes: Option<f64>| mebibytes.map(|it| i128::from(bytes(it)));
         let product = |a: Option<f64>, b: Option<f64>| size(a.zip(b).map(|(a, b)| a * b));
         let await_fraction = percentage(&entry["n_async_await_percent"]).filter(|_| self.has_awaits);
+        let count = |key: &str| amount(&entry[key]).map(|count| i128::from(count as u64));
+        let samples = count("cpu_samples_nc_overlap_count").zip(count("cpu_samples_total_count"));
         Measures {
             python: share("n_cpu_percent_python"),
             native: share("n_cpu_percent_c"),
@@ -54,7 +56,11 @@ impl Scale {
             gpu_fraction: percentage(&entry["n_gpu_percent"]).filter(|_| self.has_gpu),
             gpu_peak_bytes: size(amount(&entry["n_gpu_peak_memory_mb"]).filter(|_| self.has_gpu)),
             nrt: milliseconds("nrt_time_ms").or_else(|| milliseconds("neuron_time_ms")),
+            // The script that merges these adds up parallel cores, and keeps no union.
             neuroncore: milliseconds("nc_time_ms"),
+            neuroncore_sum: milliseconds("nc_time_ms"),
+            neuron_watched: samples.map(|(_, all)| all),
+            neuron_unused: samples.map(|(overlapping, all)| all - overlapping.min(all)),
             ..Measures::default()
         }
     }
@@ -66,4 +72,5 @@ pub fn is_active(it: &Measures) -> bool {
     amounts.into_iter().flatten().any(|amount| amount > 0)
         || [it.await_fraction, it.gpu_fraction].into_iter().flatten().any(|share| share > 0.0)
         || it.leak == Some(true)
+        || it.neuron_watched > Some(0)
 }

@@ -83,8 +83,18 @@ pub struct Measures {
     pub gpu_peak_bytes: Option<i128>,
     /// In AWS Neuron's runtime.
     pub nrt: Option<WidePs>,
-    /// On NeuronCores.
+    /// Its share of all such time, once all rows are known.
+    pub nrt_fraction: Option<f64>,
+    /// With any NeuronCore running what it started.
     pub neuroncore: Option<WidePs>,
+    /// That of each core, added up.
+    pub neuroncore_sum: Option<WidePs>,
+    /// Its time while the NeuronCores were watched; in a profile of sums, its samples.
+    pub neuron_watched: Option<i128>,
+    /// The part of that with none of them running.
+    pub neuron_unused: Option<i128>,
+    /// Whether some of its Neuron time was charged to it by samples rather than by stacks.
+    pub is_neuron_estimate: Option<bool>,
 }
 
 impl Measures {
@@ -128,7 +138,12 @@ impl Measures {
             gpu_fraction: mean(self.gpu_fraction, other.gpu_fraction, [self.wall(), other.wall()]),
             gpu_peak_bytes: self.gpu_peak_bytes.max(other.gpu_peak_bytes),
             nrt: sum(self.nrt, other.nrt),
+            nrt_fraction: join(self.nrt_fraction, other.nrt_fraction, |a, b| a + b),
             neuroncore: sum(self.neuroncore, other.neuroncore),
+            neuroncore_sum: sum(self.neuroncore_sum, other.neuroncore_sum),
+            neuron_watched: sum(self.neuron_watched, other.neuron_watched),
+            neuron_unused: sum(self.neuron_unused, other.neuron_unused),
+            is_neuron_estimate: self.is_neuron_estimate.max(other.is_neuron_estimate),
         };
     }
 }

@@ -6,6 +6,7 @@ use steplens_recording::{DeviceFrame, Launches};
 
 use super::listener::News;
 use crate::journal::Journal;
+use crate::neuron::Runtime;
 
 /// From a thread's own ids to the recording's. It follows the thread's tables, which are bounded.
 #[derive(Default)]
@@ -20,11 +21,12 @@ pub struct Lane {
     threads: HashMap<u32, Ids>,
     /// The driver has loaded the collector, which then sends launches and frames, or a warning if it cannot.
     pub has_started_cuda: bool,
+    pub neuron: Runtime,
 }
 
 impl Lane {
     pub fn new(process: u32) -> Self {
-        Self { process, threads: HashMap::default(), has_started_cuda: false }
+        Self { process, threads: HashMap::default(), has_started_cuda: false, neuron: Runtime::default() }
     }
 
     /// Gives the size of the news.
@@ -76,7 +78,11 @@ impl Lane {
                 self.has_started_cuda |= text.starts_with("CUDA");
                 journal.warn(text);
             }
-            Entry::Neuron(_) => {}
+            Entry::Neuron(message) => {
+                let ids = self.threads.get(&tid);
+                let stack = |id| ids.and_then(|ids| ids.stacks.get(&id)).copied().unwrap_or(0);
+                self.neuron.hear(message, (process, tid), stack, journal);
+            }
             Entry::Begin { .. } | Entry::End { .. } | Entry::CategoryName { .. } | Entry::ThreadName { .. } => {}
         }
     }

@@ -18,6 +18,7 @@ use self::lane::Lane;
 use self::listener::{Listener, News};
 use crate::clock::MS;
 use crate::journal::Journal;
+use crate::neuron::{self, Watch};
 use crate::options::Options;
 use crate::sampler::Sampler;
 
@@ -44,6 +45,7 @@ pub struct Devices {
     listener: Option<Listener>,
     lanes: BTreeMap<Owner, Lane>,
     gpus: Option<Gpus>,
+    neuron: Option<Watch>,
     last_drain: u64,
     /// Whether CUDA was asked for, and no process has said a word about it.
     awaits_cuda: bool,
@@ -64,6 +66,11 @@ impl Devices {
                 Some(_) => tell(what, &format!("{variable} names another tool, which keeps it")),
                 None => wanted.push((what, variable)),
             }
+        }
+        match neuron::is_wanted(options).then(|| neuron::preload(command)) {
+            Some(Ok(())) => wanted.push(("Neuron's runtime", neuron::VARIABLE)),
+            Some(Err(reason)) => tell("Neuron's runtime", &reason),
+            None => {}
         }
         if wanted.is_empty() {
             return;
@@ -86,7 +93,13 @@ impl Devices {
         self.gpus = options.nvml.then(|| Gpus::start(journal.clock, is_paused)).flatten();
     }
 
-    pub fn set_paused(&self, is_paused: bool) {
+    /// Likewise for Neuron, once the job has loaded its runtime.
+    pub fn watch_neuron(&mut self, options: &Options) {
+        self.neuron = neuron::is_wanted(options).then(|| Watch::new(options));
+    }
+
+    pub fn set_paused(&mut self, is_paused: bool) {
+        self.neuron.iter_mut().for_each(|neuron| neuron.is_paused = is_paused);
         self.listener.iter().for_each(|listener| listener.set_paused(is_paused));
         self.gpus.iter().for_each(|gpus| gpus.set_paused(is_paused));
     }
@@ -99,6 +112,7 @@ impl Devices {
     /// Takes what has come. If the batch has grown large it stops early and tells so: write that, and call again.
     pub fn drain(&mut self, journal: &mut Journal, sampler: &mut Sampler) -> bool {
         self.gpus.take_if(|gpus| !gpus.drain(journal, sampler));
+        self.neuron.iter_mut().for_each(|neuron| neuron.work(journal, sampler));
         let mut bytes: usize = journal.batch.device_frames.iter().map(|it| it.frame.len()).sum();
         while bytes < LARGE_BATCH {
             let Some(news) = self.listener.as_ref().and_then(Listener::next) else {
@@ -113,10 +127,13 @@ impl Devices {
     /// Tells the collectors that the recording is over. [`Self::drain`] then waits for all that they have said.
     pub fn end(&mut self) {
         self.listener.iter_mut().for_each(Listener::end);
+        self.neuron.iter_mut().for_each(Watch::end);
     }
 
     /// Says what was missed, after the last [`Self::drain`].
-    pub fn sum_up(&self, journal: &mut Journal) {
+    pub fn sum_up(&mut self, journal: &mut Journal) {
+        self.lanes.values_mut().for_each(|lane| lane.neuron.finish(journal));
+        self.neuron.iter().for_each(|neuron| neuron.sum_up(journal));
         if let Some(count @ 1..) = self.listener.as_ref().map(Listener::turned_away) {
             journal.warn(format!("NVTX and CUDA are not recorded in {count} processes: too many ran at once"));
         }
@@ -128,7 +145,7 @@ impl Devices {
     /// Gives the size of the news.
     fn enter(&mut self, (owner, news): (Owner, News), journal: &mut Journal, sampler: &mut Sampler) -> usize {
         if matches!(news, News::Gone) {
-            self.lanes.remove(&owner);
+            self.lanes.remove(&owner).into_iter().for_each(|mut lane| lane.neuron.finish(journal));
             return 0;
         }
         if journal.clock.step() > NOTABLE_STEP {
@@ -137,6 +154,7 @@ impl Devices {
         }
         let lane = self.lanes.entry(owner).or_insert_with(|| Lane::new(sampler.identify(owner.pid, journal)));
         let size = lane.enter(news, journal);
+        self.neuron.iter_mut().for_each(|neuron| neuron.has_heard_calls |= lane.neuron.has_spoken);
         self.awaits_cuda &= !lane.has_started_cuda;
         size
     }

@@ -22,6 +22,11 @@ impl Family {
         Self { known: HashMap::from_iter([(root, true)]), newest_id: None, last_reading: 0, reading: Chore::default() }
     }
 
+    /// Leaves out a child of ours, and all that it starts.
+    pub fn disown(&mut self, pid: u32) {
+        self.known.insert(pid, false);
+    }
+
     /// The new descendants, parents first.
     pub fn newcomers(&mut self, now: u64, is_urgent: bool) -> Vec<u32> {
         if !is_urgent && !self.reading.is_due(now) {

@@ -174,6 +174,11 @@ impl Sampler {
         self.heard_from(pid, false, journal)
     }
 
+    /// Takes note of a child that we have just started, which is no part of the job.
+    pub fn disown(&mut self, pid: u32) {
+        self.family.disown(pid);
+    }
+
     /// The processes that were running at the last look.
     pub fn pids(&self) -> impl Iterator<Item = u32> {
         self.processes.keys().copied()

@@ -11,6 +11,9 @@ pub fn check(ledger: &mut Ledger<'_>) -> Option<Loss> {
     let (scene, claim) = (ledger.scene, ledger.idle(Cause::LaunchOverhead)?);
     let gaps = claim.moments.intervals().len().max(1) as i64;
     let advice = match scene.view.file.framework {
+        _ if !scene.trace.neuron.is_empty() => {
+            "Launch less: compile more of the step into one model, or raise the batch size."
+        }
         Some(Framework::PyTorch) => {
             "Launch less: capture the step in a CUDA graph, as torch.compile(mode=\"reduce-overhead\") does, or raise the batch size."
         }

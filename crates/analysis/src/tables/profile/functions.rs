@@ -24,7 +24,7 @@ pub static TABLE: Table = Table {
     rows,
 };
 
-const COLUMNS: [Column; 27] = with_measures(
+const COLUMNS: [Column; 31] = with_measures(
     &[
         Column::new("file", Unit::Text, "As the interpreter has it; null for the time that has no line"),
         Column::new("line", Unit::Number, "Where it begins"),

@@ -26,18 +26,23 @@ const COPY: Column = Column::new("copy_bytes", Unit::Bytes, "Host memory that it
 const LEAK: Column =
     Column::new("leak", Unit::Flag, "Whether what it allocates keeps growing; null without `--memory`");
 const NRT: Column = Column::new("nrt_us", Unit::Time, "In AWS Neuron's runtime; null without Neuron data");
-const NEURONCORE: Column = Column::new("neuroncore_us", Unit::Time, "On NeuronCores; null without Neuron data");
+const NEURONCORE: Column =
+    Column::new("neuroncore_us", Unit::Time, "With any NeuronCore running what it started; null without Neuron data");
 const GIL: Column = Column::detail("gil_us", Unit::Time, "The part of `wait_us` that is for the GIL");
 const RUNNABLE: Column = Column::detail("runnable_us", Unit::Time, "The part of `wait_us` that is for a core");
 
 /// What `lines` and `functions` both end with.
-const MEASURES: [Column; 18] = [
+const MEASURES: [Column; 22] = [
     SYSTEM,
     ALLOC,
     COPY,
     LEAK,
     NRT,
     NEURONCORE,
+    Column::new("nrt_fraction", Unit::Fraction, "Its share of all `nrt_us`"),
+    Column::new("device_unused_fraction", Unit::Fraction, "The share of its time in which no NeuronCore ran"),
+    Column::detail("neuroncore_sum_us", Unit::Time, "The time of each NeuronCore, added up"),
+    Column::detail("neuron_estimate", Unit::Flag, "Whether some of its Neuron time is from calls without a stack"),
     GIL,
     RUNNABLE,
     Column::new("await_us", Unit::Time, "With an asyncio task suspended there, which takes no thread's time"),
@@ -61,6 +66,10 @@ pub fn measure_cells<'a>(it: &Measures, text: Option<&'a str>) -> [Value<'a>; ME
         it.leak.map_or(Value::Null, Value::Flag),
         Value::time(it.nrt),
         Value::time(it.neuroncore),
+        Value::real(it.nrt_fraction),
+        Value::fraction(it.neuron_unused, it.neuron_watched.unwrap_or(0)),
+        Value::time(it.neuroncore_sum),
+        it.is_neuron_estimate.map_or(Value::Null, Value::Flag),
         Value::time(it.gil),
         Value::time(it.runnable),
         Value::time(it.awaited),

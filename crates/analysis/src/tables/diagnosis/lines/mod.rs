@@ -30,7 +30,7 @@ pub static TABLE: Table = Table {
     rows,
 };
 
-const COLUMNS: [Column; 29] = with_measures(
+const COLUMNS: [Column; 33] = with_measures(
     &[
         Column::new("file", Unit::Text, "As the trace has it; null for the time that has no line"),
         Column::new(

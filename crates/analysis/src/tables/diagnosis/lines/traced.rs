@@ -2,7 +2,7 @@
 
 use foldhash::HashMap;
 use steplens_model::code::Frame;
-use steplens_model::{Interval, Kind, KindSet, Label, LabelId, Layout, SpanRef, Track, WidePs};
+use steplens_model::{DeviceKind, Interval, Kind, KindSet, Label, LabelId, Layout, SpanRef, Track, WidePs};
 
 use crate::calls::is_call;
 use crate::diagnosis::Line;
@@ -40,13 +40,12 @@ pub fn of_rank(view: &View<'_>, with_host: bool) -> Vec<(Option<Line>, Times)> {
         _ => 1,
     };
     let parts: Vec<usize> = catalog.labels().iter().zip(0..).map(part_of).collect();
+    // With samples, the time of NeuronCores has been charged beside theirs.
+    let is_neurons = |device: usize| view.trace.devices[device].kind == DeviceKind::NeuronCore;
+    let is_counted = |track: &Track| track.is_device_work() && (with_host || !track.device.is_some_and(is_neurons));
     let mut times: HashMap<Option<LabelId>, Times> = HashMap::default();
-    for (line, track) in view
-        .trace
-        .tracks
-        .iter()
-        .zip(0..)
-        .filter(|(line, _)| (with_host && line.is_thread()) || Track::is_device_work(line))
+    for (line, track) in
+        view.trace.tracks.iter().zip(0..).filter(|(line, _)| (with_host && line.is_thread()) || is_counted(line))
     {
         // A pool's own spans only wrap the ops that it runs.
         let is_pool = line.kinds.contains(Kind::HloOp) && !line.kinds.contains(Kind::Frame);
