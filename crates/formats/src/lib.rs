@@ -13,13 +13,16 @@ mod input;
 mod json;
 mod limits;
 mod memory;
+mod neuron;
 mod options;
+pub mod rapids;
 mod read;
 mod recording;
 mod scalene;
 mod xla;
 mod xspace;
 
+pub use chrome::export;
 pub use discover::{FoundRun, Sighting, Watcher, open_runs};
 pub use error::{Cause, OpenError, ReadError};
 pub use options::{Progress, ReadOptions};

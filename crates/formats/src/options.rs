@@ -6,6 +6,7 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use steplens_model::Need;
 
 use crate::limits::RESIDENT_BYTES;
+use crate::rapids::UnreadStreams;
 
 /// How to read.
 #[derive(Clone, Debug)]
@@ -19,6 +20,8 @@ pub struct ReadOptions {
     pub block_bytes: usize,
     /// The memory for traces that stay loaded; the others are read again when needed.
     pub resident_bytes: usize,
+    /// If set, spark-rapids streams are only found, and are to be read through this.
+    pub unread_streams: Option<Arc<UnreadStreams>>,
     /// Updated as the read goes on.
     pub progress: Arc<Progress>,
 }
@@ -31,6 +34,7 @@ impl Default for ReadOptions {
             need: Need::default(),
             block_bytes: 512 << 10,
             resident_bytes: RESIDENT_BYTES,
+            unread_streams: None,
             progress: Arc::default(),
         }
     }

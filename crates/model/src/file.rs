@@ -16,8 +16,14 @@ pub enum Format {
     Snapshot,
     /// What `steplens record` writes.
     Recording,
+    /// The stream of CUDA and NVTX activity that spark-rapids and our collector write.
+    Rapids,
     /// Scalene's JSON.
     Scalene,
+    /// The JSON of AWS Neuron's system profile.
+    NeuronProfile,
+    /// What `neuron-monitor` prints.
+    NeuronMonitor,
 }
 
 impl Format {
@@ -28,7 +34,10 @@ impl Format {
             Self::Chrome => "chrome",
             Self::Snapshot => "snapshot",
             Self::Recording => "recording",
+            Self::Rapids => "spark-rapids",
             Self::Scalene => "scalene",
+            Self::NeuronProfile => "neuron-profile",
+            Self::NeuronMonitor => "neuron-monitor",
         }
     }
 }
@@ -45,6 +54,9 @@ pub enum Framework {
 }
 
 impl Framework {
+    /// Every one.
+    pub const ALL: [Self; 4] = [Self::PyTorch, Self::TensorFlow, Self::Jax, Self::Xla];
+
     /// Its usual name.
     pub fn name(self) -> &'static str {
         match self {

@@ -7,12 +7,16 @@
 
 mod clock;
 mod control;
+mod device;
 mod job;
 mod journal;
+mod library;
 mod memory;
+mod neuron;
 mod options;
 mod sampler;
 mod session;
+mod shared;
 mod supervisor;
 mod system;
 

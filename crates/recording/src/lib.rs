@@ -4,7 +4,11 @@
 //! only ever appended to, so any prefix of one is a recording too. `docs/recording-format.md` describes the bytes.
 
 mod blocks;
+mod device;
+mod neuron;
 mod records;
 
 pub use blocks::{Batches, Damage, Unreadable, VERSION, block, opening, recognises};
+pub use device::*;
+pub use neuron::*;
 pub use records::*;

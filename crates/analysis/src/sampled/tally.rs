@@ -11,7 +11,7 @@ use steplens_model::profile::{Allocation, Measures, Process, Sample, State, Tota
 use super::leaks::Leak;
 use super::levels::{by_spot, levels};
 use super::spots::{By, Spot, Spots, is_better_name};
-use super::{Sampled, leaks};
+use super::{Sampled, gpus, leaks};
 use crate::intervals::IntervalSet;
 use crate::totals::{Merge, merge_by_key};
 use crate::work::sum;
@@ -87,6 +87,10 @@ impl Merge for Tally {
 /// The rows of all ranks as one list, the heaviest first.
 pub fn ranked(rows: impl IntoIterator<Item = (Spot, Tally)>) -> Vec<(Spot, Tally)> {
     let mut rows = Vec::from_iter(merge_by_key(rows));
+    let in_runtime: WidePs = rows.iter().filter_map(|(_, it)| it.measures.nrt).sum();
+    for (_, Tally { measures, .. }) in rows.iter_mut().filter(|_| in_runtime > 0) {
+        measures.nrt_fraction = measures.nrt.map(|time| time as f64 / in_runtime as f64);
+    }
     let order = |it: &Tally| Reverse((it.weight(), it.total, it.measures.wall(), it.measures.alloc_bytes));
     rows.sort_by(|(a, first), (b, second)| (order(first), a).cmp(&(order(second), b)));
     rows
@@ -120,14 +124,21 @@ impl<'a> Tallies<'a> {
                 }
                 main_waits.into_iter().for_each(|(spot, time)| this.row(spot).main_wait += time);
             }
-            for (spot, measures) in this.awaits(process).into_iter().chain(this.memory(process)) {
+            let on_gpus = gpus::by_spot(sampled, process, &mut this.spots);
+            for (spot, measures) in this.awaits(process).into_iter().chain(this.memory(process)).chain(on_gpus) {
                 own.entry(spot).or_default().1.add(&measures);
             }
             for (spot, (spent, measures)) in own {
-                let row = &mut this.row(spot).measures;
-                let known = process.has_memory.then(no_memory);
-                [spent.measures(spot != Spots::NO_FRAME), measures].iter().chain(&known).for_each(|it| row.add(it));
+                // Whole before it joins those of other processes, since means are weighted by its time.
+                let mut whole = spent.measures(spot != Spots::NO_FRAME);
+                [measures].iter().chain(&process.has_memory.then(no_memory)).for_each(|it| whole.add(it));
+                this.row(spot).measures.add(&whole);
             }
+        }
+        for (spot, measures) in crate::neuron::lines::of_rank(sampled, &mut this.spots) {
+            let row = this.row(spot);
+            row.device = sum(row.device, measures.neuroncore_sum.filter(|&time| time > 0));
+            row.measures.add(&measures);
         }
         this
     }

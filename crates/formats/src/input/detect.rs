@@ -3,9 +3,12 @@
 use steplens_model::Format;
 
 use crate::memory::snapshot;
-use crate::{Cause, chrome, recording, scalene, xspace};
+use crate::{Cause, chrome, rapids, recording, scalene, xspace};
 
 pub fn format(head: &[u8]) -> Result<Format, Cause> {
+    if rapids::recognises(head) {
+        return Ok(Format::Rapids);
+    }
     if recording::recognises(head) {
         return Ok(Format::Recording);
     }
@@ -15,6 +18,9 @@ pub fn format(head: &[u8]) -> Result<Format, Cause> {
     }
     if scalene::recognises(head) {
         return Ok(Format::Scalene);
+    }
+    if let Some(format) = crate::neuron::format(head) {
+        return Ok(format);
     }
     if chrome::recognises(head) {
         return Ok(Format::Chrome);
@@ -30,6 +36,6 @@ pub fn format(head: &[u8]) -> Result<Format, Cause> {
             Cause::NotATrace("it is an archive; unpack it and give the folder")
         }
         _ if head.iter().all(|&byte| byte == 0) => Cause::NotATrace("it begins with nothing but zero bytes"),
-        _ => Cause::NotATrace("its content is neither XSpace nor Chrome JSON"),
+        _ => Cause::NotATrace("its content is neither XSpace nor Chrome JSON, nor any other known format"),
     })
 }
