@@ -170,7 +170,7 @@ fn direction(call: &Call) -> Option<&'static str> {
 }
 
 fn counters(readings: &[Reading], process: usize) -> impl Iterator<Item = Counter> {
-    let mut series: BTreeMap<(Option<u32>, &str), Vec<(Ps, f64)>> = BTreeMap::new();
+    let mut series: BTreeMap<(Option<u32>, &str), Vec<_>> = BTreeMap::new();
     for reading in readings {
         let whole = [
             ("device bytes", reading.device_bytes),

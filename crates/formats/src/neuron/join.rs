@@ -102,10 +102,13 @@ fn calls_around(calls: &[Call], handovers: &[Handover]) -> Vec<Option<usize>> {
     handovers.iter().map(around).collect()
 }
 
+/// When an id was handed over, and within which call.
+type Use = (Ps, Option<usize>);
+
 /// The handovers by id. AWS does not say within what an id is unique, so that is taken from the ids themselves.
 struct Ids {
-    /// By id, and by id and logical core: the times and the calls, in order.
-    uses: HashMap<(u64, Option<u32>), Vec<(Ps, Option<usize>)>>,
+    /// By id, and by id and logical core; in order.
+    uses: HashMap<(u64, Option<u32>), Vec<Use>>,
     are_per_core: bool,
     are_reused: bool,
 }

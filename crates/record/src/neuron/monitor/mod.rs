@@ -66,7 +66,8 @@ impl Monitor {
                 }
             }
             State::Following(follower) => {
-                if !follower.read(&mut reports) {
+                let goes_on = follower.read(&mut reports);
+                if !goes_on {
                     // By then the monitor of a killed leader has gone too.
                     (self.state, self.next_try) = (State::Apart, now + SECOND);
                 }
