@@ -8,7 +8,7 @@ use steplens_model::neuron::{Call, Core, Execution, Reading, Usage};
 use steplens_model::profile::{Code, StackId};
 use steplens_model::{
     Counter, Cutoff, Device, DeviceKind, Interval, Kind, Label, LabelId, Layout, Link, LinkSide, LinkSpace, Mark,
-    Process, Ps, Span, Spans, ThreadId, Trace, Track,
+    Process, Span, Spans, ThreadId, Trace, Track,
 };
 
 use super::arguments::{List, UsageArguments, source};
