@@ -5,6 +5,8 @@ use crate::{Layout, Memory};
 
 /// A larger table is taken for garbage.
 const MOST_ENTRIES: u64 = 1 << 24;
+const TYPE_FLAGS: u64 = 168;
+const SUBCLASS_OF_STR: u64 = 1 << 28;
 
 /// The content of a `bytes`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -38,16 +40,21 @@ impl Entries {
     }
 }
 
+/// A freed object keeps its type, but in place of its count of references it has 0 or the address of another free block.
+/// The top 16 bits are flags in 3.14.
+fn is_count(first_word: u64) -> bool {
+    (1..=u64::from(u32::MAX)).contains(&(first_word << 16 >> 16))
+}
+
 impl Layout {
     /// The type of an object.
     pub fn type_of(&self, memory: &impl Memory, object: u64) -> Option<u64> {
         memory.word(object, 8)
     }
 
-    /// Whether an object has not been freed. A freed one keeps its type, but in place of its count of references it has
-    /// 0 or the address of another free block. The top 16 bits are flags in 3.14.
+    /// Whether an object has not been freed.
     pub fn is_alive(&self, memory: &impl Memory, object: u64) -> bool {
-        memory.word(object, 0).is_some_and(|count| (1..=u64::from(u32::MAX)).contains(&(count << 16 >> 16)))
+        memory.word(object, 0).is_some_and(is_count)
     }
 
     /// The content of a `bytes`.
@@ -58,6 +65,8 @@ impl Layout {
     /// The characters of a `str` as they are stored, and the bytes that each takes.
     pub fn characters(&self, memory: &impl Memory, object: u64) -> Option<(Bytes, usize)> {
         let head = Head::<40>::read(memory, object, 40)?;
+        // Judged by the same read as its length and form, since the block may hold another object a moment later.
+        (is_count(head.word(0)?) && memory.word(head.word(8)?, TYPE_FLAGS)? & SUBCLASS_OF_STR != 0).then_some(())?;
         let (length, state) = (head.word(16)?, head.byte(32)?);
         let (width, is_compact, is_ascii) = (usize::from(state >> 2 & 7), state & 0x20 != 0, state & 0x40 != 0);
         let (short_header, long_header) = if self.minor < 12 { (48, 72) } else { (40, 56) };

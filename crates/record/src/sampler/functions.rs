@@ -35,12 +35,17 @@ impl Functions {
         let read = || python.layout.code(&python.memory, address).filter(|code| code.type_object == python.types.code);
         let object = read()?;
         if self.known.get(&address).is_none_or(|known| known.object != object) {
-            let (file, name) = (python.text(object.file)?, python.text(object.name)?);
+            // The code of a module is freed as soon as it has run, which may be while it is read. A loop can even put
+            // like code in the same place again, so the names have to be found the same twice.
+            let names = || {
+                let names = (python.text(object.file)?, python.text(object.name)?);
+                (read()? == object && python.layout.is_alive(&python.memory, address)).then_some(names)
+            };
+            let (file, name) = names()?;
             let table = python.layout.bytes(&python.memory, object.line_table)?;
             let mut line_table = vec![0; (table.length <= LARGEST_LINE_TABLE).then_some(table.length as usize)?];
             python.memory.read(table.address, &mut line_table)?;
-            // The code of a module is freed as soon as it has run, which may be while it is read.
-            (read()? == object && python.layout.is_alive(&python.memory, address)).then_some(())?;
+            names().filter(|again| (&again.0, &again.1) == (&file, &name))?;
             if self.known.len() >= MOST_FUNCTIONS {
                 self.known.clear();
             }
