@@ -1,0 +1,1 @@
+//! Captures traces from the profiler servers of running jobs.

@@ -1,0 +1,1 @@
+//! Brings traces from object stores into a bounded local cache.
