@@ -15,6 +15,8 @@ mod limits;
 mod memory;
 mod neuron;
 mod options;
+pub mod perfetto;
+pub mod pprof;
 pub mod rapids;
 mod read;
 mod recording;

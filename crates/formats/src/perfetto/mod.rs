@@ -1,0 +1,4 @@
+//! Reads Perfetto's protobuf traces of track events.
+
+pub mod own;
+pub mod proto;

@@ -1,0 +1,3 @@
+//! Reads pprof profiles.
+
+pub mod proto;
