@@ -1,10 +1,14 @@
+import fcntl
 import json
 import os
 import signal
 import subprocess
+import sys
+import sysconfig
 from pathlib import Path
 
 import pytest
+from packaging_kit import Environment
 
 ROOT = Path(__file__).resolve().parents[1]
 
@@ -36,3 +40,49 @@ def steplens(binary):
 @pytest.fixture
 def show(steplens):
     return lambda table, *args: json.loads(steplens("show", table, *args, "--format", "json"))["rows"]
+
+
+@pytest.fixture(scope="session")
+def once(tmp_path_factory):
+    """`once(name, fill)` gives a folder that `fill` has filled, once for all workers."""
+    base = tmp_path_factory.getbasetemp()
+    base = base.parent if "PYTEST_XDIST_WORKER" in os.environ else base
+
+    def once(name, fill):
+        with open(base / f"{name}.lock", "a") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            if not lock.seek(0, os.SEEK_END):
+                (base / name).mkdir(exist_ok=True)
+                fill(base / name)
+                lock.write("done")
+        return base / name
+
+    return once
+
+
+@pytest.fixture(scope="session")
+def wheel(binary, once):
+    """The wheel, of the tests' own build. With STEPLENS_BINARY, the native module must be beside that."""
+
+    def build(folder):
+        if "STEPLENS_BINARY" not in os.environ:
+            # `cargo test` leaves the module out. Naming a test keeps its features, so that nothing else is built again.
+            targets = ["--lib", "--bins", "--test", "cli"]
+            subprocess.run(["cargo", "build", "--workspace", "--locked", *targets], cwd=ROOT, check=True)
+        command = [sys.executable, "-m", "hatchling", "build", "--target", "wheel", "--directory", folder]
+        subprocess.run(command, cwd=ROOT, env=os.environ | {"STEPLENS_BUILT": os.path.dirname(binary)}, check=True)
+
+    [wheel] = once("wheel", build).glob("*.whl")
+    return wheel
+
+
+@pytest.fixture(scope="session")
+def installed(wheel, once):
+    """An environment with the wheel installed, which also sees the frameworks and peers of this one."""
+
+    def install(folder):
+        environment = Environment(folder)
+        environment.install(wheel)
+        (environment.packages / "peers.pth").write_text(sysconfig.get_path("purelib"))
+
+    return Environment(once("installed", install))
