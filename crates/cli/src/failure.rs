@@ -53,6 +53,12 @@ impl From<Error> for Failure {
     }
 }
 
+impl From<steplens_store::Error> for Failure {
+    fn from(error: steplens_store::Error) -> Self {
+        Self::Input(vec![error.to_string()])
+    }
+}
+
 impl From<ConvertError> for Failure {
     fn from(error: ConvertError) -> Self {
         match error {

@@ -14,7 +14,7 @@ use clap::Parser;
 use crate::args::{Arguments, Command};
 
 fn main() -> ExitCode {
-    let command = Arguments::parse().command;
+    let command = Arguments::parse_from(args::command_line()).command;
     // A trace whose arguments may be asked for keeps its file open, and a job can have more ranks than the usual limit.
     // A job that we start must inherit the limit as it was.
     if !matches!(command, Command::Record(_)) {
@@ -30,6 +30,7 @@ fn main() -> ExitCode {
         Command::Convert(arguments) => commands::convert(&arguments),
         Command::Show(arguments) => commands::show(&arguments),
         Command::Tables(arguments) => commands::tables(&arguments),
+        Command::Upload(arguments) => commands::upload(&arguments),
         Command::Completions { shell } => commands::completions(shell),
     };
     outcome.map_or_else(failure::Failure::announce, |()| ExitCode::SUCCESS)

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use steplens_analysis::{Query, Rules, Selection};
-use steplens_formats::{ReadOptions, open_runs};
+use steplens_formats::{ReadOptions, Wanted, open_runs};
 use steplens_model::Run;
 use steplens_model::words::counted;
 
@@ -43,7 +43,7 @@ impl Session {
     ) -> Result<&'static Self, Failure> {
         let rules = load_rules(&which.knowledge)?;
         let meter = Meter::start(options.progress.clone());
-        let mut runs = open_runs(paths, &options)?;
+        let mut runs = open_runs(paths, &ReadOptions { wanted: Wanted::one(which.run.as_deref()), ..options })?;
         let inputs = runs.iter().flat_map(|run| &run.files).map(|file| file.info.path.clone()).collect();
         let run = runs.remove(which.run.as_deref().map_or(Ok(0), |name| position_of(name, &runs))?);
         if which.run.is_none() && !runs.is_empty() {
@@ -70,7 +70,7 @@ pub fn load_rules(knowledge: &Knowledge) -> Result<Rules, Failure> {
         let (path, error) = (path.unwrap_or(Path::new("rules")).display(), error.to_string());
         Failure::Input(vec![format!("{path}: {}", error.split_whitespace().collect::<Vec<_>>().join(" "))])
     };
-    let own = path.map(std::fs::read_to_string).transpose().map_err(|error| failed(&error))?;
+    let own = path.map(steplens_store::read_text).transpose().map_err(|error| failed(&error))?;
     let rules = Rules::new(&own.unwrap_or_default()).map_err(|error| failed(&error))?;
     Ok(rules.with_peaks(knowledge.peak_tflops, knowledge.peak_gbps))
 }

@@ -38,6 +38,12 @@ pub enum Cause {
     Changed,
 }
 
+impl From<steplens_store::Fault> for Cause {
+    fn from(fault: steplens_store::Fault) -> Self {
+        Self::Io(fault.into())
+    }
+}
+
 /// A file and what is wrong with it.
 #[derive(Debug, Error)]
 #[error("{}: {cause}", path.display())]

@@ -27,8 +27,9 @@ mod xspace;
 pub use chrome::export;
 pub use discover::{FoundRun, Sighting, Watcher, open_runs};
 pub use error::{Cause, OpenError, ReadError};
-pub use options::{Progress, ReadOptions};
+pub use options::{Progress, ReadOptions, Wanted};
 pub use read::read_file;
+pub use steplens_store::public as public_path;
 
 #[cfg(test)]
 mod testing {

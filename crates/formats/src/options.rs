@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use steplens_model::Need;
+use steplens_store::Download;
 
 use crate::limits::RESIDENT_BYTES;
 use crate::rapids::UnreadStreams;
@@ -22,6 +23,8 @@ pub struct ReadOptions {
     pub resident_bytes: usize,
     /// If set, spark-rapids streams are only found, and are to be read through this.
     pub unread_streams: Option<Arc<UnreadStreams>>,
+    /// Which runs the caller will look into.
+    pub wanted: Wanted,
     /// Updated as the read goes on.
     pub progress: Arc<Progress>,
 }
@@ -35,8 +38,28 @@ impl Default for ReadOptions {
             block_bytes: 512 << 10,
             resident_bytes: RESIDENT_BYTES,
             unread_streams: None,
+            wanted: Wanted::Every,
             progress: Arc::default(),
         }
+    }
+}
+
+/// The runs that must be usable. Of the others, one in an object store may be good for its name alone, and is then
+/// not downloaded.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Wanted {
+    /// All of them.
+    Every,
+    /// The first.
+    Newest,
+    /// Those whose names have this in them.
+    Named(String),
+}
+
+impl Wanted {
+    /// The run that a user chose by `name`, or else the newest.
+    pub fn one(name: Option<&str>) -> Self {
+        name.map_or(Self::Newest, |name| Self::Named(name.to_owned()))
     }
 }
 
@@ -45,6 +68,8 @@ impl Default for ReadOptions {
 pub struct Progress {
     done: AtomicU64,
     total: AtomicU64,
+    /// Those of them that must first come from an object store.
+    pub download: Download,
 }
 
 impl Progress {

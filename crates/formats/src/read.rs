@@ -6,7 +6,7 @@ use std::path::Path;
 use steplens_model::{Diagnostics, FileInfo, Format, Framework, RankInfo, Trace, TraceFile, WidePs};
 
 use crate::discover::rank_in_name;
-use crate::input::{Input, Source, Stream};
+use crate::input::{self, Input, Seekable, Source, Stream};
 use crate::memory::{self, snapshot};
 use crate::{Cause, ReadError, ReadOptions, chrome, neuron, rapids, recording, scalene, xspace};
 
@@ -23,7 +23,8 @@ pub struct Decoded {
 
 /// Reads the file at `path`, or standard input if that is `-`.
 pub fn read_file(path: &Path, options: &ReadOptions) -> Result<TraceFile, ReadError> {
-    read(path, options).map_err(|cause| ReadError { path: path.to_owned(), cause })
+    let path = steplens_store::public(path);
+    read(&path, options).map_err(|cause| ReadError { path, cause })
 }
 
 fn read(path: &Path, options: &ReadOptions) -> Result<TraceFile, Cause> {
@@ -112,10 +113,10 @@ fn pids(trace: &Trace) -> Vec<u32> {
 
 /// Enough of a file's facts to place it in a run, if they can be had without reading its events.
 pub fn glance(path: &Path) -> Option<FileInfo> {
-    let Input { format: Format::XSpace, source: Source::Seekable(file) } =
-        Input::open(path, &Default::default()).ok()?
-    else {
-        return None;
+    let file = match input::local_path(path).map(|local| Input::open(&local, &Default::default())) {
+        Some(Ok(Input { format: Format::XSpace, source: Source::Seekable(file) })) => file,
+        None if path.to_str()?.ends_with(".xplane.pb") => Seekable::remote(input::object(path).ok()?),
+        _ => return None,
     };
     Some(FileInfo {
         path: path.to_owned(),

@@ -45,7 +45,7 @@ impl<'a> Session<'a> {
         journal.batch.header = Some(Header {
             start_unix_ns: journal.clock.start_unix_ns,
             host: nix::unistd::gethostname().unwrap_or_default().to_string_lossy().into_owned(),
-            command: command.into_iter().map(without_variable).collect(),
+            command: command.iter().map(|word| without_variable(steplens_store::without_credentials(word))).collect(),
             rate_hz: options.rate_hz,
             has_memory: options.memory,
             recorder: env!("CARGO_PKG_VERSION").to_owned(),

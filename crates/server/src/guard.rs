@@ -26,9 +26,10 @@ pub struct Guard {
 }
 
 impl Guard {
-    pub fn new(address: IpAddr, allowed_hosts: Vec<String>) -> Result<Self, getrandom::Error> {
+    pub fn new(needs_token: bool, allowed_hosts: Vec<String>) -> Result<Self, getrandom::Error> {
+        let allowed_hosts = allowed_hosts.iter().map(|name| name.trim().to_owned()).collect();
         let token = || Ok(format!("{:016x}{:016x}", getrandom::u64()?, getrandom::u64()?));
-        Ok(Self { token: (!address.is_loopback()).then(token).transpose()?, allowed_hosts })
+        Ok(Self { token: needs_token.then(token).transpose()?, allowed_hosts })
     }
 
     /// What every path begins with.
@@ -50,7 +51,7 @@ impl Guard {
             Some(token) if Sha256::digest(path.split('/').nth(1).unwrap_or_default()) != Sha256::digest(token) => {
                 return forbid("this address needs the token in the URL that steplens printed".to_owned());
             }
-            None if !is_local(name_of(host)) && !self.is_allowed(host) => {
+            None if !is_local(name_of(host)) && !self.is_allowed(host) && !self.fits_pattern(host) => {
                 return forbid(format!(
                     "the host `{host}` is foreign; if it is your proxy, pass it to --allowed-hosts"
                 ));
@@ -58,7 +59,11 @@ impl Guard {
             _ => {}
         }
         let is_own = |origin: &str| {
-            origin.split_once("://").is_some_and(|(_, from)| from.eq_ignore_ascii_case(host) || self.is_allowed(from))
+            origin.split_once("://").is_some_and(|(_, from)| {
+                // A pattern covers other people's sites too, so the browser must vouch for such an origin.
+                let is_vouched_for = self.fits_pattern(from) && text("sec-fetch-site") == Some("same-origin");
+                from.eq_ignore_ascii_case(host) || self.is_allowed(from) || is_vouched_for
+            })
         };
         // A script or an image tag sends no origin. Following a link to the page is fine.
         let is_embedded = matches!(text("sec-fetch-site"), Some("cross-site" | "same-site"))
@@ -73,6 +78,12 @@ impl Guard {
         self.allowed_hosts
             .iter()
             .any(|allowed| [authority, name_of(authority)].iter().any(|name| name.eq_ignore_ascii_case(allowed)))
+    }
+
+    fn fits_pattern(&self, authority: &str) -> bool {
+        let name = name_of(authority).to_ascii_lowercase();
+        let mut endings = self.allowed_hosts.iter().filter_map(|allowed| allowed.strip_prefix('*'));
+        endings.any(|ending| ending.is_empty() || (ending.starts_with('.') && name.ends_with(&ending.to_lowercase())))
     }
 }
 
@@ -115,7 +126,7 @@ mod tests {
     /// Binding such an address takes a network namespace, which not every machine gives to a test.
     #[test]
     fn another_address_than_loopback_needs_its_own_token() {
-        let guard = || Guard::new([0, 0, 0, 0].into(), Vec::new()).unwrap();
+        let guard = || Guard::new(true, Vec::new()).unwrap();
         let (guard, other) = (guard(), guard());
         let headers = HeaderMap::from_iter([(header::HOST, HeaderValue::from_static("localhost"))]);
         assert!(guard.check(&format!("{}/api/runs", guard.prefix()), &headers).is_ok());

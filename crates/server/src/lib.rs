@@ -30,7 +30,7 @@ use self::sources::Sources;
 /// What to serve, and to whom.
 #[derive(Debug)]
 pub struct Settings {
-    /// The files and folders to look under. Nothing else is read.
+    /// The files, folders and URLs to look under. Nothing else is read.
     pub paths: Vec<PathBuf>,
     /// The name or the address to listen on.
     pub host: String,
@@ -44,6 +44,12 @@ pub struct Settings {
     pub rules: Rules,
     /// The folders that source code may be shown from.
     pub sources: Vec<PathBuf>,
+    /// What a link to a source file begins with.
+    pub source_prefix: Option<String>,
+    /// Whether loopback needs a token too, which keeps out the machine's other users.
+    pub is_private: bool,
+    /// Whether captures from running jobs are refused.
+    pub hide_capture: bool,
 }
 
 /// A server that is listening but not yet answering.
@@ -59,8 +65,10 @@ pub struct Server {
 impl Server {
     /// Listens, and begins to look for runs. The error is a sentence for the user.
     pub fn bind(settings: Settings) -> Result<Self, String> {
-        let Settings { paths, host, ports, allowed_hosts, memory_bytes, rules, sources } = settings;
-        let sources = Sources::list(&sources)?;
+        let Settings {
+            paths, host, ports, allowed_hosts, memory_bytes, rules, sources, source_prefix, is_private, ..
+        } = settings;
+        let sources = Sources::list(&sources, source_prefix)?;
         let app = App::load().map_err(|error| error.to_string())?;
         let mut listener = Err("no port to listen on".to_owned());
         for port in ports {
@@ -71,7 +79,8 @@ impl Server {
         }
         let listener = listener?;
         let address = listener.local_addr().map_err(|error| error.to_string())?;
-        let guard = Guard::new(address.ip(), allowed_hosts).map_err(|error| format!("cannot make a token: {error}"))?;
+        let guard = Guard::new(is_private || !address.ip().is_loopback(), allowed_hosts)
+            .map_err(|error| format!("cannot make a token: {error}"))?;
         Ok(Self { listener, address, guard, app, sources, library: Library::open(paths, memory_bytes, rules)? })
     }
 

@@ -1,6 +1,6 @@
 //! The runs on offer: found again and again, loaded when asked for, and evicted when memory is short.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
@@ -8,12 +8,16 @@ use serde_json::{Value, json};
 use steplens_analysis::Rules;
 use steplens_formats::{FoundRun, Progress, ReadOptions, Sighting, Watcher};
 use steplens_output::SCHEMA;
+use steplens_store::{is_url, public};
 
 use crate::open_run::OpenRun;
 use crate::refusal::Refusal;
 
 /// How long a listing waits for the search that it began. Most take a few milliseconds.
 const PATIENCE: Duration = Duration::from_millis(250);
+
+/// A store charges for each listing, so it is left alone for this long after one, or longer after a slow one.
+const STORE_REST: Duration = Duration::from_secs(5);
 
 pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
@@ -41,6 +45,7 @@ struct Shelf {
     slots: Vec<Slot>,
     problems: Vec<String>,
     search: Option<Arc<Progress>>,
+    rests_until: Option<Instant>,
 }
 
 #[derive(Debug)]
@@ -59,7 +64,7 @@ impl Library {
     pub fn open(paths: Vec<PathBuf>, memory_bytes: usize, rules: Rules) -> Result<Arc<Self>, String> {
         let watcher = Mutex::new(Watcher::new(paths.clone()).map_err(|error| error.to_string())?);
         let library = Arc::new(Self {
-            paths,
+            paths: paths.iter().map(|path| public(path)).collect(),
             memory_bytes,
             rules: Arc::new(rules),
             watcher,
@@ -67,7 +72,8 @@ impl Library {
             changed: Condvar::new(),
         });
         let shelf = library.search(PATIENCE);
-        if shelf.search.is_none() && shelf.slots.is_empty() && !library.paths.iter().any(|path| path.is_dir()) {
+        let may_fill = |path: &PathBuf| path.is_dir() || (is_url(path) && !is_object(path));
+        if shelf.search.is_none() && shelf.slots.is_empty() && !library.paths.iter().any(may_fill) {
             return Err(shelf.problems.join("; "));
         }
         drop(shelf);
@@ -79,8 +85,13 @@ impl Library {
 
     /// The reply of `api/runs`.
     pub fn list(self: &Arc<Self>) -> Value {
-        let shelf = self.search(PATIENCE);
-        let fraction = |progress: &Progress| (progress.done() as f64 / progress.total().max(1) as f64).min(1.0);
+        let is_resting = lock(&self.shelf).rests_until.is_some_and(|end| Instant::now() < end);
+        let shelf = if is_resting { lock(&self.shelf) } else { self.search(PATIENCE) };
+        let fraction = |progress: &Progress| {
+            let (done, total) =
+                (progress.done() + progress.download.done(), progress.total() + progress.download.total());
+            (done as f64 / total.max(1) as f64).min(1.0)
+        };
         let run = |Slot { found, status, .. }: &Slot| {
             let (state, progress, error) = match status {
                 Status::Idle => ("idle", None, None),
@@ -99,6 +110,12 @@ impl Library {
             "problems": shelf.problems,
             "runs": shelf.slots.iter().map(run).collect::<Value>(),
         })
+    }
+
+    /// What `choose` makes of the runs, newest first. If that is nothing, they are searched for again.
+    pub fn choose<T>(self: &Arc<Self>, choose: impl Fn(&[&FoundRun]) -> Option<T>) -> Option<T> {
+        let among = |shelf: MutexGuard<'_, Shelf>| choose(&Vec::from_iter(shelf.slots.iter().map(|slot| &slot.found)));
+        among(lock(&self.shelf)).or_else(|| (0..2).find_map(|_| among(self.search(Duration::MAX))))
     }
 
     /// The run called `name`, or the newest, loaded.
@@ -182,8 +199,13 @@ impl Library {
             let (library, options) = (Arc::clone(self), self.options());
             shelf.search = Some(Arc::clone(&options.progress));
             std::thread::spawn(move || {
+                let began = Instant::now();
                 let sighting = lock(&library.watcher).look(&options);
-                lock(&library.shelf).update(sighting);
+                let mut shelf = lock(&library.shelf);
+                shelf.update(sighting);
+                if library.paths.iter().any(|path| is_url(path)) {
+                    shelf.rests_until = Some(Instant::now() + (4 * began.elapsed()).clamp(STORE_REST, 12 * STORE_REST));
+                }
                 library.changed.notify_all();
             });
         }
@@ -192,6 +214,10 @@ impl Library {
             .unwrap_or_else(PoisonError::into_inner)
             .0
     }
+}
+
+fn is_object(url: &Path) -> bool {
+    steplens_store::Object::at(url).is_ok_and(|object| object.bytes > 0)
 }
 
 impl Shelf {
@@ -205,6 +231,12 @@ impl Shelf {
                 .position(|slot| slot.fingerprint == fingerprint)
                 .map(|position| before.swap_remove(position));
             self.slots.push(known.unwrap_or(Slot { fingerprint, found, status: Status::Idle, used: Instant::now() }));
+        }
+        // A download that broke off may well succeed now.
+        for slot in self.slots.iter_mut().filter(|slot| is_url(Path::new(&slot.found.name))) {
+            if matches!(slot.status, Status::Failed(_)) {
+                slot.status = Status::Idle;
+            }
         }
         // What the search had to read is worth keeping only for the run that is likely to be opened next.
         self.slots.iter_mut().skip(1).for_each(|slot| slot.found.release());

@@ -112,6 +112,11 @@ export function SourcePage({ run }: { run: Run }) {
     <div class="stack">
       <div class="toolbar">
         <h1 class="place spacer">{file ? (line ? `${file}:${line}` : file) : "Source"}</h1>
+        {source.data?.link && (
+          <a href={line ? `${source.data.link}#L${line}` : source.data.link} target="_blank" rel="noreferrer">
+            Open in the code browser
+          </a>
+        )}
         {run.source.live && <Narrowing />}
       </div>
       <Messages kind="Warning" texts={lines.error ? [lines.error] : (lines.data?.page.warnings ?? [])} />

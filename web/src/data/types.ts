@@ -164,6 +164,8 @@ export interface SourceFile {
   text: string | null;
   /** Why there is no text. */
   reason: string | null;
+  /** Where a code browser shows it. */
+  link?: string;
 }
 
 export interface FlameNode {

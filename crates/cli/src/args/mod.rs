@@ -1,6 +1,8 @@
 //! The command line, defined once for parsing, help and completions.
 
 mod record;
+mod urls;
+mod view;
 
 use std::path::PathBuf;
 
@@ -11,6 +13,8 @@ use steplens_analysis::{NumberSet, Report, Selection, TABLES, Table};
 use steplens_model::WidePs;
 
 pub use self::record::{RecordArguments, RecordingArguments};
+pub use self::urls::command_line;
+pub use self::view::ViewArguments;
 
 /// Where does my step go? Records Python jobs, and reads traces of JAX, PyTorch and TensorFlow, in seconds at any size.
 #[derive(Debug, Parser)]
@@ -103,6 +107,13 @@ Examples:
   steplens convert rapids-profile-app-0.bin.zstd --to nvtxt -o run.nvtxt")]
     Convert(ConvertArguments),
 
+    /// Copy traces to an object store
+    #[command(after_help = "\
+Examples:
+  steplens upload logs/ gs://bucket/logs
+  steplens upload train.steplens s3://bucket/runs/")]
+    Upload(UploadArguments),
+
     /// Print a script that completes steplens's commands in a shell
     #[command(after_help = "\
 Examples:
@@ -115,7 +126,7 @@ Examples:
     },
 }
 
-const PATHS: &str = "Trace files, folders to search, or - for standard input";
+const PATHS: &str = "Trace files, folders to search, gs://, s3:// or az:// URLs, or - for standard input";
 const RULES: &str = "A TOML file of further rules on which kernels and ops are communication, and of peaks";
 
 #[derive(Debug, Args)]
@@ -191,29 +202,13 @@ pub struct TablesArguments {
 }
 
 #[derive(Debug, Args)]
-pub struct ViewArguments {
-    #[arg(help = PATHS, value_name = "PATH", required = true, value_hint = ValueHint::AnyPath)]
-    pub paths: Vec<PathBuf>,
-    /// The port to listen on; 0 is any free one [default: 7837, or the next that is free]
-    #[arg(long, value_name = "N")]
-    pub port: Option<u16>,
-    /// The address to listen on. Any but loopback needs the token in the printed URL
-    #[arg(long, value_name = "H", default_value = "127.0.0.1")]
-    pub host: String,
-    /// Do not open a browser
-    #[arg(long)]
-    pub no_open: bool,
-    /// Host names under which a proxy offers the viewer, with commas between
-    #[arg(long, value_name = "NAMES", value_delimiter = ',')]
-    pub allowed_hosts: Vec<String>,
-    /// Evict the least recently used runs when the loaded ones take more than this
-    #[arg(long, value_name = "MB", default_value_t = 4000.0, value_parser = positive)]
-    pub memory_mb: f64,
-    /// A folder with the program's code, for the source view. No other code is ever read
-    #[arg(long = "source", value_name = "DIR", value_hint = ValueHint::DirPath)]
-    pub sources: Vec<PathBuf>,
-    #[command(flatten)]
-    pub knowledge: Knowledge,
+pub struct UploadArguments {
+    /// A file, or a folder whose files keep their names below the URL
+    #[arg(value_hint = ValueHint::AnyPath)]
+    pub path: PathBuf,
+    /// Where it goes: gs://, s3:// or az://
+    #[arg(value_hint = ValueHint::Url)]
+    pub url: PathBuf,
 }
 
 #[derive(Debug, Args)]

@@ -6,6 +6,7 @@ mod diff;
 mod record;
 mod show;
 mod tables;
+mod upload;
 mod view;
 
 use std::io::Write;
@@ -19,6 +20,7 @@ pub use self::diff::diff;
 pub use self::record::{record, set_paused};
 pub use self::show::show;
 pub use self::tables::tables;
+pub use self::upload::upload;
 pub use self::view::view;
 use crate::args::{Arguments, ReportArguments, SummaryFormat};
 use crate::failure::Failure;

@@ -12,18 +12,30 @@ const USUAL_PORTS: std::ops::Range<u16> = 7837..7857;
 
 pub fn view(arguments: &ViewArguments) -> Result<(), Failure> {
     let settings = Settings {
-        paths: arguments.paths.clone(),
+        paths: arguments.paths.iter().chain(&arguments.logdir).cloned().collect(),
         host: arguments.host.clone(),
         ports: arguments.port.map_or_else(|| USUAL_PORTS.chain([0]).collect(), |port| vec![port]),
         allowed_hosts: arguments.allowed_hosts.clone(),
         memory_bytes: (arguments.memory_mb * 1e6) as usize,
         rules: load_rules(&arguments.knowledge)?,
         sources: arguments.sources.clone(),
+        source_prefix: arguments.src_prefix.clone(),
+        is_private: arguments.private,
+        hide_capture: arguments.hide_capture_profile_button,
     };
+    arguments.needless.names().for_each(|flag| terminal::note(&format!("XProf's {flag} has no effect here")));
     let server = Server::bind(settings).map_err(|reason| Failure::Input(vec![reason]))?;
     let url = server.url();
     terminal::print(&format!("{url}\n"))?;
-    terminal::note("the viewer runs until Ctrl-C");
+    if arguments.private {
+        // The pipe closes however the parent ends, even if it is killed.
+        std::thread::spawn(|| {
+            let _ = std::io::copy(&mut std::io::stdin(), &mut std::io::sink());
+            std::process::exit(0)
+        });
+    } else {
+        terminal::note("the viewer runs until Ctrl-C");
+    }
     // Without a display, the system would start a text browser in this terminal.
     let has_display = cfg!(not(target_os = "linux"))
         || ["DISPLAY", "WAYLAND_DISPLAY", "BROWSER"].iter().any(|name| std::env::var_os(name).is_some());

@@ -1,9 +1,10 @@
-//! Where a table goes: standard output, or a file that appears whole or not at all.
+//! Where a table goes: standard output, or a file or an object that appears whole or not at all.
 
 use std::fs::File;
 use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 
+use steplens_store::{Staged, is_url, public};
 use tempfile::TempPath;
 
 use crate::failure::Failure;
@@ -19,6 +20,12 @@ impl Destination {
     pub fn open(path: Option<&Path>) -> Result<Self, Failure> {
         let (writer, unfinished): (Box<dyn Write + Send>, _) = match path {
             None => (Box::new(io::stdout()), None),
+            Some(url) if is_url(url) => {
+                let staged = Staged::of(url)?;
+                staged.check()?;
+                let (file, unfinished) = create(&staged.path)?;
+                (Box::new(file), unfinished.map(|(file, _)| (file, staged.url())))
+            }
             Some(path) => {
                 let (file, unfinished) =
                     create(path).map_err(|error| Failure::Input(vec![format!("{}: {error}", path.display())]))?;
@@ -34,7 +41,9 @@ impl Destination {
 
     pub fn refuse_inputs<'a>(&self, mut inputs: impl Iterator<Item = &'a PathBuf>) -> Result<(), Failure> {
         match &self.unfinished {
-            Some((_, target)) if inputs.any(|input| input.canonicalize().is_ok_and(|input| input == *target)) => {
+            Some((_, target))
+                if inputs.any(|input| input.canonicalize().unwrap_or_else(|_| public(input)) == *target) =>
+            {
                 Err(Failure::Usage(format!("{} is an input, and will not be overwritten", target.display())))
             }
             _ => Ok(()),
@@ -43,7 +52,11 @@ impl Destination {
 
     pub fn commit(mut self) -> io::Result<()> {
         self.writer.flush()?;
-        self.unfinished.map_or(Ok(()), |(file, target)| Ok(file.persist(target)?))
+        match self.unfinished {
+            Some((file, url)) if is_url(&url) => steplens_store::upload(&file, &url).map_err(io::Error::other),
+            Some((file, target)) => Ok(file.persist(target)?),
+            None => Ok(()),
+        }
     }
 }
 

@@ -63,8 +63,11 @@ fn draw(state: &mut State, progress: &Progress) -> bool {
         *state = State::Showing(ProgressBar::no_length());
     }
     let State::Showing(bar) = state else { return false };
-    let (done, total) = (progress.done(), progress.total());
+    let download = (progress.download.done(), progress.download.total());
+    let is_downloading = download.0 < download.1;
+    let (done, total) = if is_downloading { download } else { (progress.done(), progress.total()) };
     let template = match total {
+        _ if is_downloading => "{spinner} downloading {wide_bar} {decimal_bytes} of {decimal_total_bytes}",
         0 => "{spinner} reading {decimal_bytes}",
         // The few bytes of a file that are no events are not counted as done.
         _ if done >= total - total / 100 => "{spinner} analysing {decimal_total_bytes}",

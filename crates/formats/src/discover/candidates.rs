@@ -1,9 +1,11 @@
 //! Lists the files under the given paths, and tells from their names which a user would expect to be traces.
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::time::SystemTime;
 
 use foldhash::HashSet;
+use steplens_store::{Object, is_url};
 use walkdir::WalkDir;
 
 use crate::input::STDIN;
@@ -18,17 +20,19 @@ pub struct Candidate {
     pub is_file: bool,
     pub bytes: u64,
     pub modified: Option<SystemTime>,
+    /// If it is in a store.
+    pub object: Option<Arc<Object>>,
 }
 
-/// Fails if one of the paths that a user gave leads nowhere.
+/// Fails if one of the paths that a user gave leads nowhere. Only listing a URL tells that of it.
 pub fn check_exist(paths: &[PathBuf]) -> Result<(), ReadError> {
     let check = |path: &PathBuf| {
         path.metadata().map(drop).map_err(|error| ReadError { path: path.clone(), cause: Cause::Io(error) })
     };
-    paths.iter().filter(|path| *path != Path::new(STDIN)).try_for_each(check)
+    paths.iter().filter(|path| *path != Path::new(STDIN) && !is_url(path)).try_for_each(check)
 }
 
-/// Each file once, however many paths or links lead to it, and the folders that could not be listed.
+/// Each file once, however many paths or links lead to it, and the folders that could not be listed. URLs are left out.
 pub fn list(paths: &[PathBuf]) -> (Vec<Candidate>, Vec<ReadError>) {
     let (mut candidates, mut unlisted, mut seen) = (Vec::new(), Vec::new(), HashSet::default());
     let mut add = |path: &Path, is_named| {
@@ -42,10 +46,11 @@ pub fn list(paths: &[PathBuf]) -> (Vec<Candidate>, Vec<ReadError>) {
                 is_file: metadata.is_some(),
                 bytes,
                 modified,
+                object: None,
             });
         }
     };
-    for path in paths {
+    for path in paths.iter().filter(|path| !is_url(path)) {
         if path == Path::new(STDIN) || !path.is_dir() {
             add(path, true);
             continue;

@@ -35,6 +35,12 @@ impl FoundRun {
         self.files.iter().map(|file| file.info.bytes).sum()
     }
 
+    /// The first rank of the file that is from `host`.
+    pub fn rank_of_host(&self, host: &str) -> Option<u32> {
+        let (file, position) = self.traces().zip(0..).find(|(file, _)| file.info.host.as_deref() == Some(host))?;
+        Some(file.info.ranks.first()?.rank.unwrap_or(position))
+    }
+
     /// When it began, if its clock tells the date.
     pub fn start_since_epoch(&self) -> Option<WidePs> {
         // Several runs can share a recording, so their traces tell which is newer.

@@ -7,6 +7,7 @@ use rayon::prelude::*;
 use steplens_model::{FileInfo, Trace, TraceFile};
 
 use super::candidates::Candidate;
+use super::remote;
 use crate::{ReadError, ReadOptions, read_file};
 
 /// A candidate that turned out to be a trace.
@@ -52,7 +53,8 @@ impl<'a> Loader<'a> {
     }
 
     /// Reads the newest first, since those are the likeliest to be wanted.
-    pub fn load(&self, mut candidates: Vec<Candidate>) -> Vec<Outcome> {
+    pub fn load(&self, candidates: Vec<Candidate>) -> Vec<Outcome> {
+        let (mut candidates, passed_over) = remote::screen(candidates);
         candidates.sort_by_key(|candidate| std::cmp::Reverse(candidate.modified));
         self.options.progress.expect(candidates.iter().map(|candidate| candidate.bytes).sum());
         // In batches, or a thread that waits within one file would start the next, and all would be open at once.
@@ -61,6 +63,7 @@ impl<'a> Loader<'a> {
             .flat_map(|batch| {
                 batch.par_iter().with_max_len(1).map(|one| self.load_one(one.clone())).collect::<Vec<_>>()
             })
+            .chain(passed_over.into_iter().map(Err))
             .collect()
     }
 

@@ -5,6 +5,7 @@ mod found;
 mod grouping;
 mod loading;
 mod recordings;
+mod remote;
 mod shares;
 mod snapshots;
 mod watch;
@@ -15,6 +16,7 @@ use std::sync::Arc;
 
 use foldhash::HashSet;
 use steplens_model::{Format, Framework, Need, Run};
+use steplens_store::{Fault, public};
 
 pub use self::candidates::rank_in_name;
 use self::candidates::{Candidate, file_name, folder, is_named_like_trace, name_pattern, plain_name};
@@ -23,21 +25,36 @@ use self::loading::{Failed, Loaded, Loader, Outcome};
 pub use self::watch::{Sighting, Watcher};
 use crate::{Cause, OpenError, ReadError, ReadOptions};
 
-/// The runs under `paths`, newest first; at least one. A path is a file, a folder, or `-` for standard input.
+/// The runs under `paths`, newest first; at least one. A path is a file, a folder, a store's URL, or `-` for
+/// standard input.
 pub fn open_runs(paths: &[PathBuf], options: &ReadOptions) -> Result<Vec<Run>, OpenError> {
     candidates::check_exist(paths)?;
-    let (candidates, unlisted) = candidates::list(paths);
+    let (mut candidates, unlisted) = candidates::list(paths);
+    candidates.extend(remote::list(paths)?);
+    let unlisted: Vec<_> = unlisted.into_iter().map(Arc::new).collect();
     let whole = ReadOptions { need: Need::NoSteps, ..options.clone() };
     let options = if !options.need.is_partial() || seems_one_capture(&candidates) { options } else { &whole };
     let loader = Loader::new(options);
-    let (runs, missed) = sort_into_runs(candidates, unlisted, |candidates| loader.load(candidates));
+    let mut deferral = remote::Deferral::new(&candidates, &options.wanted);
+    let (runs, missed) = loop {
+        let load = |candidates| deferral.load(candidates, |candidates| loader.load(candidates));
+        let (runs, missed) = sort_into_runs(candidates.clone(), &unlisted, load);
+        // An answer without these files would be another than that of the next try.
+        if let Some(error) = missed.iter().find(|error| remote::fault(error).is_some_and(Fault::is_passing)) {
+            return Err(OpenError::Unreadable(vec![Arc::clone(error)]));
+        }
+        if !deferral.gives_way(&runs, &options.wanted) {
+            break (runs, missed);
+        }
+    };
+    drop(deferral);
     // Only the times of their events tell runs apart, and which is the newest.
     if options.need.is_partial() && (runs.len() > 1 || !runs.iter().all(is_one_capture)) {
         drop(runs);
         return open_runs(paths, &whole);
     }
     if runs.is_empty() {
-        let paths = paths.iter().map(|path| path.display().to_string()).collect::<Vec<_>>().join(", ");
+        let paths = paths.iter().map(|path| public(path).display().to_string()).collect::<Vec<_>>().join(", ");
         return Err(if missed.is_empty() { OpenError::NoTrace(paths) } else { OpenError::Unreadable(missed) });
     }
     Ok(runs.into_iter().map(|run| run.into_run(options)).collect())
@@ -58,7 +75,7 @@ fn is_one_capture(run: &FoundRun) -> bool {
 /// The runs, newest first, and the files that a user would miss in them.
 fn sort_into_runs(
     candidates: Vec<Candidate>,
-    unlisted: Vec<ReadError>,
+    unlisted: &[Arc<ReadError>],
     load: impl FnMut(Vec<Candidate>) -> Vec<Outcome>,
 ) -> (Vec<FoundRun>, Vec<Arc<ReadError>>) {
     let (mut loaded, mut failed) = (Vec::new(), Vec::new());
@@ -71,10 +88,15 @@ fn sort_into_runs(
     let is_missed = |Failed { candidate, error }: &Failed| {
         let is_trace = matches!(error.cause, Cause::Unusable(_) | Cause::Bomb | Cause::Changed);
         let has_siblings = || siblings.contains(&name_pattern(&candidate.path));
-        candidate.is_named || is_trace || is_named_like_trace(&candidate.path) || has_siblings()
+        let is_unseen = || remote::fault(error).is_some_and(Fault::is_passing);
+        candidate.is_named || is_trace || is_unseen() || is_named_like_trace(&candidate.path) || has_siblings()
     };
-    let missed = failed.into_iter().filter(is_missed).map(|failed| failed.error);
-    let mut missed: Vec<_> = missed.chain(unlisted.into_iter().map(Arc::new)).collect();
+    let missed = failed.iter().filter(|failed| is_missed(failed)).map(|failed| &failed.error);
+    let mut missed: Vec<_> = missed.chain(unlisted).cloned().collect();
+    if loaded.is_empty() && missed.is_empty() {
+        // With the right to list and none to read, "no trace" would mislead.
+        missed.extend(failed.into_iter().map(|failed| failed.error).find(|error| remote::fault(error).is_some()));
+    }
     missed.sort_by(|a, b| a.path.cmp(&b.path));
 
     snapshots::join(&mut loaded);

@@ -1,15 +1,16 @@
 //! Gets at the bytes of a file, whatever it is wrapped in, and tells what they are.
 
-mod detect;
+pub mod detect;
 mod seekable;
 mod stream;
 
 use std::fs::File;
 use std::io::{self, Read};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use steplens_model::Format;
+use steplens_store::{Object, is_url};
 
 pub use seekable::Seekable;
 pub use stream::Stream;
@@ -33,12 +34,26 @@ pub struct Input {
     pub source: Source,
 }
 
+/// The version of the object at `url` that discovery found.
+pub fn object(url: &Path) -> Result<Object, Cause> {
+    Ok(Object::at(url).map_err(|error| error.fault)?)
+}
+
+/// For a library that opens files by name: `path` itself, or the cache's copy of that object, if it has one.
+pub fn local_path(path: &Path) -> Option<PathBuf> {
+    if is_url(path) { steplens_store::cached_path(&object(path).ok()?) } else { Some(path.to_owned()) }
+}
+
 impl Input {
     pub fn open(path: &Path, progress: &Arc<Progress>) -> Result<Self, Cause> {
         let (raw, file): (Box<dyn Read + Send>, _) = if path == Path::new(STDIN) {
             (Box::new(io::stdin()), None)
         } else {
-            let file = File::open(path)?;
+            let file = if is_url(path) {
+                steplens_store::open(&object(path)?, &progress.download)?
+            } else {
+                File::open(path)?
+            };
             (Box::new(file.try_clone()?), file.metadata()?.is_file().then_some(file))
         };
         let stream = Stream::open(raw, Arc::clone(progress))?;

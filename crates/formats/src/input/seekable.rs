@@ -8,19 +8,32 @@ use std::io;
 use std::ops::Range;
 use std::sync::Arc;
 
+use steplens_store::Object;
+
 use crate::{Cause, Progress};
 
 /// A file at the length that it had when it was opened. Later growth is ignored.
 #[derive(Debug)]
 pub struct Seekable {
-    file: File,
+    place: Place,
     len: u64,
     progress: Option<Arc<Progress>>,
 }
 
+#[derive(Debug)]
+enum Place {
+    Local(File),
+    Remote(Box<Object>),
+}
+
 impl Seekable {
     pub fn new(file: File, progress: Option<Arc<Progress>>) -> io::Result<Self> {
-        Ok(Self { len: file.metadata()?.len(), file, progress })
+        Ok(Self { len: file.metadata()?.len(), place: Place::Local(file), progress })
+    }
+
+    /// Each read is a request, so this is for a few small ones.
+    pub fn remote(object: Object) -> Self {
+        Self { len: object.bytes, place: Place::Remote(Box::new(object)), progress: None }
     }
 
     pub fn len(&self) -> u64 {
@@ -37,7 +50,7 @@ impl Seekable {
     pub fn fill(&self, start: u64, buffer: &mut [u8]) -> Result<(), Cause> {
         let mut filled = 0;
         while filled < buffer.len() {
-            match read_at(&self.file, &mut buffer[filled..], start + filled as u64) {
+            match self.place.read_at(&mut buffer[filled..], start + filled as u64) {
                 Ok(0) => return Err(Cause::Changed),
                 Ok(count) => filled += count,
                 Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
@@ -58,6 +71,18 @@ impl Seekable {
     pub fn advance(&self, bytes: usize) {
         if let Some(progress) = &self.progress {
             progress.advance(bytes as u64);
+        }
+    }
+}
+
+impl Place {
+    fn read_at(&self, buffer: &mut [u8], offset: u64) -> io::Result<usize> {
+        match self {
+            Self::Local(file) => read_at(file, buffer, offset),
+            Self::Remote(object) => {
+                let bytes = steplens_store::read_range(object, offset..offset.saturating_add(buffer.len() as u64))?;
+                io::Read::read(&mut &bytes[..], buffer)
+            }
         }
     }
 }

@@ -6,6 +6,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use steplens_activity::Frame;
 use steplens_model::{Datum, Diagnostics, Interval, PS_PER_NS, Process, Trace, WidePs, clamp_time};
+use steplens_store::is_url;
 use thiserror::Error;
 
 use super::facts::Facts;
@@ -45,7 +46,10 @@ pub enum ConvertError {
 impl UnreadStreams {
     /// For the streams under `paths`. If there can be several, each is skimmed for its time, to sort them into runs.
     pub fn under(paths: &[PathBuf]) -> Self {
-        Self { needs_times: paths.len() > 1 || paths.iter().any(|path| path.is_dir()), ..Self::default() }
+        Self {
+            needs_times: paths.len() > 1 || paths.iter().any(|path| path.is_dir() || is_url(path)),
+            ..Self::default()
+        }
     }
 
     fn pipes(&self) -> MutexGuard<'_, Vec<(PathBuf, Source)>> {
@@ -68,7 +72,7 @@ impl UnreadStreams {
     /// Just enough of a stream to place it in a run.
     pub(crate) fn outline(&self, path: &Path, source: Source, options: &ReadOptions) -> Result<Decoded, Cause> {
         let (mut trace, mut decoded) = (Trace::default(), Decoded::default());
-        if path == Path::new(crate::input::STDIN) || !path.is_file() {
+        if path == Path::new(crate::input::STDIN) || !(path.is_file() || is_url(path)) {
             self.pipes().push((path.to_owned(), source));
         } else if self.needs_times {
             let (mut time, mut pids) = (None::<(u64, u64)>, std::collections::BTreeSet::new());

@@ -1,6 +1,7 @@
 //! The routes. Each is a plain function from parameters to a reply, run off the thread that moves bytes.
 
 mod diff;
+mod links;
 mod tables;
 mod timeline;
 
@@ -10,7 +11,7 @@ use std::sync::Arc;
 use axum::Router;
 use axum::extract::{Path, Query};
 use axum::http::{StatusCode, Uri, header};
-use axum::response::{IntoResponse, Response};
+use axum::response::{IntoResponse, Redirect, Response};
 use axum::routing::{MethodRouter, get};
 use serde_json::json;
 use steplens_analysis::Report;
@@ -42,7 +43,8 @@ pub fn router(library: Arc<Library>, app: App, sources: Sources) -> Router {
         })
     });
     Router::new()
-        .route("/", file("text/html; charset=utf-8", &app.page))
+        .route("/", first_page(&library, &app, "./"))
+        .route("/index.html", first_page(&library, &app, "index.html"))
         .route("/app.js", file("text/javascript; charset=utf-8", &app.script))
         .route("/app.css", file("text/css; charset=utf-8", &app.styles))
         .route("/api/runs", route(&library, |library, _| json(library.list())))
@@ -63,6 +65,17 @@ pub fn router(library: Arc<Library>, app: App, sources: Sources) -> Router {
             Refusal(StatusCode::METHOD_NOT_ALLOWED, "only GET is answered".to_owned())
         })
         .fallback(|| async { Refusal::not_found("there is no such page") })
+}
+
+/// `itself` is relative, since a proxy may put anything before it.
+fn first_page(library: &Arc<Library>, app: &App, itself: &'static str) -> MethodRouter {
+    let page = axum::body::Bytes::copy_from_slice(app.page.as_bytes());
+    route(library, move |library, params| {
+        if links::KEYS.iter().any(|key| params.text(key).is_some()) {
+            return Ok(Redirect::temporary(&format!("{itself}#{}", links::fragment(library, params))).into_response());
+        }
+        Ok(([(header::CONTENT_TYPE, "text/html; charset=utf-8")], page.clone()).into_response())
+    })
 }
 
 fn route(
@@ -99,7 +112,9 @@ fn source(library: &Arc<Library>, sources: &Sources, params: &Params) -> Reply {
     let (file, run) = (required("file", params.text("file"))?, library.run(params.text("run")).ok());
     let embedded = run.as_ref().and_then(|run| run.embedded().ok()?.text(file));
     let text = embedded.map_or_else(|| sources.text(file), |text| Ok(text.to_owned()));
-    json(
-        json!({"file": file, "text": text.as_ref().ok(), "reason": text.as_ref().err(), "embedded": embedded.is_some()}),
-    )
+    let mut reply = json!({"file": file, "text": text.as_ref().ok(), "reason": text.as_ref().err(), "embedded": embedded.is_some()});
+    if let Some(link) = sources.link(file) {
+        reply["link"] = link.into();
+    }
+    json(reply)
 }
