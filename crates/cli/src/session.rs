@@ -1,18 +1,16 @@
 //! Opens the run that a command is about.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use steplens_analysis::{Query, Rules, Selection};
 use steplens_formats::{ReadOptions, Wanted, open_runs};
 use steplens_model::Run;
 use steplens_model::words::counted;
+use steplens_output::request::{names, position_of, read_rules};
 
 use crate::args::{Knowledge, Which};
 use crate::failure::Failure;
 use crate::terminal::{self, Meter};
-
-/// The most runs to name in one message.
-const NAMED_RUNS: usize = 20;
 
 pub struct Session {
     run: Run,
@@ -45,7 +43,8 @@ impl Session {
         let meter = Meter::start(options.progress.clone());
         let mut runs = open_runs(paths, &ReadOptions { wanted: Wanted::one(which.run.as_deref()), ..options })?;
         let inputs = runs.iter().flat_map(|run| &run.files).map(|file| file.info.path.clone()).collect();
-        let run = runs.remove(which.run.as_deref().map_or(Ok(0), |name| position_of(name, &runs))?);
+        let run =
+            runs.remove(which.run.as_deref().map_or(Ok(0), |name| position_of(name, &runs)).map_err(Failure::Usage)?);
         if which.run.is_none() && !runs.is_empty() {
             let others = counted(runs.len() as u64, "other");
             meter.aside(|| {
@@ -65,32 +64,6 @@ impl Session {
 }
 
 pub fn load_rules(knowledge: &Knowledge) -> Result<Rules, Failure> {
-    let path = knowledge.rules.as_deref();
-    let failed = |error: &dyn std::fmt::Display| {
-        let (path, error) = (path.unwrap_or(Path::new("rules")).display(), error.to_string());
-        Failure::Input(vec![format!("{path}: {}", error.split_whitespace().collect::<Vec<_>>().join(" "))])
-    };
-    let own = path.map(steplens_store::read_text).transpose().map_err(|error| failed(&error))?;
-    let rules = Rules::new(&own.unwrap_or_default()).map_err(|error| failed(&error))?;
+    let rules = read_rules(knowledge.rules.as_deref()).map_err(|reason| Failure::Input(vec![reason]))?;
     Ok(rules.with_peaks(knowledge.peak_tflops, knowledge.peak_gbps))
-}
-
-/// The run called `name`, else the only one whose name ends in it, else the only one whose name has it.
-fn position_of(name: &str, runs: &[Run]) -> Result<usize, Failure> {
-    let tests: [&dyn Fn(&str) -> bool; 3] =
-        [&|run| Path::new(run) == Path::new(name), &|run| Path::new(run).ends_with(name), &|run| run.contains(name)];
-    for test in tests {
-        match (0..runs.len()).filter(|&position| test(&runs[position].name)).collect::<Vec<_>>()[..] {
-            [] => {}
-            [position] => return Ok(position),
-            _ => return Err(Failure::Usage(format!("`{name}` fits more than one run; there are: {}", names(runs)))),
-        }
-    }
-    Err(Failure::Usage(format!("no run is called `{name}`; there are: {}", names(runs))))
-}
-
-fn names(runs: &[Run]) -> String {
-    let mut names: Vec<_> = runs.iter().take(NAMED_RUNS).map(|run| run.name.clone()).collect();
-    names.extend((runs.len() > NAMED_RUNS).then(|| format!("and {} older", runs.len() - NAMED_RUNS)));
-    names.join(", ")
 }

@@ -25,7 +25,7 @@ mod xla;
 mod xspace;
 
 pub use chrome::export;
-pub use discover::{FoundRun, Sighting, Watcher, open_runs};
+pub use discover::{FoundRun, Sighting, Surveyed, Watcher, open_runs, survey};
 pub use error::{Cause, OpenError, ReadError};
 pub use options::{Progress, ReadOptions, Wanted};
 pub use read::read_file;

@@ -1,10 +1,14 @@
-//! Writes tables, reports and whole runs for other programs. Each writer holds a bounded number of rows.
+//! Writes tables, reports and whole runs for other programs, and as text for people. Each writer holds a bounded
+//! number of rows.
 
 pub mod convert;
 mod csv;
 mod diff;
 mod json;
 mod parquet;
+pub mod request;
+mod storage;
+pub mod styled;
 
 use std::io;
 
@@ -15,6 +19,7 @@ pub use self::csv::CsvWriter;
 pub use self::diff::diff_json;
 pub use self::json::{JsonWriter, SCHEMA, inert, report_json, table_json, value_json};
 pub use self::parquet::ParquetWriter;
+pub use self::storage::Storage;
 
 /// Takes the rows of one table.
 pub trait TableWriter {

@@ -12,7 +12,7 @@ use parquet::file::writer::{SerializedColumnWriter, SerializedFileWriter};
 use parquet::schema::types::Type;
 use steplens_analysis::{Messages, Table, Unit, Value};
 
-use super::{SCHEMA, TableWriter, microseconds};
+use super::{SCHEMA, Storage, TableWriter};
 
 /// A row group ends at whichever of these comes first.
 const GROUP_ROWS: usize = 1 << 17;
@@ -90,19 +90,11 @@ impl<W: Write + Send> TableWriter for ParquetWriter<W> {
 
 impl Buffer {
     fn new(unit: Unit) -> Self {
-        let values = match unit {
-            Unit::Flag => Values::Flags(Vec::new()),
-            Unit::Number | Unit::Depth | Unit::Count | Unit::Bytes => Values::Integers(Vec::new()),
-            // A cluster's flops overflow 64 bits within seconds.
-            Unit::Time
-            | Unit::Flops
-            | Unit::Fraction
-            | Unit::FlopRate
-            | Unit::ByteRate
-            | Unit::Watts
-            | Unit::Joules
-            | Unit::Real => Values::Doubles(Vec::new()),
-            Unit::Text | Unit::Symbol | Unit::Id => Values::Texts(Vec::new(), Vec::new()),
+        let values = match Storage::of(unit) {
+            Storage::Flag => Values::Flags(Vec::new()),
+            Storage::Integer => Values::Integers(Vec::new()),
+            Storage::Double => Values::Doubles(Vec::new()),
+            Storage::Text => Values::Texts(Vec::new(), Vec::new()),
         };
         Self { values, levels: Vec::new() }
     }
@@ -125,12 +117,8 @@ impl Buffer {
         let mut level = 1;
         match (&mut self.values, value) {
             (Values::Flags(flags), &Value::Flag(flag)) => flags.push(flag),
-            (Values::Integers(integers), &Value::Integer(integer)) => {
-                integers.push(integer.try_into().unwrap_or(i64::MAX))
-            }
-            (Values::Doubles(doubles), &Value::Integer(integer)) => doubles.push(integer as f64),
-            (Values::Doubles(doubles), &Value::Time(ps)) => doubles.push(microseconds(ps)),
-            (Values::Doubles(doubles), &Value::Real(real)) => doubles.push(real),
+            (Values::Integers(integers), _) if let Some(integer) = Storage::integer(value) => integers.push(integer),
+            (Values::Doubles(doubles), _) if let Some(double) = Storage::double(value) => doubles.push(double),
             (Values::Texts(bytes, ends), Value::Text(text)) => {
                 bytes.extend_from_slice(text.as_bytes());
                 ends.push(bytes.len());

@@ -11,6 +11,7 @@ use clap::{Args, Parser, Subcommand, ValueEnum, ValueHint};
 use clap_complete::Shell;
 use steplens_analysis::{NumberSet, Report, Selection, TABLES, Table};
 use steplens_model::WidePs;
+use steplens_output::request::time;
 
 pub use self::record::{RecordArguments, RecordingArguments};
 pub use self::urls::command_line;
@@ -324,23 +325,4 @@ fn percent(text: &str) -> Result<f64, &'static str> {
         .ok()
         .filter(|&percent: &f64| percent >= 0.0)
         .ok_or("expected a percentage, such as 5")
-}
-
-/// Exact, so that a time copied from a table selects what it should.
-fn time(text: &str) -> Result<WidePs, &'static str> {
-    let parse = || {
-        let (number, unit) = text.split_at(text.find(char::is_alphabetic).unwrap_or(text.len()));
-        let digits = match unit {
-            "ns" => 3,
-            "us" | "µs" => 6,
-            "ms" => 9,
-            "s" => 12,
-            "" if number == "0" => 0,
-            _ => return None,
-        };
-        let (whole, decimals) = number.trim().split_once('.').unwrap_or((number.trim(), ""));
-        let is_number = number.contains(|c: char| c.is_ascii_digit()) && whole.len() <= 18;
-        format!("{whole}{decimals:0<digits$.digits$}").parse::<u128>().ok().filter(|_| is_number).map(|ps| ps as WidePs)
-    };
-    parse().ok_or("expected a number with a unit (ns, us, ms or s), such as 1.5s")
 }

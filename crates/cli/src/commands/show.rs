@@ -4,8 +4,9 @@ use std::io::{self, IsTerminal};
 use std::ops::ControlFlow;
 
 use clap::ValueEnum;
-use steplens_analysis::{Messages, Selection, Value};
+use steplens_analysis::{Messages, Value};
 use steplens_formats::ReadOptions;
+use steplens_output::request::why_empty;
 use steplens_output::{CsvWriter, JsonWriter, ParquetWriter, TableWriter};
 
 use crate::args::{ShowArguments, TableFormat};
@@ -58,9 +59,7 @@ pub fn show(arguments: &ShowArguments) -> Result<(), Failure> {
     sent?;
 
     if rows == 0 {
-        let or_narrowed =
-            if *query.selection == Selection::default() { "" } else { "nothing falls in the selection, or " };
-        messages.notes.push(format!("`{}` is empty: {or_narrowed}{}", table.name, table.when_empty));
+        messages.notes.push(why_empty(table, query.selection));
     }
     messages.notes.iter().for_each(|note| terminal::note(note));
     writer.finish(&messages)?;

@@ -3,35 +3,24 @@
 //! Styles are always written, and stripped on the way out unless the stream is a terminal and `NO_COLOR` is unset.
 //! Text from a trace or a file name passes through [`printable`] first, so it can never be a control sequence.
 
-mod diff;
-mod grid;
 mod meter;
-mod neuron;
-mod profile;
-mod report;
-mod text;
 
 use std::io::{self, Write};
 
 use anstyle::{AnsiColor, Style};
 use steplens_model::words::printable;
+use steplens_output::styled::{LEAST_WIDTH, WARNING};
 
-pub use self::diff::diff;
-pub use self::grid::{Grid, depth_of, list};
 pub use self::meter::Meter;
-pub use self::report::report;
-pub use self::text::wrap;
+pub use steplens_output::styled::{BOLD, DIM, Grid, depth_of, diff, list, report, wrap};
 
-pub const BOLD: Style = Style::new().bold();
-pub const DIM: Style = Style::new().dimmed();
-const WARNING: Style = AnsiColor::Yellow.on_default().bold();
 const ERROR: Style = AnsiColor::Red.on_default().bold();
 
 /// `COLUMNS`, else the terminal's width, else one that suits a log.
 pub fn width() -> usize {
     let asked = std::env::var("COLUMNS").ok().and_then(|columns| columns.parse().ok()).filter(|&columns| columns > 0);
     let actual = || terminal_size::terminal_size_of(io::stdout()).map(|(width, _)| usize::from(width.0));
-    asked.or_else(actual).unwrap_or(120).clamp(30, 10_000)
+    asked.or_else(actual).unwrap_or(120).clamp(LEAST_WIDTH, 10_000)
 }
 
 pub fn print(styled: &str) -> io::Result<()> {

@@ -8,6 +8,7 @@ mod recordings;
 mod remote;
 mod shares;
 mod snapshots;
+mod survey;
 mod watch;
 
 use std::cmp::Reverse;
@@ -22,6 +23,7 @@ pub use self::candidates::rank_in_name;
 use self::candidates::{Candidate, file_name, folder, is_named_like_trace, name_pattern, plain_name};
 pub use self::found::FoundRun;
 use self::loading::{Failed, Loaded, Loader, Outcome};
+pub use self::survey::{Surveyed, survey};
 pub use self::watch::{Sighting, Watcher};
 use crate::{Cause, OpenError, ReadError, ReadOptions};
 

@@ -16,6 +16,7 @@ const SYMBOL_WIDTH: usize = 56;
 const TEXT_WIDTH: usize = 30;
 const LEAST_WIDTH: usize = 12;
 
+/// Rows that are laid out.
 pub struct Grid {
     /// The heading and the rows, each ending in a line break.
     pub text: String,

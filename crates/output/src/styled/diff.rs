@@ -20,6 +20,7 @@ const COLUMNS: [Column; 5] = [
     column("line", Unit::Text),
 ];
 
+/// A comparison, with at most `limit` rows in each list.
 pub fn diff(diff: &Diff, limit: usize, width: usize) -> String {
     let mut head = paragraph(DIM, &format!("{} against {}", diff.runs[1], diff.runs[0]), width);
     for (position, kind) in diff.kinds.iter().enumerate() {

@@ -17,6 +17,7 @@ const COMMUNICATION: Style = AnsiColor::Magenta.on_default();
 const PLACE: Style = AnsiColor::Cyan.on_default();
 const COPY: Style = AnsiColor::Yellow.on_default();
 
+/// The whole report.
 pub fn report(report: &Report, selection: &Selection, width: usize) -> String {
     let paragraph = |style: Style, text: &str| paragraph(style, text, width);
     let sampled = report.profile.as_ref();

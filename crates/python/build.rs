@@ -1,0 +1,8 @@
+//! Python's own symbols come from the interpreter that loads the module, which macOS's linker must be told.
+
+fn main() {
+    if std::env::var("CARGO_CFG_TARGET_OS").is_ok_and(|system| system == "macos") {
+        println!("cargo::rustc-cdylib-link-arg=-Wl,-undefined,dynamic_lookup");
+    }
+    println!("cargo::rerun-if-changed=build.rs");
+}
