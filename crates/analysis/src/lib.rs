@@ -25,6 +25,7 @@ mod report;
 mod rules;
 mod sampled;
 mod selection;
+mod stacks;
 mod table;
 mod tables;
 pub mod timeline;
@@ -34,7 +35,7 @@ mod work;
 
 pub use activity::{Breakdown, Place};
 pub use diagnosis::{Finding, Line};
-pub use flame::{FlameNode, Weight, flame, sampled_flame};
+pub use flame::{FlameNode, Measure, Weight, flame, sampled_flame};
 pub use listing::{Filter, Listing, Sort};
 pub use messages::Messages;
 pub use names::{demangle, display_name, fullest_form, shorten};
@@ -45,7 +46,11 @@ pub use report::{Report, Section};
 pub use rules::{Rules, RulesError};
 pub use sampled::summary::ProfileSummary;
 pub use selection::{NumberSet, Selection};
+pub use stacks::Function;
+pub use stacks::graph::{CallEdge, CallGraph, CallNode};
+pub use stacks::scopes::Hierarchy;
 pub use table::{Column, RowSink, Table, Unit, Value};
+pub use tables::stacks::calls::NODES as CALL_GRAPH;
 pub use tables::{TABLES, tables_with_rows, topic_of};
 pub use timing::{StepTimes, WallTime};
 

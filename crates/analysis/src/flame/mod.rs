@@ -1,5 +1,6 @@
 //! Flame graphs: time by stack, on the host or on the devices.
 
+mod measure;
 mod sampled;
 mod tree;
 
@@ -7,8 +8,10 @@ use foldhash::HashMap;
 use rayon::prelude::*;
 use steplens_model::{Interval, Kind, KindSet, LabelId, Layout, LinkSide, Ps, Track, WidePs};
 
+pub use self::measure::Measure;
 pub use self::sampled::{Weight, sampled_flame};
-use self::tree::{ROOT, Tree};
+use self::tree::ROOT;
+pub(crate) use self::tree::Tree;
 use crate::nesting::share_out;
 use crate::query::View;
 use crate::sampled::Sampled;

@@ -60,6 +60,11 @@ impl Tree {
         self
     }
 
+    /// Each node but the root, with its parent's position among these, its name and its own amount.
+    pub fn calls(&self) -> impl Iterator<Item = (Option<usize>, &str, WidePs)> {
+        self.nodes[1..].iter().map(|node| (node.parent.checked_sub(1), &self.names[node.name], node.own))
+    }
+
     /// Callers first.
     pub fn top_down(&self) -> Vec<FlameNode> {
         let mut totals: Vec<WidePs> = self.nodes.iter().map(|node| node.own).collect();

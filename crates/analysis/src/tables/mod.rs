@@ -16,6 +16,7 @@ mod profile;
 mod programs;
 mod ranks;
 pub(crate) mod roofline;
+pub(crate) mod stacks;
 pub(crate) mod steps;
 mod work;
 
@@ -28,10 +29,11 @@ use crate::{Breakdown, Column, Error, Options, Query, Selection, Table, Unit, Va
 static RUN: &[&Table] =
     &[&inputs::TABLE, &devices::TABLE, &steps::TABLE, &kernels::TABLE, &hlo_ops::TABLE, &ops::TABLE, &events::TABLE];
 
-static TOPICS: [(&str, &[&Table]); 12] = [
+static TOPICS: [(&str, &[&Table]); 13] = [
     ("run", RUN),
     ("diagnosis", diagnosis::TABLES),
     ("profile", profile::TABLES),
+    ("stacks", stacks::TABLES),
     ("ranks", ranks::TABLES),
     ("work", work::TABLES),
     ("roofline", roofline::TABLES),

@@ -22,6 +22,11 @@ pub fn tensorflow_type(op: &str) -> Option<&str> {
     Some(split(op)).filter(|&(path, _)| path != op).map(|(_, kind)| kind)
 }
 
+/// The name of an op within its scopes.
+pub fn last_part(op: &str) -> &str {
+    parts(split(op).0).last().unwrap_or(op)
+}
+
 /// Splits at the slashes that are in no brackets.
 fn parts(path: &str) -> impl Iterator<Item = &str> {
     let mut open = 0_usize;

@@ -1,0 +1,100 @@
+//! What the stacks of a run can be weighted by.
+
+use steplens_model::Track;
+use steplens_model::profile::Profile;
+
+use super::tree::Tree;
+use super::{Weight, on_devices, on_host, sampled};
+use crate::query::View;
+use crate::sampled::Sampled;
+use crate::{Error, Place, Query, Unit, Value};
+
+/// Something that a run has by stack.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Measure {
+    /// What the option `by` calls it.
+    pub name: String,
+    /// Time, bytes or a count.
+    pub unit: Unit,
+    source: Source,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+enum Source {
+    Traced(Place),
+    Sampled(Weight),
+}
+
+impl Measure {
+    fn new(name: &str, unit: Unit, source: Source) -> Self {
+        Self { name: name.to_owned(), unit, source }
+    }
+
+    /// Those that the run has, the most telling first.
+    pub fn all(query: &Query<'_>) -> Result<Vec<Self>, Error> {
+        let mut all = Vec::new();
+        for measure in query.summarize(of_rank)?.into_iter().flatten() {
+            if !all.contains(&measure) {
+                all.push(measure);
+            }
+        }
+        Ok(all)
+    }
+
+    /// The one of `offered` that is called `name`, by default the first.
+    pub fn choose(offered: &[Self], name: Option<&str>) -> Result<Option<Self>, Error> {
+        let chosen = offered.iter().find(|measure| name.is_none_or(|name| measure.name == name));
+        match name {
+            Some(name) if chosen.is_none() && !offered.is_empty() => {
+                let names: Vec<_> = offered.iter().map(|measure| measure.name.as_str()).collect();
+                Err(Error::Request(format!("option `by` is one of {} here, not `{name}`", names.join(", "))))
+            }
+            _ => Ok(chosen.cloned()),
+        }
+    }
+
+    /// Where its time was spent, if it is that of traced events.
+    pub fn place(&self) -> Option<Place> {
+        if let Source::Traced(place) = self.source { Some(place) } else { None }
+    }
+
+    /// An amount of it, as a table gives it.
+    pub fn value(&self, amount: i128) -> Value<'static> {
+        if self.unit == Unit::Time { Value::Time(amount) } else { Value::Integer(amount) }
+    }
+
+    pub(crate) fn tree(&self, query: &Query<'_>) -> Result<Tree, Error> {
+        let trees = query.summarize(|view| match self.source {
+            Source::Traced(Place::Host) => Some(on_host(view)),
+            Source::Traced(Place::Device) => Some(on_devices(view)),
+            Source::Sampled(weight) => Sampled::of(view).map(|samples| sampled::of_rank(&samples, weight)),
+        })?;
+        Ok(trees.into_iter().flatten().reduce(Tree::merge).unwrap_or_default())
+    }
+}
+
+fn of_rank(view: &View<'_>) -> Vec<Measure> {
+    let has = |is_wanted: fn(&Track) -> bool| view.trace.tracks.iter().any(is_wanted);
+    let traced = [("device", Place::Device, has(Track::is_device_work)), ("host", Place::Host, has(Track::is_thread))];
+    let traced = traced.into_iter().filter(|&(.., is_there)| is_there);
+    let mut measures: Vec<_> =
+        traced.map(|(name, place, _)| Measure::new(name, Unit::Time, Source::Traced(place))).collect();
+    if let Some(samples) = Sampled::of(view) {
+        let at = if samples.is_alone() { 0 } else { measures.len() };
+        measures.splice(at..at, of_profile(samples.profile));
+    }
+    measures
+}
+
+fn of_profile(profile: &Profile) -> Vec<Measure> {
+    let stacks = || profile.totals.iter().flat_map(|totals| &totals.stacks);
+    let has_samples = profile.processes.iter().any(|process| !process.threads.is_empty());
+    let allocates = profile.processes.iter().any(|process| !process.allocations.is_empty());
+    let weights = [
+        ("wall", Unit::Time, Weight::Wall, has_samples || stacks().any(|total| total.wall.is_some())),
+        ("cpu", Unit::Time, Weight::Cpu, has_samples || stacks().any(|total| total.cpu.is_some())),
+        ("memory", Unit::Bytes, Weight::Bytes, allocates || stacks().any(|total| total.alloc_bytes.is_some())),
+    ];
+    let present = weights.into_iter().filter(|&(.., is_there)| is_there);
+    present.map(|(name, unit, weight, _)| Measure::new(name, unit, Source::Sampled(weight))).collect()
+}

@@ -1,0 +1,108 @@
+//! The scope tree: amounts by where work is named to belong, rather than by who called it.
+
+mod code;
+mod traced;
+
+use steplens_model::code::{Frame, module_name};
+use steplens_model::{Kind, Label};
+
+use crate::outline::Outline;
+use crate::query::View;
+use crate::totals::Merge;
+use crate::work::{Heaviest, sum};
+use crate::{Error, Measure, Query};
+
+/// A way in which names nest.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Hierarchy {
+    /// Modules or name scopes, and their ops.
+    Model,
+    /// Packages, files and functions.
+    Code,
+    /// The ranges that the program named, and their ops.
+    Ranges,
+}
+
+/// A row's name, and what sort of thing it is.
+pub type Scope = (String, &'static str);
+
+#[derive(Clone, Debug, Default)]
+pub struct Part {
+    pub own: i128,
+    pub total: i128,
+    /// The part of `total` that is of the backward pass, if the trace tells.
+    pub backward: Option<i128>,
+    /// In the stacks that pass through it.
+    pub reach: Option<i128>,
+    pub source: Heaviest,
+}
+
+impl Merge for Part {
+    fn merge(&mut self, other: Self) {
+        (self.own, self.total) = (self.own + other.own, self.total + other.total);
+        (self.backward, self.reach) = (sum(self.backward, other.backward), sum(self.reach, other.reach));
+        self.source.merge(other.source);
+    }
+}
+
+impl Part {
+    fn of(amount: i128, is_backward: bool) -> Self {
+        Self { own: amount, total: amount, backward: is_backward.then_some(amount), ..Self::default() }
+    }
+}
+
+impl Hierarchy {
+    /// What the option `of` calls it.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Model => "model",
+            Self::Code => "code",
+            Self::Ranges => "ranges",
+        }
+    }
+
+    /// Those that the run has, the most telling first.
+    pub fn all(query: &Query<'_>) -> Result<Vec<Self>, Error> {
+        let mut all = query.summarize(Self::of_rank)?.concat();
+        all.sort_unstable();
+        all.dedup();
+        Ok(all)
+    }
+
+    fn of_rank(view: &View<'_>) -> Vec<Self> {
+        let catalog = &*view.trace.catalog;
+        let of_label = |label: &Label| match label.kind {
+            Kind::Frame if module_name(&catalog[label.name]).is_some() => Some(Self::Model),
+            Kind::Frame => Frame::parse(&catalog[label.name]).map(|_| Self::Code),
+            Kind::Annotation => Some(Self::Ranges),
+            _ if traced::is_scoped(label) && catalog[label.name].contains('/') => Some(Self::Model),
+            _ => (label.hlo.is_some() || catalog.optional(label.op)?.contains('/')).then_some(Self::Model),
+        };
+        let mut all: Vec<_> = catalog.labels().iter().filter_map(of_label).collect();
+        all.extend(view.trace.profile.as_ref().map(|_| Self::Code));
+        all
+    }
+
+    /// Those of a run's measures that it can be weighted by.
+    pub fn measures(self, all: &[Measure]) -> Vec<Measure> {
+        let mut fitting: Vec<_> = all.iter().filter(|it| self == Self::Code || it.place().is_some()).cloned().collect();
+        // Beside samples, a trace seldom has frames of its own.
+        fitting.sort_by_key(|measure| measure.place().is_some());
+        fitting
+    }
+
+    /// Each row's depth, name and amounts, depth first and the heaviest first.
+    pub(crate) fn rows(self, query: &Query<'_>, measure: &Measure) -> Result<Vec<(usize, Scope, Part)>, Error> {
+        let parts = match (self, measure.place()) {
+            (Self::Model, Some(place)) => query.try_summarize(|view| traced::of_model(view, place))?.concat(),
+            (Self::Ranges, Some(place)) => query.summarize(|view| traced::of_ranges(view, place))?.concat(),
+            _ => code::parts(query, measure)?,
+        };
+        let mut outline = Outline::default();
+        parts.into_iter().for_each(|(path, part)| outline.add(path, part));
+        let pass_up = |part: &Part| Part { total: part.total, backward: part.backward, ..Part::default() };
+        let mut rows = outline.rows(pass_up, |part| (part.total, part.reach));
+        rows.retain(|(.., part)| part.total > 0 || part.reach.is_some());
+        Ok(rows)
+    }
+}
