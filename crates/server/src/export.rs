@@ -6,12 +6,13 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Map, Value as Json, json};
 use sha2::{Digest, Sha256};
 use steplens_analysis::timeline::{Budget, Timeline, Viewport};
-use steplens_analysis::{Error, Filter, Listing, Query, Report, TABLES, Table};
+use steplens_analysis::{Error, Filter, Listing, Query, Report};
 
 use crate::app::App;
 use crate::embedded::Embedded;
 use crate::flames::{DIRECTIONS, KINDS};
-use crate::replies;
+use crate::presets::{self, Variant};
+use crate::{replies, stacks};
 
 const SCRIPT_TAG: &str = r#"<script type="module" crossorigin src="./app.js"></script>"#;
 const STYLES_TAG: &str = r#"<link rel="stylesheet" crossorigin href="./app.css">"#;
@@ -62,6 +63,8 @@ pub fn export_html(query: &Query<'_>, max_bytes: usize) -> Result<String, Export
         "sources": sources(&Embedded::of(query.run)?, &pages["lines"], max_bytes / 4),
         "pages": pages,
         "flames": flames,
+        "stacks": stacks::offers(query)?,
+        "call_graphs": stacks::usual_call_graphs(query)?,
     });
     let members = snapshot.to_string();
 
@@ -83,21 +86,24 @@ pub fn export_html(query: &Query<'_>, max_bytes: usize) -> Result<String, Export
 
 /// The first rows of each table, in about `bytes` in all. What a small table leaves goes to the larger ones.
 fn pages(query: &Query<'_>, mut bytes: usize) -> Result<Json, Error> {
-    let list = |&table: &&'static Table| {
+    let list = |variant: Variant| {
+        let Variant { table, settings } = &variant;
         // A series is thinned rather than cut, so that its chart covers the run.
         let points = table.settings.iter().filter(|setting| setting.name == "points");
-        let points: Vec<_> = points.map(|setting| (setting.name.to_owned(), CHART_POINTS.to_string())).collect();
-        Ok((table, Listing::new(table, query, &table.options(&points)?, &Filter::default(), None, MAX_ROWS)?))
+        let points = points.map(|setting| (setting.name.to_owned(), CHART_POINTS.to_string()));
+        let options = table.options(&points.chain(settings.iter().cloned()).collect::<Vec<_>>())?;
+        Ok((variant.key(), *table, Listing::new(table, query, &options, &Filter::default(), None, MAX_ROWS)?))
     };
-    let (mut listings, mut pages) = (TABLES.iter().map(list).collect::<Result<Vec<_>, Error>>()?, Map::new());
-    listings.sort_by_key(|(table, listing)| std::cmp::Reverse(listing.rows.len() * table.columns.len()));
-    while let Some((table, mut listing)) = listings.pop() {
+    let mut listings = presets::exported(query)?.into_iter().map(list).collect::<Result<Vec<_>, Error>>()?;
+    listings.sort_by_key(|(_, table, listing)| std::cmp::Reverse(listing.rows.len() * table.columns.len()));
+    let mut pages = Map::new();
+    while let Some((key, table, mut listing)) = listings.pop() {
         loop {
             let page = replies::page(table, &listing, 0, MAX_ROWS);
             let size = page.to_string().len();
             if listing.rows.len() <= Report::USUAL_TOP || size <= bytes / (listings.len() + 1) {
                 bytes = bytes.saturating_sub(size);
-                pages.insert(table.name.to_owned(), page);
+                pages.insert(key, page);
                 break;
             }
             listing.rows.truncate(listing.rows.len() * 3 / 4);

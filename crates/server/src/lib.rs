@@ -8,10 +8,12 @@ mod guard;
 mod library;
 mod open_run;
 mod params;
+mod presets;
 mod refusal;
 mod replies;
 mod routes;
 mod sources;
+mod stacks;
 
 use std::io;
 use std::net::{IpAddr, Ipv4Addr, SocketAddr, TcpListener};

@@ -6,11 +6,18 @@ use steplens_analysis::timeline::{Details, Drawn, Event, Found, PathSegment, Sli
 use steplens_analysis::{Column, Listing, TABLES, Table, Unit, Value, display_name};
 use steplens_output::{microseconds, table_json, value_json};
 
+use crate::presets::{PRESETS, Preset};
+
 /// What a cell of a table has room for.
 const SHORT_NAME_CHARS: usize = 72;
 
 pub fn tables() -> Json {
-    json!({"tables": TABLES.iter().map(|table| table_json(table)).collect::<Json>()})
+    let preset = |preset: &Preset| {
+        let settings = preset.settings.iter().copied().collect::<Json>();
+        json!({"name": preset.name, "table": preset.table, "settings": settings})
+    };
+    let tables = TABLES.iter().map(|table| table_json(table));
+    json!({"tables": tables.collect::<Json>(), "presets": PRESETS.iter().map(preset).collect::<Json>()})
 }
 
 pub fn page(table: &Table, listing: &Listing, offset: usize, limit: usize) -> Json {

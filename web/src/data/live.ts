@@ -1,7 +1,7 @@
 // Data from `steplens view`. Every URL is relative, so that the app works behind a path prefix.
 import { sharing } from "./sharing";
 import type { RunSource, Source, TableQuery } from "./source";
-import type { DiffNode, EventDetails, FlameNode, TableInfo, TablePage } from "./types";
+import type { DiffNode, EventDetails, FlameNode, Preset, TableInfo, TablePage } from "./types";
 
 function url(route: string, query: object): string {
   const search = new URLSearchParams();
@@ -34,12 +34,15 @@ function open(run: string): RunSource {
     live: true,
     report: () => ask("report"),
     tables: async () => (await ask<{ tables: TableInfo[] }>("tables")).tables,
+    presets: async () => (await ask<{ presets: Preset[] }>("tables")).presets,
     available: async () => (await ask<{ tables: string[] }>("available")).tables,
     table: (name, query, signal) =>
       shared(url(name, withSettings(query)), (signal) => ask(tableRoute(name), withSettings(query), signal), signal),
     csvUrl: (name, query) => url(tableRoute(name), { run, ...withSettings(query), format: "csv" }),
     sourceFile: (file, signal) => ask("source", { file }, signal),
     flame: async (query, signal) => (await ask<{ nodes: FlameNode[] }>("flame", query, signal)).nodes,
+    stacks: () => ask("stacks"),
+    callGraph: (query, signal) => ask("call-graph", withSettings(query), signal),
     tracks: () => ask("tracks"),
     timeline: (query) => ask("timeline", query),
     event: async (query, signal) => (await ask<{ event: EventDetails | null }>("event", query, signal)).event,

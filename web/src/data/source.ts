@@ -1,15 +1,18 @@
 // What the pages need of their data, whether it comes from a server or from within an exported page.
 import type {
   BytesNode,
+  CallGraph,
   CriticalPath,
   Diff,
   DiffNode,
   EventDetails,
   FlameNode,
+  Preset,
   Report,
   RunList,
   SearchReply,
   SourceFile,
+  Stacks,
   TableInfo,
   TablePage,
   TimelineReply,
@@ -73,6 +76,7 @@ export interface RunSource {
   readonly live: boolean;
   report(): Promise<Report>;
   tables(): Promise<TableInfo[]>;
+  presets(): Promise<Preset[]>;
   /** The names of the tables that have rows. */
   available(): Promise<string[]>;
   table(name: string, query: TableQuery, signal?: AbortSignal): Promise<TablePage>;
@@ -80,6 +84,8 @@ export interface RunSource {
   csvUrl(name: string, query: TableQuery): string;
   sourceFile(file: string, signal?: AbortSignal): Promise<SourceFile>;
   flame(query: FlameQuery, signal?: AbortSignal): Promise<(FlameNode | BytesNode)[]>;
+  stacks(): Promise<Stacks>;
+  callGraph(query: TableQuery, signal?: AbortSignal): Promise<CallGraph>;
   tracks(): Promise<TrackList>;
   timeline(query: TimelineQuery): Promise<TimelineReply>;
   event(query: EventQuery, signal?: AbortSignal): Promise<EventDetails | null>;

@@ -148,6 +148,13 @@ export interface TableInfo {
   options: Option[];
 }
 
+/** A table under some options, with a name. */
+export interface Preset {
+  name: string;
+  table: string;
+  settings: Record<string, string>;
+}
+
 export interface TablePage {
   total: number;
   available: number;
@@ -181,6 +188,40 @@ export interface BytesNode extends Omit<FlameNode, "total_us" | "self_us"> {
   self_bytes: number;
 }
 
+/** What a run's stacks can be weighted by, and the ways in which its names nest. The first of each is the default. */
+export interface Stacks {
+  measures: string[];
+  hierarchies: { name: string; measures: string[] }[];
+}
+
+export interface CallNode {
+  name: string;
+  /** A short form of the name. */
+  label: string;
+  file: string | null;
+  line: number | null;
+  self: number;
+  total: number;
+}
+
+export interface CallEdge {
+  /** Positions among the nodes. */
+  caller: number;
+  callee: number;
+  total: number;
+  indirect: boolean;
+}
+
+export interface CallGraph {
+  unit: Unit | null;
+  whole: number;
+  /** What the patterns leave of the whole. */
+  kept: number;
+  functions: number;
+  nodes: CallNode[];
+  edges: CallEdge[];
+}
+
 export interface Track {
   id: number;
   name: string;
@@ -197,6 +238,8 @@ export interface TrackGroup {
   rank: number;
   /** How far its host's clock is ahead. Tables keep times as recorded, and the timeline takes this off. */
   clock_offset_us: number;
+  /** Whose it is, where several runs share the timeline. */
+  run?: { caption: string; colour: string; end_us: number };
   tracks: Track[];
 }
 
@@ -237,6 +280,8 @@ export interface EventLink extends EventPlace {
 }
 
 export interface EventDetails extends EventPlace {
+  /** Its run, where several share the timeline. */
+  run?: string;
   facts: Record<string, unknown>;
   args: Record<string, unknown>;
   links: EventLink[];

@@ -6,6 +6,7 @@ import { count, duration, plural } from "../lib/format";
 import type { Rows } from "../table/useRows";
 import { type Box, captionsOf, curveThrough, layOut } from "./layout";
 import { useCamera } from "./useCamera";
+import { pressed, Viewport } from "./Viewport";
 
 const FACTS = ["opcode", "category", "shape", "self_us", "count", "flops", "bytes", "op", "source", "hidden_neighbors"];
 
@@ -16,17 +17,6 @@ interface Props {
   /** Absent where nothing can be opened, as in an exported page. */
   onToggle?: (row: Row) => void;
 }
-
-const pressed = (action: () => void) => ({
-  role: "button" as const,
-  tabindex: 0,
-  onClick: action,
-  onKeyDown: (event: KeyboardEvent) => {
-    if (event.key !== "Enter" && event.key !== " ") return;
-    event.preventDefault();
-    action();
-  },
-});
 
 function Node({
   box,
@@ -135,44 +125,19 @@ export function Canvas(props: Props) {
     );
   }, [drawing, selected]);
 
+  const legend = (
+    <>
+      {slowest > 0 && (
+        <>
+          0 <i /> {duration(slowest)}
+        </>
+      )}
+      {data.rows.length < data.page.total && ` The nearest ${count(data.rows.length)} are drawn.`}
+    </>
+  );
   return (
-    <div class="graph-canvas">
-      <div {...camera.viewport} role="group" aria-label="Graph">
-        <svg>
-          <marker
-            id="arrow"
-            viewBox="0 0 8 8"
-            refX={8}
-            refY={4}
-            markerWidth={8}
-            markerHeight={8}
-            markerUnits="userSpaceOnUse"
-            orient="auto"
-          >
-            <path d="M0 0l8 4-8 4z" />
-          </marker>
-          <g transform={camera.transform}>{content}</g>
-        </svg>
-      </div>
-      <div class="choice">
-        <button aria-label="Zoom in" title="Zoom in (W)" onClick={() => camera.zoom(1.4)}>
-          +
-        </button>
-        <button aria-label="Zoom out" title="Zoom out (S)" onClick={() => camera.zoom(1 / 1.4)}>
-          −
-        </button>
-        <button title="Show all (F)" onClick={camera.fit}>
-          Fit
-        </button>
-      </div>
-      <p class="remark heat">
-        {slowest > 0 && (
-          <>
-            0 <i /> {duration(slowest)}
-          </>
-        )}
-        {data.rows.length < data.page.total && ` The nearest ${count(data.rows.length)} are drawn.`}
-      </p>
-    </div>
+    <Viewport camera={camera} legend={legend}>
+      {content}
+    </Viewport>
   );
 }

@@ -8,7 +8,6 @@ import { type Rows, useRows } from "../table/useRows";
 import { Failure, Loading, Prose } from "../widgets/Status";
 import { Canvas } from "./Canvas";
 import { Finder } from "./Finder";
-import "./graph.css";
 
 /** A layout of more would hold the page up for minutes. */
 const MOST_NODES = 1000;

@@ -1,15 +1,14 @@
 // Pans and zooms a drawing, by pointer, wheel and keys.
 import type { Point } from "@dagrejs/dagre";
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
-import type { Drawing } from "./layout";
 
 const SCALES = { least: 0.02, readable: 0.65, natural: 1, most: 3 };
 const KEY_STEP = 60;
 /** A shorter drag is a click. */
 const LEAST_DRAG = 4;
 
-/** The camera starts with all of `drawing` in sight or, if that could not be read, with `centre` in the middle. */
-export function useCamera(drawing: Drawing, centre: Point) {
+/** The camera starts with all of `drawing` in sight or, if that takes a scale under `least`, with `centre` in the middle. */
+export function useCamera(drawing: { width: number; height: number }, centre: Point, least = SCALES.readable) {
   const ref = useRef<HTMLDivElement>(null);
   const [camera, setCamera] = useState({ x: 0, y: 0, scale: 1 });
   const drag = useRef<Point & { moved: boolean }>();
@@ -19,6 +18,13 @@ export function useCamera(drawing: Drawing, centre: Point) {
     setCamera((before) => {
       const scale = wanted ?? before.scale;
       return { x: size().width / 2 - x * scale, y: size().height / 2 - y * scale, scale };
+    });
+  const reveal = (point: Point) =>
+    setCamera((before) => {
+      const { x, y, scale } = before;
+      const [across, down] = [size().width / 2 - point.x * scale, size().height / 2 - point.y * scale];
+      const inSight = Math.abs(across - x) < 0.45 * size().width && Math.abs(down - y) < 0.45 * size().height;
+      return inSight ? before : { x: across, y: down, scale };
     });
   const fitting = () => Math.min(SCALES.natural, size().width / drawing.width, size().height / drawing.height);
   const fit = () => lookAt({ x: drawing.width / 2, y: drawing.height / 2 }, fitting());
@@ -32,7 +38,7 @@ export function useCamera(drawing: Drawing, centre: Point) {
         scale,
       };
     });
-  useLayoutEffect(() => (fitting() >= SCALES.readable ? fit() : lookAt(centre, SCALES.readable * 1.2)), [drawing]);
+  useLayoutEffect(() => (fitting() >= least ? fit() : lookAt(centre, SCALES.readable * 1.2)), [drawing]);
 
   const keys: Record<string, () => void> = {
     ArrowLeft: () => pan(KEY_STEP, 0),
@@ -69,5 +75,7 @@ export function useCamera(drawing: Drawing, centre: Point) {
     onPointerUp: () => void (drag.current = undefined),
   };
   const transform = `translate(${camera.x} ${camera.y}) scale(${camera.scale})`;
-  return { viewport: { ref, tabIndex: 0, ...handlers }, transform, fit, zoom, lookAt };
+  return { viewport: { ref, tabIndex: 0, ...handlers }, transform, fit, zoom, lookAt, reveal };
 }
+
+export type Camera = ReturnType<typeof useCamera>;

@@ -2,7 +2,7 @@ import { useRef } from "preact/hooks";
 import type { RunInfo, RunList } from "../data/types";
 import { percent, plural } from "../lib/format";
 import { useKeys } from "../lib/useKeys";
-import { link, param, toHash } from "../state/location";
+import { link, param, type Params, params, toHash } from "../state/location";
 import { theme, toggleTheme } from "../state/theme";
 import { Help } from "./Help";
 import { navigationShown } from "./Navigation";
@@ -12,13 +12,21 @@ function caption({ name, state, progress }: RunInfo): string {
   return state === "failed" ? `${name} (failed)` : name;
 }
 
+/** TFProf's options mean the same in every context, so switching between two shows what differs. */
+function stateIn(run: string): Params {
+  const [page, base] = [param("page"), param("base")];
+  const isOption = ([key]: [string, unknown]) => key.startsWith("set.") || key === "as" || key === "filter";
+  const options = page.startsWith("tfprof-") ? Object.entries(params.value).filter(isOption) : [];
+  return { run, page, base, ...Object.fromEntries(options) };
+}
+
 function RunPicker({ runs, current }: { runs: RunInfo[]; current?: RunInfo }) {
   return (
     <select
       aria-label="Run"
       value={current?.name ?? ""}
       onChange={(event) =>
-        location.assign(toHash({ run: event.currentTarget.value, page: param("page"), base: param("base") }))
+        location.assign(toHash(stateIn(event.currentTarget.value)))
       }
     >
       {!current && (

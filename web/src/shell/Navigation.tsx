@@ -14,6 +14,7 @@ const VIEWS = {
   overview: "Overview",
   timeline: "Timeline",
   flame: "Flame graph",
+  calls: "Call graph",
   source: "Source",
   compare: "Compare",
 };

@@ -1,3 +1,4 @@
+import { CallGraphPage } from "../calls/CallGraphPage";
 import { SourcePage } from "../code/SourcePage";
 import { ComparePage } from "../compare/ComparePage";
 import type { Run } from "../data/source";
@@ -22,11 +23,13 @@ export const currentPage = () => param("page") || "overview";
 export function Page({ run, tools, filled, runs }: PageProps & { runs: RunInfo[] }) {
   const page = currentPage();
   if (page === "overview") return <Overview run={run} />;
-  if (page === "timeline") return <TimelinePage run={run} />;
+  if (page === "timeline") return <TimelinePage run={run} runs={runs} />;
   if (page === "flame") return <FlamePage run={run} />;
+  if (page === "calls") return <CallGraphPage run={run} />;
   if (page === "source") return <SourcePage run={run} />;
   if (page === "compare") return <ComparePage run={run} runs={runs} />;
   const tool = tools.find((tool) => tabOfPage(tool, page));
-  if (tool) return <ToolPage key={tool.caption} run={run} tool={tool} tab={tabOfPage(tool, page)!} filled={filled} />;
-  return <Empty title={`There is no page ${page}`} advice="Choose one from the list" />;
+  if (!tool) return <Empty title={`There is no page ${page}`} advice="Choose one from the list" />;
+  const Shown = tool.page ?? ToolPage;
+  return <Shown key={tool.caption} run={run} runs={runs} tool={tool} tab={tabOfPage(tool, page)!} filled={filled} />;
 }

@@ -2,7 +2,7 @@
 import { amountIn, numberIn, type Row, textIn } from "../data/rows";
 import type { TableInfo } from "../data/types";
 import { around, formatSpan } from "../timeline/span";
-import { link, type Params } from "./location";
+import { link, param, type Params } from "./location";
 
 /** Tables whose names are not those of events. */
 const NOT_EVENTS = ["environment", "counters", "metrics", "recording"];
@@ -45,9 +45,9 @@ export function parsePlace(place: string): { file: string; line?: number } {
   return { file, line: line ? Number(line) : undefined };
 }
 
-export function sourceLink(place: string): string {
+export function sourceLink(place: string, run = param("run")): string {
   const { file, line } = parsePlace(place);
-  return lineLink(file, line);
+  return link({ run, page: "source", file, line });
 }
 
 /** An exported page holds one neighbourhood only, so nothing leads to another. */
@@ -60,6 +60,9 @@ export function graphLink(row: Row, live: boolean): string | undefined {
 /** Where the row as a whole leads. */
 export function rowLink(table: TableInfo, row: Row, live: boolean): string | undefined {
   if (table.topic === "programs") return graphLink(row, live);
+  if (table.topic === "stacks") return row.source ? sourceLink(textIn(row, "source")) : undefined;
+  if (table.topic === "tfprof" && (!row.depth || table.name === "tfprof-code"))
+    return row.file ? lineLink(textIn(row, "file"), numberIn(row, "line")) : undefined;
   if (NOT_EVENTS.includes(table.name)) return undefined;
   if (table.name === "op-profile" && row.kind !== "op") return graphLink(row, live);
   // PyTorch's ops may be named with their shapes, which their events are not.
@@ -81,6 +84,8 @@ export function cellLink(table: TableInfo, row: Row, column: string, live: boole
     case "caller":
       return graphLink({ name: text, program_id: row.program_id }, live);
     case "source":
+    case "caller_source":
+    case "callee_source":
       return sourceLink(text);
     case "file":
     case "line":

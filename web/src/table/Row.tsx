@@ -1,9 +1,9 @@
 import type { ComponentChildren } from "preact";
 import { shortName, toRow } from "../data/rows";
 import type { Column, TableInfo, TablePage, Value } from "../data/types";
-import { formatValue, moment, shortPath } from "../lib/format";
+import { formatValue, moment, shortPath, signed } from "../lib/format";
 import { cellLink, graphLink } from "../state/links";
-import { isMoment, isPath, nameColumn, type ShownColumn } from "./columns";
+import { isChange, isMoment, isPath, nameColumn, type ShownColumn } from "./columns";
 
 interface Props {
   table: TableInfo;
@@ -18,6 +18,7 @@ interface Props {
 export function cellText(value: Value, column: Column, page: TablePage): string {
   // Three digits would make neighbouring starts look equal.
   if (isMoment(column.name) && typeof value === "number") return moment(value, Math.max(0.001, value / 1e5));
+  if (isChange(column.name) && typeof value === "number") return signed(value, (it) => formatValue(it, column.unit));
   const text = formatValue(value, column.unit);
   if (isPath(column.name)) return shortPath(text);
   return column.unit === "symbol" ? shortName(page, text) : text;
@@ -46,11 +47,12 @@ export function Row({ table, columns, page, values, live, branch }: Props) {
         // Hardware counters differ only at the end of their long names.
         const isTail = column.name === (table.name === "counters" ? "name" : "counter");
         const share = column.barMax && typeof value === "number" ? Math.min(1, value / column.barMax) : 0;
+        const trend = isChange(column.name) && value ? (Number(value) > 0 ? " more" : " less") : "";
         return (
           <div
             key={column.name}
             role="cell"
-            class={column.numeric ? "numeric" : isTail ? "tail" : undefined}
+            class={column.numeric ? `numeric${trend}` : isTail ? "tail" : undefined}
             title={`${value ?? ""}`}
           >
             {share > 0 && <i class="bar" style={{ transform: `scaleX(${share})` }} />}

@@ -1,5 +1,5 @@
 // The rows of a table with a depth column, which open and close.
-import { useMemo, useState } from "preact/hooks";
+import { useMemo } from "preact/hooks";
 import { queryRows } from "../data/snapshot/table";
 import type { TableQuery } from "../data/source";
 import { useSettled } from "../lib/useSettled";
@@ -11,11 +11,12 @@ import { Grid, ROW_HEIGHT } from "./Grid";
 import { sortInUrl } from "./query";
 import { Row } from "./Row";
 import { ancestorsOf, buildTree, firstOpen, visibleRows } from "./tree";
+import { useFolds } from "./useFolds";
 import type { BodyProps } from "./usePages";
 
 const FIRST_ROWS = 60;
 const INDENT = 14;
-/** Deeper rows are indented no further, so that their names stay in sight. */
+/** Deeper rows are indented no further, so that their names stay in sight, and say how deep they are. */
 const MOST_INDENTS = 16;
 /** Column widths are measured on this many rows. */
 const MEASURED_ROWS = 2000;
@@ -37,17 +38,11 @@ export function TreeRows({ source, table, first }: BodyProps) {
   }, [first, sort, order]);
   const matches = useMemo(() => (filter ? new Set(find({ filter })) : undefined), [first, filter]);
   const initial = useMemo(() => (matches ? ancestorsOf(tree, matches) : firstOpen(tree, FIRST_ROWS)), [first, matches]);
-  const [changed, setChanged] = useState<{ initial: Set<number>; open: Set<number> }>();
-  const open = changed?.initial === initial ? changed.open : initial;
-  const setOpen = (open: Set<number>) => setChanged({ initial, open });
-  const toggle = (row: number) => {
-    const next = new Set(open);
-    if (!next.delete(row)) next.add(row);
-    setOpen(next);
-  };
+  const { open, toggle, reset } = useFolds(tree, initial);
 
   const visible = useMemo(() => visibleRows(tree, open, matches), [tree, open, matches]);
   const view = useWindow(visible.length, ROW_HEIGHT, initial);
+  const level = (row: number) => tree.depths[row]! > MOST_INDENTS && <span class="level">{tree.depths[row]}</span>;
   const branch = (row: number) => {
     const style = { marginLeft: Math.min(MOST_INDENTS, tree.depths[row]!) * INDENT };
     if (!tree.children[row]!.length) return <span class="branch" style={style} />;
@@ -75,17 +70,17 @@ export function TreeRows({ source, table, first }: BodyProps) {
               page={first}
               values={first.rows[row]!}
               live={source.live}
-              branch={branch(row)}
+              branch={[level(row), branch(row)]}
             />
           );
         })}
       </Grid>
       {visible.length === 0 && <Empty title="No row matches the filter" />}
       <div class="tree-actions">
-        <button class="quiet" onClick={() => setOpen(new Set(tree.depths.keys()))}>
+        <button class="quiet" onClick={() => reset("all")}>
           Expand all
         </button>
-        <button class="quiet" onClick={() => setOpen(new Set())}>
+        <button class="quiet" onClick={() => reset("none")}>
           Collapse all
         </button>
       </div>

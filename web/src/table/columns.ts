@@ -24,7 +24,8 @@ const ICON_ROOM = 20;
 
 /** Whether the column tells when, rather than how long. */
 export const isMoment = (name: string) => ["start_us", "time_us"].includes(name) || name.endsWith("_at_us");
-export const isPath = (name: string) => name === "source" || name === "file";
+export const isChange = (name: string) => name.startsWith("change_in_");
+export const isPath = (name: string) => name.endsWith("source") || name === "file";
 export const isTree = (table: TableInfo) => table.columns.some(({ unit }) => unit === "depth");
 /** The column that names a row of a tree. */
 export const nameColumn = (table: TableInfo) => table.columns.find(({ unit }) => unit === "text" || unit === "symbol");
@@ -49,7 +50,7 @@ export function shownColumns(table: TableInfo, page: TablePage): ShownColumn[] {
     const numeric = amount || column.unit === "number";
     const label = columnLabel(column.name);
     const characters = Math.max(label.length + 2, charactersFor(column, position, page));
-    const barMax = !amount || isMoment(column.name) ? null : column.unit === "fraction" ? 1 : max;
+    const barMax = !amount || isMoment(column.name) ?  null : isChange(column.name) ? 0 : column.unit === "fraction" ? 1 : max;
     const room = column !== nameColumn(table) ? 0 : isTree(table) ? TREE_ROOM : ICON_ROOM;
     return [{ ...column, position, label, numeric, barMax, width: characters * CHARACTER_WIDTH + CELL_PADDING + room }];
   });

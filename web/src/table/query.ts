@@ -5,12 +5,15 @@ import { selectionInUrl } from "../widgets/Narrowing";
 
 export const flagsInUrl = () => param("set").split(",").filter(Boolean);
 
+/** Those of these options that the URL gives a value. */
+export const settingsInUrl = (names: string[]): Record<string, string> =>
+  Object.fromEntries(names.map((name) => [name, param(`set.${name}`)] as const).filter(([, value]) => value));
+
 /** The URL's selection, and those of its options that the table has. The tables of a tool share the URL's. */
 export function queryInUrl(table: TableInfo): TableQuery {
   const names = table.options.map(({ name }) => name);
-  const settings = names.map((name) => [name, param(`set.${name}`)] as const).filter(([, value]) => value);
   const flags = flagsInUrl().filter((flag) => names.includes(flag));
-  return { ...selectionInUrl(), set: flags.join(","), settings: Object.fromEntries(settings) };
+  return { ...selectionInUrl(), set: flags.join(","), settings: settingsInUrl(names) };
 }
 
 export function sortInUrl(table: TableInfo): Pick<TableQuery, "sort" | "order"> {

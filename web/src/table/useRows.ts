@@ -12,10 +12,10 @@ export interface Rows {
 
 export const tableNamed = (run: Run, name: string) => run.tables.find((table) => table.name === name);
 
-/** A table's rows under the URL's selection and options, to which `more` adds. */
-export function useRows(run: Run, name: string, more: TableQuery = {}): Load<Rows> {
+/** A table's rows under the URL's selection and options, to which `more` adds. `settings` stand in for the URL's. */
+export function useRows(run: Run, name: string, more: TableQuery = {}, settings?: TableQuery["settings"]): Load<Rows> {
   const table = tableNamed(run, name);
-  const inUrl = table && queryInUrl(table);
+  const inUrl = table && { ...queryInUrl(table), ...(settings && { settings }) };
   // A chart's own options only save work, so an exported page does without them.
   const query = { ...inUrl, ...more, settings: { ...inUrl?.settings, ...(run.source.live && more.settings) } };
   return useLoad(

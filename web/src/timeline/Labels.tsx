@@ -17,7 +17,7 @@ function Chevron({ turn }: { turn: number }) {
 
 function TrackLabel({ timeline, lane, ranked }: { timeline: Timeline; lane: TrackLane; ranked: boolean }) {
   const { track, group, fold, pinned } = lane;
-  const origin = ranked ? `rank ${group.rank}` : group.name;
+  const origin = [group.run?.caption, ranked && `rank ${group.rank}`].filter(Boolean).join(", ") || group.name;
   const size = track.kind === "derived" ? "derived from the track above" : plural(track.events, "event");
   return (
     <>
@@ -80,6 +80,7 @@ function Label({ timeline, lane, ranked }: { timeline: Timeline; lane: Lane; ran
   return (
     <button class="name" aria-expanded={!lane.shut} onClick={() => push(listing("shut", lane.key, !lane.shut))}>
       <Chevron turn={lane.shut ? 0 : 90} />
+      {lane.group.run && <span class="muted">{lane.group.run.caption} · </span>}
       {ranked && <span class="muted">Rank {lane.group.rank} </span>}
       {lane.group.name}
       <ClockOffset offset={lane.group.clock_offset_us} />
@@ -98,8 +99,8 @@ export function Labels({ timeline }: { timeline: Timeline }) {
         <div
           key={lane.key}
           role="listitem"
-          class={`lane ${lane.kind}${timeline.isFixed(lane) ? " fixed" : ""}`}
-          style={{ top: timeline.yOf(lane), height: lane.height }}
+          class={`lane ${lane.kind}${timeline.isFixed(lane) ? " fixed" : ""}${lane.group.run ? " of-run" : ""}`}
+          style={{ top: timeline.yOf(lane), height: lane.height, "--run": lane.group.run?.colour }}
         >
           <Label timeline={timeline} lane={lane} ranked={ranked} />
         </div>

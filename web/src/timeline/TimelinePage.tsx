@@ -1,6 +1,6 @@
 import { useEffect, useLayoutEffect, useMemo } from "preact/hooks";
-import type { Run } from "../data/source";
-import type { TrackList } from "../data/types";
+import type { Run, RunSource } from "../data/source";
+import type { RunInfo, TrackList } from "../data/types";
 import { duration } from "../lib/format";
 import { useLoad } from "../lib/useLoad";
 import { param, push, replace } from "../state/location";
@@ -15,16 +15,45 @@ import { RangePanel } from "./panel/RangePanel";
 import { Ruler } from "./Ruler";
 import { Search } from "./Search";
 import { formatSpan, lengthOf, parseSpan, shifted, zoomed } from "./span";
+import { AddRun, CompanyBar, showWith } from "./together/Controls";
+import { arrange, type Company, loadRuns, othersInUrl } from "./together/members";
+import { Together } from "./together/source";
 import { Tracks } from "./Tracks";
 import { useTimelineKeys } from "./useTimelineKeys";
 import "./timeline.css";
 
-export function TimelinePage({ run }: { run: Run }) {
-  const { data: list, error } = useLoad(() => run.source.tracks());
+interface Props {
+  run: Run;
+  runs: RunInfo[];
+}
+
+export function TimelinePage(props: Props) {
+  const others = props.run.source.live ? othersInUrl() : [];
+  return others.length ? <Several key={others.join("\n")} {...props} others={others} /> : <Alone {...props} />;
+}
+
+function Alone(props: Props) {
+  const { data: list, error } = useLoad(() => props.run.source.tracks());
   if (error) return <Failure error={error} />;
   if (!list) return <Loading />;
   if (list.groups.length === 0) return <Empty title="No events" advice="The trace holds nothing that has a time" />;
-  return <LoadedTimeline run={run} list={list} />;
+  return <LoadedTimeline {...props} source={props.run.source} list={list} />;
+}
+
+function Several({ others, ...props }: Props & { others: string[] }) {
+  const { data, error } = useLoad(() => loadRuns(props.run, param("run"), others));
+  if (error) {
+    return (
+      <Failure title="These runs cannot be shown together" error={error}>
+        <button onClick={() => showWith([])}>Show this run alone</button>
+      </Failure>
+    );
+  }
+  if (!data) return <Loading label={`Loading ${others.join(", ")}…`} />;
+  const company = arrange(data, param("align"), Number(param("at")));
+  const together = new Together(company.members);
+  const key = company.members.map(({ shift }) => shift).join();
+  return <LoadedTimeline key={key} {...props} company={company} source={together.source()} list={together.list()} />;
 }
 
 /** A link from a table has times as its rank recorded them, which are moved to the timeline's clock. */
@@ -40,13 +69,20 @@ function useAlignedLinks(timeline: Timeline) {
   }, [clock]);
 }
 
-function LoadedTimeline({ run, list }: { run: Run; list: TrackList }) {
-  const timeline = useMemo(() => new Timeline(run.source, list), []);
+interface LoadedProps extends Props {
+  source: RunSource;
+  list: TrackList;
+  company?: Company;
+}
+
+function LoadedTimeline({ run, runs, source, list, company }: LoadedProps) {
+  const timeline = useMemo(() => new Timeline(source, list, company?.members), []);
   useTimelineKeys(timeline);
   useAlignedLinks(timeline);
   return (
     <div class="stack timeline">
-      <Toolbar timeline={timeline} />
+      <Toolbar timeline={timeline} runs={runs} />
+      {company && <CompanyBar company={company} />}
       {run.source.live && <PathBar timeline={timeline} />}
       <div class="axes">
         <div class="corner">
@@ -73,7 +109,7 @@ function ViewLength({ timeline }: { timeline: Timeline }) {
   return <span class="muted view-length">{duration(lengthOf(timeline.view.value))} in view</span>;
 }
 
-function Toolbar({ timeline }: { timeline: Timeline }) {
+function Toolbar({ timeline, runs }: { timeline: Timeline; runs: RunInfo[] }) {
   const zoom = (factor: number) => timeline.jump(zoomed(timeline.view.value, factor, 0.5));
   const anyShut = param("shut").includes("g");
   const toggleGroups = () => push({ shut: anyShut ? "" : timeline.list.groups.map((_, i) => `g${i}`).join(",") });
@@ -98,6 +134,7 @@ function Toolbar({ timeline }: { timeline: Timeline }) {
           Whole run
         </button>
       </div>
+      {timeline.source.live && <AddRun runs={runs} />}
       {timeline.source.live && <PathSwitch timeline={timeline} />}
       <button onClick={toggleGroups}>{anyShut ? "Expand all" : "Collapse all"}</button>
     </div>

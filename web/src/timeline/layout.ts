@@ -81,7 +81,7 @@ function groupLanes(group: TrackGroup, groupKey: string, choices: Choices): Lane
     words.every((word) => {
       // `rank:1` must not match rank 12, nor thread 1 of rank 0.
       if (word.startsWith("rank:")) return word === `rank:${group.rank}`;
-      return `${group.name} ${track.name}`.toLowerCase().includes(word);
+      return `${group.run?.caption ?? ""} ${group.name} ${track.name}`.toLowerCase().includes(word);
     });
   const tracks = group.tracks.filter((track) => !choices.pins.has(String(track.id)) && matches(track));
   if (tracks.length === 0) return [];

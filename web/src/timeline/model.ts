@@ -6,6 +6,7 @@ import { param, push, replace } from "../state/location";
 import { type Lane, layOut, type TrackLane } from "./layout";
 import { PixelCache } from "./pixels";
 import { clamped, formatSpan, lengthOf, parseSpan, type Span } from "./span";
+import type { Member } from "./together/members";
 
 export const keysIn = (name: string) => new Set(param(name).split(",").filter(Boolean));
 
@@ -58,6 +59,8 @@ export class Timeline {
   constructor(
     readonly source: RunSource,
     readonly list: TrackList,
+    /** The runs, if several share the timeline. */
+    readonly members: Member[] = [],
   ) {
     // A little room at each end keeps the first and the last event off the edges.
     const room = Math.max(list.end_us - list.start_us, 1) * 0.005;
@@ -95,8 +98,9 @@ export class Timeline {
   }
 
   /** What to add to a time here to get the one that a rank recorded. */
-  clockOffsetOf(rank: string): number {
-    return this.list.groups.find((group) => String(group.rank) === rank)?.clock_offset_us ?? 0;
+  clockOffsetOf(rank: string, member = this.members[0]): number {
+    const group = (member ?? this).list.groups.find((group) => String(group.rank) === rank);
+    return (group?.clock_offset_us ?? 0) - (member?.shift ?? 0);
   }
 
   groupKeyOf(track: number): string {

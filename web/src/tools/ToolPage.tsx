@@ -1,7 +1,7 @@
 // One table of a tool: the tool's tabs, what narrows it, its charts, and its rows.
 import { useEffect, useErrorBoundary } from "preact/hooks";
 import type { Run } from "../data/source";
-import type { TableInfo } from "../data/types";
+import type { RunInfo, TableInfo } from "../data/types";
 import { sentence } from "../lib/format";
 import { messageOf } from "../lib/useLoad";
 import { useSettled } from "../lib/useSettled";
@@ -16,15 +16,16 @@ import { Options } from "./Options";
 import { pageOfTable, type Tab, type Tool } from "./tools";
 import "./tools.css";
 
-interface Props {
+export interface ToolProps {
   run: Run;
+  runs: RunInfo[];
   tool: Tool;
   tab: Tab;
   /** The tables with rows, once that is known. */
   filled?: string[];
 }
 
-function Tabs({ run, tool, tab: current, filled }: Props) {
+function Tabs({ run, tool, tab: current, filled }: ToolProps) {
   return (
     <div class="tabs" role="group" aria-label="Tables">
       {tool.tabs.map(({ table, caption }) => (
@@ -43,15 +44,21 @@ function Tabs({ run, tool, tab: current, filled }: Props) {
 }
 
 /** A chart that cannot be drawn from a trace's figures leaves the table below it working. */
-function Charts({ run, tab }: Pick<Props, "run" | "tab">) {
+function Charts({ run, tab }: Pick<ToolProps, "run" | "tab">) {
   const [error, retry] = useErrorBoundary() as [unknown, () => void];
   useEffect(() => params.subscribe(retry), []);
   if (error) return <Failure title="The charts cannot be drawn" error={messageOf(error)} />;
   return <div class="cards">{tab.charts && <tab.charts run={run} />}</div>;
 }
 
-function TableSection({ run: { source }, table, tab }: { run: Run; table: TableInfo; tab: Tab }) {
-  const query = { ...queryInUrl(table), filter: useSettled(param("filter")) };
+interface SectionProps extends Pick<ToolProps, "run" | "tab"> {
+  table: TableInfo;
+  /** In place of the URL's. */
+  settings?: Record<string, string>;
+}
+
+export function TableSection({ run: { source }, table, tab, settings }: SectionProps) {
+  const query = { ...queryInUrl(table), ...(settings && { settings }), filter: useSettled(param("filter")) };
   const download = () => {
     const anchor = document.createElement("a");
     anchor.href = source.csvUrl(table.name, { ...query, ...sortInUrl(table) });
@@ -73,7 +80,7 @@ function TableSection({ run: { source }, table, tab }: { run: Run; table: TableI
   );
 }
 
-export function ToolPage(props: Props) {
+export function ToolPage(props: ToolProps) {
   const { run, tool, tab, filled } = props;
   const hasRows = tool.tabs.some(({ table }) => filled?.includes(table) ?? true);
   const table = tableNamed(run, tab.table)!;

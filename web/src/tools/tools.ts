@@ -8,6 +8,7 @@ import { title } from "../lib/format";
 import { FunctionCharts, PythonMemoryCharts, ThreadCharts } from "../recording/cards";
 import { RecorderCharts } from "../recording/ProfileOverview";
 import type { BodyProps } from "../table/usePages";
+import { TfprofPage } from "../tfprof/TfprofPage";
 import { CriticalPathCharts } from "./criticalPath";
 import { FindingCharts, LineCharts } from "./diagnosis";
 import { GapCharts, IdleCharts, LaunchCharts } from "./idle";
@@ -21,7 +22,9 @@ import { DcnCharts, PodCharts } from "./pod";
 import { CounterCharts, PowerCharts } from "./power";
 import { RankCharts } from "./ranks";
 import { RooflineCharts } from "./roofline";
+import { ScopePage } from "./ScopePage";
 import { StepCharts } from "./steps";
+import type { ToolProps } from "./ToolPage";
 
 export interface Tab {
   table: string;
@@ -35,6 +38,8 @@ export interface Tool {
   group: string;
   caption: string;
   tabs: Tab[];
+  /** Takes the place of the usual page. */
+  page?: ComponentType<ToolProps>;
   /** Options that apply to the charts, whichever table is below them, by the table that declares them. */
   shares?: { table: string; options: string[] };
 }
@@ -44,6 +49,18 @@ const under = (charts: Tab["charts"], captions: Record<string, string>) =>
   Object.entries(captions).map(([table, caption]) => tab(table, caption, charts));
 
 const TOOLS: Tool[] = [
+  {
+    group: "",
+    caption: "TFProf views",
+    tabs: under(undefined, {
+      "tfprof-scope": "Name scope",
+      "tfprof-op": "Operation",
+      "tfprof-code": "Python code",
+      "tfprof-graph": "Graph",
+    }),
+    page: TfprofPage,
+  },
+  { group: "", caption: "Scope tree", tabs: [tab("scopes")], page: ScopePage },
   { group: "", caption: "Steps", tabs: [tab("steps", "Steps", StepCharts), tab("devices")] },
   { group: "Diagnosis", caption: "Findings", tabs: under(FindingCharts, { findings: "Findings" }) },
   { group: "Diagnosis", caption: "Lines", tabs: under(LineCharts, { lines: "Lines" }) },
@@ -158,6 +175,7 @@ const TOOLS: Tool[] = [
     caption: "Run details",
     tabs: [tab("environment"), tab("inputs", "Files"), tab("overview", "Figures"), tab("precisions")],
   },
+  { group: "Data", caption: "Calls", tabs: [tab("call-graph", "Functions"), tab("call-edges", "Callers and callees")] },
   { group: "Data", caption: "Events", tabs: [tab("events")] },
 ];
 

@@ -4,7 +4,7 @@ use steplens_model::Track;
 use steplens_model::profile::Profile;
 
 use super::tree::Tree;
-use super::{Weight, on_devices, on_host, sampled};
+use super::{Weight, graph_code, on_devices, on_host, sampled};
 use crate::query::View;
 use crate::sampled::Sampled;
 use crate::{Error, Place, Query, Unit, Value};
@@ -14,7 +14,7 @@ use crate::{Error, Place, Query, Unit, Value};
 pub struct Measure {
     /// What the option `by` calls it.
     pub name: String,
-    /// Time, bytes or a count.
+    /// Time, bytes, flops or a count.
     pub unit: Unit,
     source: Source,
 }
@@ -23,6 +23,8 @@ pub struct Measure {
 enum Source {
     Traced(Place),
     Sampled(Weight),
+    /// With the options of `tfprof-code`.
+    Graph(Vec<(String, String)>),
 }
 
 impl Measure {
@@ -53,6 +55,15 @@ impl Measure {
         }
     }
 
+    /// One of TFProf's numbers, under some options of `tfprof-code`. Other measures take none.
+    pub fn under(self, settings: Vec<(String, String)>) -> Result<Self, Error> {
+        match (&self.source, settings.first()) {
+            (Source::Graph(_), _) => Ok(Self { source: Source::Graph(settings), ..self }),
+            (_, Some((key, _))) => Err(Error::Request(format!("a call graph by `{}` has no option `{key}`", self.name))),
+            (_, None) => Ok(self),
+        }
+    }
+
     /// Where its time was spent, if it is that of traced events.
     pub fn place(&self) -> Option<Place> {
         if let Source::Traced(place) = self.source { Some(place) } else { None }
@@ -64,10 +75,14 @@ impl Measure {
     }
 
     pub(crate) fn tree(&self, query: &Query<'_>) -> Result<Tree, Error> {
+        if let Source::Graph(settings) = &self.source {
+            return graph_code::tree(query, &self.name, settings);
+        }
         let trees = query.summarize(|view| match self.source {
             Source::Traced(Place::Host) => Some(on_host(view)),
             Source::Traced(Place::Device) => Some(on_devices(view)),
             Source::Sampled(weight) => Sampled::of(view).map(|samples| sampled::of_rank(&samples, weight)),
+            Source::Graph(_) => None,
         })?;
         Ok(trees.into_iter().flatten().reduce(Tree::merge).unwrap_or_default())
     }
@@ -82,6 +97,9 @@ fn of_rank(view: &View<'_>) -> Vec<Measure> {
     if let Some(samples) = Sampled::of(view) {
         let at = if samples.is_alone() { 0 } else { measures.len() };
         measures.splice(at..at, of_profile(samples.profile));
+    }
+    if graph_code::has_stacks(view.trace) {
+        measures.splice(0..0, graph_code::NUMBERS.map(|(name, unit)| Measure::new(name, unit, Source::Graph(Vec::new()))));
     }
     measures
 }

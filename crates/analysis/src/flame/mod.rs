@@ -1,5 +1,6 @@
 //! Flame graphs: time by stack, on the host or on the devices.
 
+mod graph_code;
 mod measure;
 mod sampled;
 mod tree;
@@ -11,7 +12,7 @@ use steplens_model::{Interval, Kind, KindSet, LabelId, Layout, LinkSide, Ps, Tra
 pub use self::measure::Measure;
 pub use self::sampled::{Weight, sampled_flame};
 use self::tree::ROOT;
-pub(crate) use self::tree::Tree;
+pub(crate) use self::{graph_code::has_stacks as has_graph_stacks, tree::Tree};
 use crate::nesting::share_out;
 use crate::query::View;
 use crate::sampled::Sampled;

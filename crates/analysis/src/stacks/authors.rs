@@ -16,6 +16,9 @@ pub fn of(query: &Query<'_>, functions: &[Function]) -> Result<Vec<Option<Owner>
         let Some(file) = &function.file else {
             return function.name.ends_with("()").then_some(Owner::Framework);
         };
+        if !file.ends_with(".py") && !file.starts_with('<') {
+            return None;
+        }
         let by_path = ranks.first().map_or_else(|| Owner::of_path(file), |(code, _)| code.owner(file));
         Some(match is_user.get(&(file_name(file), function.name.as_str())) {
             Some(true) => Owner::User,

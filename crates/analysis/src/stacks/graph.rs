@@ -17,7 +17,7 @@ pub const BY: Setting = Setting::new(
 );
 const NODES: Setting = Setting::new("nodes", Takes::Number, "Keeps only so many functions, those that tell most");
 const FOCUS: Setting =
-    Setting::new("focus", Takes::Text, "Keeps the stacks with a function whose name or file has this pattern");
+    Setting::new("focus", Takes::Text, "Keeps the stacks with a function whose name, file or `NAME FILE` has this pattern");
 const IGNORE: Setting = Setting::new("ignore", Takes::Text, "Drops the stacks with such a function");
 const HIDE: Setting = Setting::new("hide", Takes::Text, "Drops such functions, and charges their callers for them");
 const FOLD: Setting = Setting::new("fold", Takes::Flag, "Of a library's frames, keeps only those where it is entered");
@@ -102,7 +102,7 @@ impl CallGraph {
 }
 
 impl Stacks {
-    /// For each function, whether the pattern of `setting` is in its name or its file.
+    /// For each function, whether the pattern of `setting` is in its name, its file or both.
     fn matching(&self, options: &Options, setting: Setting) -> Result<Option<Vec<bool>>, Error> {
         let Some(text) = options.text(setting) else { return Ok(None) };
         let pattern = Regex::new(text).map_err(|error| {
@@ -110,7 +110,10 @@ impl Stacks {
             let reason = error.rsplit("error: ").next().unwrap_or_default();
             Error::Request(format!("option `{}` has a bad pattern, `{text}`: {reason}", setting.name))
         })?;
-        let matches = |it: &Function| std::iter::once(&it.name).chain(&it.file).any(|text| pattern.is_match(text));
+        let matches = |Function { name, file, .. }: &Function| {
+            let is_in_file = |file: &str| pattern.is_match(file) || pattern.is_match(&format!("{name} {file}"));
+            pattern.is_match(name) || file.as_deref().is_some_and(is_in_file)
+        };
         Ok(Some(self.functions.iter().map(matches).collect()))
     }
 

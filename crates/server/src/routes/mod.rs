@@ -14,7 +14,7 @@ use axum::http::{StatusCode, Uri, header};
 use axum::response::{IntoResponse, Redirect, Response};
 use axum::routing::{MethodRouter, get};
 use serde_json::json;
-use steplens_analysis::Report;
+use steplens_analysis::{Report, Selection};
 
 use crate::app::App;
 use crate::library::Library;
@@ -22,7 +22,7 @@ use crate::open_run::OpenRun;
 use crate::params::{Params, required};
 use crate::refusal::Refusal;
 use crate::sources::Sources;
-use crate::{flames, replies};
+use crate::{flames, replies, stacks};
 
 type Reply = Result<Response, Refusal>;
 
@@ -54,6 +54,8 @@ pub fn router(library: Arc<Library>, app: App, sources: Sources) -> Router {
         .route("/api/available", of_run(|run, _| json(json!({"tables": run.available()?}))))
         .route("/api/source", route(&library, move |library, params| source(library, &sources, params)))
         .route("/api/flame", of_run(flame))
+        .route("/api/stacks", of_run(|run, _| json(stacks::offers(&run.query(&Selection::default())?)?)))
+        .route("/api/call-graph", of_run(call_graph))
         .route("/api/diff", route(&library, diff::diff))
         .route("/api/diff/flame", route(&library, diff::flame))
         .route("/api/tracks", of_run(|run, _| json(replies::tracks(run.timeline()?))))
@@ -105,6 +107,10 @@ fn report(run: &OpenRun, params: &Params) -> Reply {
 fn flame(run: &OpenRun, params: &Params) -> Reply {
     let (by, is_bottom_up) = (params.choice("by", flames::KINDS)?, params.choice("direction", flames::DIRECTIONS)?);
     json(by.reply(&by.nodes(&run.query(&params.selection()?)?, is_bottom_up)?))
+}
+
+fn call_graph(run: &OpenRun, params: &Params) -> Reply {
+    json(stacks::call_graph(&run.query(&params.selection()?)?, params.settings())?)
 }
 
 /// The run's own text goes first, since the file on disk may have been edited since. The folders need no run.

@@ -87,7 +87,7 @@ function drawTrack(context: Context, timeline: Timeline, lane: TrackLane) {
   const mapping = { offset: timeline.xOf(pixels.from), scale, width: timeline.width.value };
   const top = timeline.yOf(lane);
   if (lane.track.kind === "counter") {
-    const end = timeline.xOf(Math.min(pixels.to, timeline.list.end_us));
+    const end = timeline.xOf(Math.min(pixels.to, (lane.group.run ?? timeline.list).end_us));
     return drawCounter(context, lane, drawn.points, top, end, mapping);
   }
   let lastY = -Infinity;

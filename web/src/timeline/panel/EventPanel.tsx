@@ -15,9 +15,11 @@ interface FieldsProps {
   absent?: string;
   /** The field that holds a place in the source. */
   link?: string;
+  /** The run whose source that is, if not the open one. */
+  run?: string;
 }
 
-function Fields({ heading, fields, absent, link }: FieldsProps) {
+function Fields({ heading, fields, absent, link, run }: FieldsProps) {
   const entries = Object.entries(fields).filter(([, value]) => value !== undefined);
   return (
     <section>
@@ -33,7 +35,7 @@ function Fields({ heading, fields, absent, link }: FieldsProps) {
             <dt>{name}</dt>
             <dd>
               {name === link && typeof value === "string" ? (
-                <a href={sourceLink(value)}>{value}</a>
+                <a href={sourceLink(value, run)}>{value}</a>
               ) : typeof value === "string" ? (
                 value
               ) : (
@@ -81,7 +83,7 @@ export function EventPanel({ timeline, event }: { timeline: Timeline; event: Eve
   return (
     <Panel timeline={timeline} label="Selected event" heading={heading}>
       <div class="details" tabIndex={0}>
-        <Fields heading="Event" fields={facts} link="source" />
+        <Fields heading="Event" fields={facts} link="source" run={event.run} />
         <Fields heading="Arguments" fields={event.args} absent={timeline.source.live ? undefined : EXPORT_NOTE} />
         {event.links.length > 0 && <Links timeline={timeline} event={event} />}
       </div>

@@ -6,6 +6,7 @@ mod traced;
 use steplens_model::code::{Frame, module_name};
 use steplens_model::{Kind, Label};
 
+use crate::flame::has_graph_stacks;
 use crate::outline::Outline;
 use crate::query::View;
 use crate::totals::Merge;
@@ -79,7 +80,7 @@ impl Hierarchy {
             _ => (label.hlo.is_some() || catalog.optional(label.op)?.contains('/')).then_some(Self::Model),
         };
         let mut all: Vec<_> = catalog.labels().iter().filter_map(of_label).collect();
-        all.extend(view.trace.profile.as_ref().map(|_| Self::Code));
+        all.extend((view.trace.profile.is_some() || has_graph_stacks(view.trace)).then_some(Self::Code));
         all
     }
 

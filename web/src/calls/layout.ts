@@ -1,0 +1,67 @@
+// Places a call graph, with callers above their callees.
+import { type EdgeLabel, Graph, type GraphLabel, layout, type NodeLabel, type Point } from "@dagrejs/dagre";
+import type { CallEdge, CallGraph, CallNode } from "../data/types";
+
+/** By its centre. */
+export interface Box extends Point {
+  node: CallNode;
+  lines: string[];
+  /** Of its name. */
+  fontSize: number;
+  width: number;
+  height: number;
+}
+
+export interface Drawing {
+  boxes: Box[];
+  arrows: { edge: CallEdge; points: Point[]; label?: Point }[];
+  width: number;
+  height: number;
+}
+
+export const LINE_HEIGHT = 14;
+const FONT = { detail: 11, least: 12, most: 21 };
+/** Of a monospaced font, as a share of its size. */
+const CHARACTER_WIDTH = 0.605;
+const EDGES_PER_NODE = 1.5;
+/** Lighter edges go without a figure, as a share of the graph. */
+const LEAST_LABELLED = 0.02;
+
+/** The heaviest edges, and for every node the heaviest that leads to it. They come sorted. */
+export function drawnEdges({ nodes, edges }: CallGraph): CallEdge[] {
+  const reached = new Set<number>();
+  const firsts = new Set(edges.filter(({ callee }) => !reached.has(callee) && reached.add(callee)));
+  const others = edges.filter((edge) => !firsts.has(edge));
+  return [...firsts, ...others.slice(0, Math.ceil(nodes.length * EDGES_PER_NODE) - firsts.size)];
+}
+
+/** `detailsOf` gives the lines under a node's name. */
+export function layOut(calls: CallGraph, detailsOf: (node: CallNode) => string[]): Drawing {
+  const graph = new Graph<GraphLabel, NodeLabel, EdgeLabel>();
+  graph.setGraph({ nodesep: 14, edgesep: 10, ranksep: 20, marginx: 20, marginy: 20, acyclicer: "greedy" });
+  const most = Math.max(...calls.nodes.map(({ self }) => self)) || 1;
+  const sized = calls.nodes.map((node, i) => {
+    const lines = detailsOf(node);
+    const fontSize = FONT.least + (FONT.most - FONT.least) * Math.sqrt(Math.max(0, node.self) / most);
+    const widest = Math.max(node.label.length * fontSize, ...lines.map(({ length }) => length * FONT.detail));
+    const size = { width: widest * CHARACTER_WIDTH + 20, height: fontSize + lines.length * LINE_HEIGHT + 14 };
+    graph.setNode(`${i}`, { ...size });
+    return { node, lines, fontSize, ...size };
+  });
+  const edges = drawnEdges(calls);
+  for (const { caller, callee, total } of edges) {
+    // Heavy edges are kept short and straight.
+    const [share, label] = [total / calls.kept, { width: 52, height: 12, labeloffset: 6 }];
+    const weight = 1 + Math.round(20 * Math.min(1, Math.max(0, share)));
+    graph.setEdge(`${caller}`, `${callee}`, { weight, ...(share >= LEAST_LABELLED && label) });
+  }
+  layout(graph);
+
+  const arrows = edges.map((edge) => {
+    const { points = [], x, y } = graph.edge(`${edge.caller}`, `${edge.callee}`);
+    return { edge, points, label: x === undefined || y === undefined ? undefined : { x, y } };
+  });
+  const boxes = sized.map((box, i) => ({ ...box, x: graph.node(`${i}`).x ?? 0, y: graph.node(`${i}`).y ?? 0 }));
+  const { width = 0, height = 0 } = graph.graph();
+  return { boxes, arrows, width, height };
+}

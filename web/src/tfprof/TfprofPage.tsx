@@ -1,0 +1,108 @@
+// TFProf's views of a profile context, beside their options.
+import { CallGraphView } from "../calls/CallGraphView";
+import type { Row } from "../data/rows";
+import { amountIn, textIn } from "../data/rows";
+import type { Run } from "../data/source";
+import type { TableInfo } from "../data/types";
+import { commonFolder } from "../lib/format";
+import { link, param, type Params, params, toHash } from "../state/location";
+import { settingsInUrl } from "../table/query";
+import { tableNamed, useRows } from "../table/useRows";
+import { around, formatSpan, spanOf } from "../timeline/span";
+import { TableSection, type ToolProps } from "../tools/ToolPage";
+import { Picker } from "../widgets/Picker";
+import { Empty } from "../widgets/Status";
+import { OptionsPanel } from "./OptionsPanel";
+import { baseInUrl, ViewRows } from "./ViewRows";
+import { NUMBERS } from "./views";
+import "./tfprof.css";
+
+const numberOf = (step: Row) => textIn(step, "name").replace(/^step /, "");
+
+/** The rows are the same whichever columns are selected. */
+const shapingOptions = (table: TableInfo) => table.options.map(({ name }) => name).filter((name) => name !== "select");
+
+/** At the chosen step, or else at the last, which is past any warming up. A base is beside it, at the same step. */
+function timelineLink(steps: Row[]): string {
+  const step = steps.find((step) => numberOf(step) === param("set.step")) ?? steps.at(-1);
+  const span = step && spanOf({ start_us: amountIn(step, "start_us"), duration_us: amountIn(step, "duration_us") });
+  const beside = baseInUrl() && { with: baseInUrl(), align: "step", at: textIn(step, "step") };
+  return link({ page: "timeline", zoom: span && formatSpan(around(span, beside ? 0.4 : 0.9)), ...beside });
+}
+
+function Views({ run, tool, tab, steps }: ToolProps & { steps: Row[] }) {
+  const to = (state: Params) => toHash({ ...params.value, filter: "", sort: "", order: "", as: "", ...state });
+  const isCalls = param("as") === "calls";
+  return (
+    <div class="tabs" role="group" aria-label="Tables">
+      {tool.tabs.map(({ table, caption }) => (
+        <a
+          key={table}
+          href={to({ page: table })}
+          title={tableNamed(run, table)?.about}
+          aria-current={table === tab.table && !isCalls ? "page" : undefined}
+        >
+          {caption}
+        </a>
+      ))}
+      <a href={to({ page: "tfprof-code", as: "calls" })} aria-current={isCalls ? "page" : undefined}>
+        Call graph
+      </a>
+      <a href={timelineLink(steps)}>Timeline</a>
+    </div>
+  );
+}
+
+function Base({ runs }: Pick<ToolProps, "runs">) {
+  const names = runs.map(({ name }) => name);
+  const [folder, base] = [commonFolder(names), baseInUrl()];
+  const others = names.filter((name) => name !== param("run"));
+  if (others.length === 0) return null;
+  const options = others.map((name): [string, string] => [name, name.slice(folder.length)]);
+  return (
+    <span class="option base">
+      {base && <a href={link({ page: "compare", base })}>Verdict</a>}
+      <span class="muted">Compare with</span>
+      <Picker label="Base" name="base" value={base} options={[["", "Nothing"], ...options]} clears={{ sort: "" }} />
+    </span>
+  );
+}
+
+function Calls({ run }: { run: Run }) {
+  const settings = settingsInUrl(shapingOptions(tableNamed(run, "tfprof-code")!));
+  return <CallGraphView run={run} measures={NUMBERS} query={{ settings }} />;
+}
+
+export function TfprofPage(props: ToolProps) {
+  const { run, runs, tool, tab, filled } = props;
+  const table = tableNamed(run, tab.table)!;
+  const steps = useRows(run, "steps", { ranks: "", steps: "", from: undefined, to: undefined }, {}).data?.rows ?? [];
+  if (filled && !filled.includes("tfprof-scope")) return <Empty title="No data" advice={table.when_empty} />;
+  const hasRows = param("as") !== "calls";
+  const hasStacks = filled?.includes("tfprof-code") ?? true;
+  return (
+    <div class="tool tfprof">
+      <div class="heading">
+        <h1>{tool.caption}</h1>
+        <Views {...props} steps={steps} />
+        {run.source.live && hasRows && <Base runs={runs} />}
+      </div>
+      <div class="beside">
+        <OptionsPanel run={run} table={table} steps={steps.map(numberOf)} hasRows={hasRows} />
+        {hasRows ? (
+          <TableSection
+            key={table.name}
+            run={run}
+            table={table}
+            tab={{ ...tab, body: ViewRows }}
+            settings={settingsInUrl(shapingOptions(table))}
+          />
+        ) : hasStacks ? (
+          <Calls run={run} />
+        ) : (
+          <Empty title="No stacks" advice={table.when_empty} />
+        )}
+      </div>
+    </div>
+  );
+}
