@@ -5,8 +5,8 @@ use steplens_analysis::{CALL_GRAPH, CallEdge, CallGraph, CallNode, Error, Hierar
 use steplens_output::value_json;
 
 /// What a screen has room for.
-const USUAL_NODES: usize = 40;
-const LABEL_CHARS: usize = 36;
+const USUAL_NODES: usize = 30;
+const LABEL_CHARS: usize = 30;
 
 /// What the run's stacks can be weighted by, and the ways in which its names nest.
 pub fn offers(query: &Query<'_>) -> Result<Json, Error> {

@@ -8,7 +8,7 @@ import { amountOf, placeOf, shareOf } from "./functions";
 import { type Box, layOut, LINE_HEIGHT } from "./layout";
 
 /** Its shape says much even where its text is small. */
-const LEAST_FIRST_SCALE = 0.5;
+const LEAST_FIRST_SCALE = 0.3;
 const MOST_PLACE_CHARACTERS = 30;
 
 const heat = (share: number, most: number, cold: string) =>

@@ -36,7 +36,7 @@ function Controls() {
   const set = Object.keys(PATTERNS).filter((name) => param(`set.${name}`));
   return (
     <>
-      <Field name="set.nodes" label="Nodes" example="40" check={checkNodes} />
+      <Field name="set.nodes" label="Nodes" example="30" check={checkNodes} />
       {Object.entries(PATTERNS).map(([name, [label, about]]) => (
         <Field key={name} name={`set.${name}`} label={label} about={about} example="pattern" />
       ))}

@@ -19,12 +19,13 @@ export function useCamera(drawing: { width: number; height: number }, centre: Po
       const scale = wanted ?? before.scale;
       return { x: size().width / 2 - x * scale, y: size().height / 2 - y * scale, scale };
     });
+  /** Moves only if `point` is out of sight, or too small to read. */
   const reveal = (point: Point) =>
     setCamera((before) => {
-      const { x, y, scale } = before;
+      const [{ x, y }, scale] = [before, before.scale < SCALES.readable ? SCALES.readable * 1.2 : before.scale];
       const [across, down] = [size().width / 2 - point.x * scale, size().height / 2 - point.y * scale];
       const inSight = Math.abs(across - x) < 0.45 * size().width && Math.abs(down - y) < 0.45 * size().height;
-      return inSight ? before : { x: across, y: down, scale };
+      return inSight && scale === before.scale ? before : { x: across, y: down, scale };
     });
   const fitting = () => Math.min(SCALES.natural, size().width / drawing.width, size().height / drawing.height);
   const fit = () => lookAt({ x: drawing.width / 2, y: drawing.height / 2 }, fitting());

@@ -4,10 +4,11 @@ use std::cmp::Reverse;
 
 use foldhash::{HashMap, HashSet};
 use regex::Regex;
+use steplens_model::Kind;
 use steplens_model::code::Owner;
 
-use super::{Call, Function, Stacks, authors};
-use crate::{Error, Measure, Options, Query, Setting, Takes};
+use super::{Call, Function, Stacks};
+use crate::{Error, Measure, Options, Place, Query, Setting, Takes};
 
 pub const BY: Setting = Setting::new(
     "by",
@@ -66,7 +67,7 @@ pub struct CallGraph {
 impl CallGraph {
     /// The graph of `measure`, under the options of the table `call-graph`.
     pub fn new(query: &Query<'_>, measure: &Measure, options: &Options) -> Result<Self, Error> {
-        let mut stacks = Stacks::new(&measure.tree(query)?, options.is_on(LINES));
+        let mut stacks = Stacks::new(query, measure, options.is_on(LINES))?;
         let sum = |stacks: &Stacks| stacks.calls.iter().map(|call| call.own).sum();
         let whole = sum(&stacks);
         let (focus, ignore) = (stacks.matching(options, FOCUS)?, stacks.matching(options, IGNORE)?);
@@ -74,8 +75,11 @@ impl CallGraph {
             marked.into_iter().for_each(|marked| stacks.keep_stacks(&marked, must_hold));
         }
         let kept = sum(&stacks);
+        if measure.place() == Some(Place::Device) {
+            stacks.drop_launches(query)?;
+        }
         if options.is_on(FOLD) {
-            stacks.fold(&authors::of(query, &stacks.functions)?);
+            stacks.fold();
         }
         if let Some(hidden) = stacks.matching(options, HIDE)? {
             stacks.keep_calls(&stacks.nearest(|call| !hidden[call.function]));
@@ -86,7 +90,7 @@ impl CallGraph {
         let mut chosen: Vec<usize> = totals.keys().copied().collect();
         if let Some(most) = options.number(NODES).filter(|&most| most < chosen.len() as u64) {
             let passing = stacks.passing();
-            let worth = |function: usize| totals[&function] - passing[function] / 16 * 15;
+            let worth = |function: usize| totals[&function] - passing[function] / 64 * 63;
             chosen.sort_by_key(|&function| (Reverse(worth(function)), &stacks.functions[function]));
             chosen.truncate(most as usize);
         }
@@ -133,7 +137,20 @@ impl Stacks {
         }
     }
 
-    fn fold(&mut self, owners: &[Option<Owner>]) {
+    /// Every kernel is launched by one of a few calls, which as nodes would hide the op that each kernel is of.
+    fn drop_launches(&mut self, query: &Query<'_>) -> Result<(), Error> {
+        let names = query.summarize(|view| {
+            let catalog = &*view.trace.catalog;
+            let launches = catalog.labels().iter().filter(|label| matches!(label.kind, Kind::Launch | Kind::Runtime));
+            launches.map(|label| catalog[label.name].to_owned()).collect::<HashSet<_>>()
+        })?;
+        let names: HashSet<_> = names.into_iter().flatten().collect();
+        self.keep_calls(&self.nearest(|call| call.own != 0 || !names.contains(&self.functions[call.function].name)));
+        Ok(())
+    }
+
+    fn fold(&mut self) {
+        let owners = &self.owners;
         let above = |call: &Call| call.caller.map(|it| owners[self.calls[it].function].unwrap_or(Owner::Framework));
         let is_inside = |call: &Call| owners[call.function].is_some_and(|it| it != Owner::User && above(call) == Some(it));
         self.keep_calls(&self.nearest(|call| !is_inside(call)));

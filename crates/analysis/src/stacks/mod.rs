@@ -1,47 +1,18 @@
 //! The stacks of a run by function, and the call graph and the scope tree that are made of them.
 
-mod authors;
+mod functions;
 pub mod graph;
 pub mod scopes;
 
 use std::hash::Hash;
 
 use foldhash::HashMap;
-use indexmap::IndexSet;
-use steplens_model::code::{Frame, module_name};
+use indexmap::IndexMap;
+use steplens_model::code::Owner;
 
-use crate::flame::Tree;
-use crate::names;
-
-/// A node of a call graph: a function, a module's class, an op or a kernel.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub struct Function {
-    /// Without its place.
-    pub name: String,
-    /// As the frame has it.
-    pub file: Option<String>,
-    /// The least line that its frames give.
-    pub line: Option<u32>,
-}
-
-impl Function {
-    fn of(frame_name: &str) -> Self {
-        if let Some(Frame { file, line, function }) = Frame::parse(frame_name) {
-            let file = (!file.is_empty()).then(|| file.to_owned());
-            return Self { name: names::demangle(function).into_owned(), file, line: (line > 0).then_some(line) };
-        }
-        // A model has each class many times, and all its instances call the same things.
-        let instance = module_name(frame_name).and_then(|_| frame_name.rsplit_once('_'));
-        let class = instance.filter(|(_, number)| number.parse::<u32>().is_ok()).map(|(class, _)| class);
-        Self { name: class.map_or_else(|| names::of_call(frame_name), str::to_owned), file: None, line: None }
-    }
-
-    /// `file:line`, or only the file.
-    pub fn source(&self) -> Option<String> {
-        let file = self.file.as_ref()?;
-        Some(self.line.map_or_else(|| file.clone(), |line| format!("{file}:{line}")))
-    }
-}
+pub use self::functions::Function;
+use self::functions::RunCode;
+use crate::{Error, Measure, Query};
 
 /// One stack: its innermost function, and the stack of its caller.
 #[derive(Clone, Copy, Debug)]
@@ -55,28 +26,26 @@ struct Call {
 #[derive(Debug)]
 struct Stacks {
     functions: Vec<Function>,
+    /// For each function that is Python's. Ops, kernels and ranges have none.
+    owners: Vec<Option<Owner>>,
     calls: Vec<Call>,
 }
 
 impl Stacks {
     /// With `by_line`, each line of a function stands for itself.
-    fn new(tree: &Tree, by_line: bool) -> Self {
-        let mut keys: IndexSet<Function, foldhash::fast::RandomState> = IndexSet::default();
-        let (mut functions, mut by_name) = (Vec::<Function>::new(), HashMap::default());
+    fn new(query: &Query<'_>, measure: &Measure, by_line: bool) -> Result<Self, Error> {
+        let (tree, code) = (measure.tree(query)?, RunCode::of(query)?);
+        let (read, mut by_name) = (code.reader(measure, by_line), HashMap::default());
+        let mut known: IndexMap<Function, Option<Owner>, foldhash::fast::RandomState> = IndexMap::default();
         let mut position_of = |name| {
             *by_name.entry(name).or_insert_with(|| {
-                let function = Function::of(name);
-                let key = Function { line: function.line.filter(|_| by_line), ..function.clone() };
-                let position = keys.insert_full(key).0;
-                match functions.get_mut(position) {
-                    Some(known) => known.line = known.line.into_iter().chain(function.line).min(),
-                    None => functions.push(function),
-                }
-                position
+                let (function, owner) = read(name);
+                known.insert_full(function, owner).0
             })
         };
         let calls = tree.calls().map(|(caller, name, own)| Call { caller, function: position_of(name), own }).collect();
-        Self { functions, calls }
+        let (functions, owners) = known.into_iter().unzip();
+        Ok(Self { functions, owners, calls })
     }
 
     /// The amount of each call with all that it calls.

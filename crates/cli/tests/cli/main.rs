@@ -29,6 +29,7 @@ mod runs;
 mod scalene;
 mod selection;
 mod server;
+mod stacks;
 mod steps;
 mod support;
 mod timeline;

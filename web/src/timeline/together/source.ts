@@ -92,11 +92,13 @@ export class Together {
   /** Each run offers its nearest match. Events that begin together go in the order of their runs. */
   private async search({ q, direction, after, at = 0 }: SearchQuery): Promise<SearchReply> {
     const holder = after === undefined ? undefined : this.partOf(trackOf(after));
-    const start = after === undefined ? at : ((await this.event({ id: after }))?.start_us ?? at);
+    const id = holder && movedId(after!, -holder.first);
+    const start = (await holder?.run.source.event({ id: id! }))?.start_us ?? at;
     const isNext = direction === "next";
     const ask = async (part: Part) => {
-      const at = start - part.shift + (!holder ? 0 : part.first < holder.first ? HAIR : -HAIR);
-      const from = part === holder ? { after: movedId(after!, -part.first) } : { at };
+      const tie = !holder ? 0 : part.first < holder.first ? HAIR : -HAIR;
+      const at = start + ((holder?.shift ?? 0) - part.shift) + tie;
+      const from = part === holder ? { after: id } : { at };
       const { total, position, event } = await part.run.source.search({ q, direction, ...from });
       if (!event || position === null) return [];
       const edge = part === holder && isNext ? at + 2 * HAIR : at;

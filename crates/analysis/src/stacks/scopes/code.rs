@@ -11,7 +11,7 @@ use crate::{Error, Measure, Query, shorten};
 const DEEPEST: usize = 32;
 
 pub fn parts(query: &Query<'_>, measure: &Measure) -> Result<Vec<(Vec<Scope>, Part)>, Error> {
-    let stacks = Stacks::new(&measure.tree(query)?, false);
+    let stacks = Stacks::new(query, measure, false)?;
     // Ops and kernels are the work of the frame that called them, unless no frame has a file.
     let has_files = stacks.functions.iter().any(|function| function.file.is_some());
     let is_code = |function: usize| stacks.functions[function].file.is_some() || !has_files;

@@ -21,7 +21,7 @@ pub static NODES: Table = Table {
         TOTAL[1],
         TOTAL[2],
         TOTAL_FRACTION,
-        Column::new("source", Unit::Text, "`file:line`, with the least line that its frames give"),
+        Column::new("source", Unit::Text, "Its file, and the line on which it begins if that is known"),
     ],
     settings: SETTINGS,
     needs_arguments: false,
