@@ -39,6 +39,19 @@ try {
   await page.locator(".frame").waitFor();
   await save("graph");
 
+  const contexts = "tests/fixtures/tfprof";
+  await page.goto(`${server.url}#run=${contexts}/wide&page=tfprof-scope`);
+  await page.getByRole("table").waitFor();
+  await save("tfprof");
+  await page.getByLabel("Base").selectOption(`${contexts}/gpu`);
+  await page.getByRole("group", { name: "Tables" }).getByText("Timeline").click();
+  await page.getByRole("img", { name: "Timeline" }).waitFor();
+  await save("together");
+
+  await page.goto(`${server.url}#run=examples/loader&page=calls`);
+  await page.locator(".node").first().waitFor();
+  await save("calls");
+
   const step = page.getByRole("link", { name: /^Step 1:/ });
   await page.goto(`${server.url}#run=examples/loader`);
   await step.waitFor();

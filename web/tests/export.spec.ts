@@ -1,21 +1,6 @@
-import { join } from "node:path";
-import { pathToFileURL } from "node:url";
-import { test as base, button, card, downloadCsv, expect, firstCells, goToPage, shares } from "./support/fixtures";
-import { exportPage } from "./support/steplens";
+import { button, card, downloadCsv, expect, firstCells, goToPage, shares, test } from "./support/fixtures";
 import { clickAt, eventPanel, rangePanel, selectedName } from "./support/timeline";
 import { MARKUP } from "./support/traces";
-
-// The file itself is the only request allowed.
-const test = base.extend<{ exported: (run: string, hash?: string) => Promise<void> }>({
-  exported: async ({ page, shared, folder, watch }, use) => {
-    await use(async (run, hash = "") => {
-      const file = join(folder, "run.html");
-      exportPage(join(shared.folder, run), file);
-      watch.allowed.push(pathToFileURL(file).href);
-      await page.goto(`${pathToFileURL(file).href}#${hash}`);
-    });
-  },
-});
 
 test("holds the overview, the tables and the flame graph", async ({ page, exported }) => {
   await exported("training");

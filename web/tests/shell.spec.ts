@@ -125,7 +125,7 @@ test("every table has a page in some tool", async ({ page, open, shared }) => {
   await open("training");
   await page.getByText("Not in this run").click();
   const pages = new Set<string | null>();
-  for (const tool of (await page.getByRole("navigation").getByRole("link").all()).slice(5)) {
+  for (const tool of (await page.getByRole("navigation").getByRole("link").all()).slice(6)) {
     await tool.click();
     await expect(tool).toHaveAttribute("aria-current", "page");
     pages.add(urlParam(page, "page"));

@@ -15,7 +15,9 @@ const heat = (share: number, most: number, cold: string) =>
   `color-mix(in srgb, var(--vermilion) ${most * Math.min(1, Math.max(0, share)) ** 0.6}%, var(${cold}))`;
 
 function detailsOf(graph: CallGraph, node: CallNode): string[] {
-  const place = placeOf(node).replace(/^.*[/\\]/, "").slice(-MOST_PLACE_CHARACTERS);
+  const place = placeOf(node)
+    .replace(/^.*[/\\]/, "")
+    .slice(-MOST_PLACE_CHARACTERS);
   const own = node.self > 0 && node.self < node.total ? `self ${shareOf(graph, node.self)}` : "";
   return [place, shareOf(graph, node.total), own].filter(Boolean);
 }

@@ -25,9 +25,7 @@ function RunPicker({ runs, current }: { runs: RunInfo[]; current?: RunInfo }) {
     <select
       aria-label="Run"
       value={current?.name ?? ""}
-      onChange={(event) =>
-        location.assign(toHash(stateIn(event.currentTarget.value)))
-      }
+      onChange={(event) => location.assign(toHash(stateIn(event.currentTarget.value)))}
     >
       {!current && (
         <option value="" disabled>

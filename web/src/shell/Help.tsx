@@ -13,11 +13,11 @@ const SHEET: Record<string, [keys: string[], effect: string][]> = {
     [["←", "↑", "↓", "→"], "Move between frames"],
     [["Esc"], "Show all"],
   ],
-  "Graph viewer": [
+  "Graph viewer and call graph": [
     [["W", "S", "Wheel"], "Zoom"],
     [["←", "↑", "↓", "→", "Drag"], "Pan"],
     [["F"], "Show all"],
-    [["Click", "Enter"], "Put a node in the middle"],
+    [["Click", "Enter"], "Go to a node"],
   ],
   "Moving on the timeline": [
     [["W", "S", "Ctrl + wheel"], "Zoom"],

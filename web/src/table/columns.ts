@@ -50,7 +50,8 @@ export function shownColumns(table: TableInfo, page: TablePage): ShownColumn[] {
     const numeric = amount || column.unit === "number";
     const label = columnLabel(column.name);
     const characters = Math.max(label.length + 2, charactersFor(column, position, page));
-    const barMax = !amount || isMoment(column.name) ?  null : isChange(column.name) ? 0 : column.unit === "fraction" ? 1 : max;
+    const barMax =
+      !amount || isMoment(column.name) ? null : isChange(column.name) ? 0 : column.unit === "fraction" ? 1 : max;
     const room = column !== nameColumn(table) ? 0 : isTree(table) ? TREE_ROOM : ICON_ROOM;
     return [{ ...column, position, label, numeric, barMax, width: characters * CHARACTER_WIDTH + CELL_PADDING + room }];
   });

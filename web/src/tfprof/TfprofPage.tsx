@@ -1,8 +1,6 @@
 // TFProf's views of a profile context, beside their options.
 import { CallGraphView } from "../calls/CallGraphView";
-import type { Row } from "../data/rows";
-import { amountIn, textIn } from "../data/rows";
-import type { Run } from "../data/source";
+import { amountIn, type Row, textIn } from "../data/rows";
 import type { TableInfo } from "../data/types";
 import { commonFolder } from "../lib/format";
 import { link, param, type Params, params, toHash } from "../state/location";
@@ -30,8 +28,10 @@ function timelineLink(steps: Row[]): string {
   return link({ page: "timeline", zoom: span && formatSpan(around(span, beside ? 0.4 : 0.9)), ...beside });
 }
 
-function Views({ run, tool, tab, steps }: ToolProps & { steps: Row[] }) {
-  const to = (state: Params) => toHash({ ...params.value, filter: "", sort: "", order: "", as: "", ...state });
+function Views({ run, tool, tab, filled, steps }: ToolProps & { steps: Row[] }) {
+  // An exported page has a preset's rows for its own view only.
+  const kept = run.source.live ? params.value : {};
+  const to = (state: Params) => toHash({ ...kept, filter: "", sort: "", order: "", folds: "", as: "", ...state });
   const isCalls = param("as") === "calls";
   return (
     <div class="tabs" role="group" aria-label="Tables">
@@ -45,10 +45,12 @@ function Views({ run, tool, tab, steps }: ToolProps & { steps: Row[] }) {
           {caption}
         </a>
       ))}
-      <a href={to({ page: "tfprof-code", as: "calls" })} aria-current={isCalls ? "page" : undefined}>
-        Call graph
-      </a>
-      <a href={timelineLink(steps)}>Timeline</a>
+      {filled?.includes("tfprof-code") && (
+        <a href={to({ page: "tfprof-code", as: "calls" })} aria-current={isCalls ? "page" : undefined}>
+          Call graph
+        </a>
+      )}
+      {filled?.includes("tfprof-scope") && steps.length > 0 && <a href={timelineLink(steps)}>Timeline</a>}
     </div>
   );
 }
@@ -68,39 +70,27 @@ function Base({ runs }: Pick<ToolProps, "runs">) {
   );
 }
 
-function Calls({ run }: { run: Run }) {
-  const settings = settingsInUrl(shapingOptions(tableNamed(run, "tfprof-code")!));
-  return <CallGraphView run={run} measures={NUMBERS} query={{ settings }} />;
-}
-
 export function TfprofPage(props: ToolProps) {
   const { run, runs, tool, tab, filled } = props;
   const table = tableNamed(run, tab.table)!;
   const steps = useRows(run, "steps", { ranks: "", steps: "", from: undefined, to: undefined }, {}).data?.rows ?? [];
-  if (filled && !filled.includes("tfprof-scope")) return <Empty title="No data" advice={table.when_empty} />;
-  const hasRows = param("as") !== "calls";
-  const hasStacks = filled?.includes("tfprof-code") ?? true;
+  const [isContext, hasRows] = [filled?.includes("tfprof-scope") ?? true, param("as") !== "calls"];
+  const settings = settingsInUrl(shapingOptions(table));
   return (
     <div class="tool tfprof">
       <div class="heading">
         <h1>{tool.caption}</h1>
         <Views {...props} steps={steps} />
-        {run.source.live && hasRows && <Base runs={runs} />}
+        {run.source.live && isContext && hasRows && <Base runs={runs} />}
       </div>
       <div class="beside">
-        <OptionsPanel run={run} table={table} steps={steps.map(numberOf)} hasRows={hasRows} />
-        {hasRows ? (
-          <TableSection
-            key={table.name}
-            run={run}
-            table={table}
-            tab={{ ...tab, body: ViewRows }}
-            settings={settingsInUrl(shapingOptions(table))}
-          />
-        ) : hasStacks ? (
-          <Calls run={run} />
+        {isContext && <OptionsPanel run={run} table={table} steps={steps.map(numberOf)} hasRows={hasRows} />}
+        {filled?.includes(table.name) === false ? (
+          <Empty title="No data" advice={table.when_empty} />
+        ) : hasRows ? (
+          <TableSection key={table.name} run={run} table={table} tab={{ ...tab, body: ViewRows }} settings={settings} />
         ) : (
-          <Empty title="No stacks" advice={table.when_empty} />
+          <CallGraphView run={run} measures={NUMBERS} query={{ settings }} />
         )}
       </div>
     </div>

@@ -1,10 +1,11 @@
 // Every test fails on a console error, a page error or a request to anything but its own server.
 import { mkdtempSync, readFileSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
-import { join } from "node:path";
+import { join, resolve } from "node:path";
+import { pathToFileURL } from "node:url";
 import { test as base, expect, type Page } from "@playwright/test";
 import { JOBS } from "./jobs";
-import { serve, type Server } from "./steplens";
+import { exportPage, serve, type Server } from "./steplens";
 import { crowded, markup, training, writeTrace } from "./traces";
 
 interface Watch {
@@ -21,6 +22,8 @@ interface Fixtures {
   view: (path: string, hash?: string, ...flags: string[]) => Promise<Server>;
   /** Opens one of the shared runs, with more of the URL's hash. */
   open: (run: "training" | "crowded" | "markup" | keyof typeof JOBS, hash?: string) => Promise<void>;
+  /** Exports a shared run, or any at a whole path, and opens the file, which is then the only request allowed. */
+  exported: (run: string, hash?: string) => Promise<void>;
 }
 
 const newFolder = () => mkdtempSync(join(tmpdir(), "steplens-"));
@@ -78,6 +81,14 @@ export const test = base.extend<Fixtures, { shared: Server & { folder: string } 
       await page.goto(`${shared.url}#run=${encodeURIComponent(join(shared.folder, run))}&${hash}`);
     });
   },
+  exported: async ({ page, shared, folder, watch }, use) => {
+    await use(async (run, hash = "") => {
+      const file = join(folder, "run.html");
+      exportPage(resolve(shared.folder, run), file);
+      watch.allowed.push(pathToFileURL(file).href);
+      await page.goto(`${pathToFileURL(file).href}#${hash}`);
+    });
+  },
 });
 
 export { expect };
@@ -101,6 +112,12 @@ export const button = (page: Page, name: string | RegExp) => page.getByRole("but
 
 /** The first cell of each row in the document. */
 export const firstCells = (page: Page) => page.locator("[role=rowgroup] [role=cell]:first-child");
+
+export const headings = (page: Page) => page.getByRole("columnheader");
+
+/** The row of a table whose first cell has this text. */
+export const rowNamed = (page: Page, name: string | RegExp) =>
+  page.getByRole("row").filter({ has: page.locator("[role=cell]:first-child").getByText(name, { exact: true }) });
 
 export async function downloadCsv(page: Page): Promise<string[]> {
   const [download] = await Promise.all([page.waitForEvent("download"), button(page, "Download CSV").click()]);

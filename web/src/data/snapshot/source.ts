@@ -1,6 +1,17 @@
 // Data from within an exported page, which makes no requests.
 import type { RunSource, Selection, Source, TableQuery } from "../source";
-import type { CallGraph, FlameNode, Preset, Report, RunInfo, Stacks, TableInfo, TablePage, TimelineReply, TrackList } from "../types";
+import type {
+  CallGraph,
+  FlameNode,
+  Preset,
+  Report,
+  RunInfo,
+  Stacks,
+  TableInfo,
+  TablePage,
+  TimelineReply,
+  TrackList,
+} from "../types";
 import { queryRows, toCsv } from "./table";
 import { StoredTimeline } from "./timeline";
 
@@ -35,7 +46,12 @@ function refuseOptions({ set, settings = {} }: TableQuery) {
 }
 
 const keyOf = (table: string, { settings = {} }: TableQuery) =>
-  [table, ...Object.entries(settings).map((pair) => pair.join("=")).sort()].join(" ");
+  [
+    table,
+    ...Object.entries(settings)
+      .map((pair) => pair.join("="))
+      .sort(),
+  ].join(" ");
 
 function openSnapshot(snapshot: Snapshot): RunSource {
   let stored: StoredTimeline | undefined;

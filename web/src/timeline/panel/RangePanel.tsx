@@ -50,7 +50,9 @@ export function RangePanel({ run: open, timeline, range }: { run: Run; timeline:
           ))}
         </select>
       )}
-      {run.source.live && <a href={link({ ...(member && { run: member.name }), page: tab, ...selection })}>Open as a page</a>}
+      {run.source.live && (
+        <a href={link({ ...(member && { run: member.name }), page: tab, ...selection })}>Open as a page</a>
+      )}
     </>
   );
   return (
