@@ -64,7 +64,7 @@ test("the scope tree has modules or name scopes, and its folds are in the URL", 
 test("an exported page holds both, by each measure", async ({ page, exported }) => {
   await exported("torch", "page=calls");
   await node(page, "aten::mm").click();
-  await expect(listed(page, "Callers")).toHaveText(["nn.Module: Linear300 µs"]);
+  await expect(listed(page, "Callers")).toHaveText(["nn.Module: Linear 300 µs"]);
   await expect(button(page, "Focus")).toHaveCount(0);
   await button(page, "Host time").click();
   await expect(node(page, "cudaLaunchKernel")).toBeVisible();

@@ -33,9 +33,7 @@ pub fn call_graph(query: &Query<'_>, settings: Vec<(String, String)>) -> Result<
         json!({"name": function.name, "label": display_name(&function.name, LABEL_CHARS), "file": function.file,
                "line": function.line, "self": amount(*own), "total": amount(*total)})
     };
-    let edge = |&CallEdge { caller, callee, total, is_indirect }: &CallEdge| {
-        json!({"caller": caller, "callee": callee, "total": amount(total), "indirect": is_indirect})
-    };
+    let edge = |&CallEdge { caller, callee, total, is_indirect }: &CallEdge| json!({"caller": caller, "callee": callee, "total": amount(total), "indirect": is_indirect});
     Ok(json!({
         "by": measure.name,
         "unit": measure.unit.name(),

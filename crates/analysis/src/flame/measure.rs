@@ -59,7 +59,9 @@ impl Measure {
     pub fn under(self, settings: Vec<(String, String)>) -> Result<Self, Error> {
         match (&self.source, settings.first()) {
             (Source::Graph(_), _) => Ok(Self { source: Source::Graph(settings), ..self }),
-            (_, Some((key, _))) => Err(Error::Request(format!("a call graph by `{}` has no option `{key}`", self.name))),
+            (_, Some((key, _))) => {
+                Err(Error::Request(format!("a call graph by `{}` has no option `{key}`", self.name)))
+            }
             (_, None) => Ok(self),
         }
     }
@@ -99,7 +101,8 @@ fn of_rank(view: &View<'_>) -> Vec<Measure> {
         measures.splice(at..at, of_profile(samples.profile));
     }
     if graph_code::has_stacks(view.trace) {
-        measures.splice(0..0, graph_code::NUMBERS.map(|(name, unit)| Measure::new(name, unit, Source::Graph(Vec::new()))));
+        measures
+            .splice(0..0, graph_code::NUMBERS.map(|(name, unit)| Measure::new(name, unit, Source::Graph(Vec::new()))));
     }
     measures
 }

@@ -42,7 +42,8 @@ impl RunCode {
         let mut sampled: HashMap<(&str, &str, u32), &profile::Function> = HashMap::default();
         for code in self.0.iter().flat_map(|(_, profile)| profile).map(|profile| &profile.code) {
             for (function, running) in code.stacks().iter().map(|stack| (&code[stack.function], stack.line)) {
-                let keys = [running, function.first_line].map(|line| (file_name(&function.file), &*function.name, line));
+                let keys =
+                    [running, function.first_line].map(|line| (file_name(&function.file), &*function.name, line));
                 sampled.extend(keys.map(|key| (key, function)));
             }
         }

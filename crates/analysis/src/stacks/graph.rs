@@ -17,8 +17,11 @@ pub const BY: Setting = Setting::new(
      by default the first that the run has",
 );
 const NODES: Setting = Setting::new("nodes", Takes::Number, "Keeps only so many functions, those that tell most");
-const FOCUS: Setting =
-    Setting::new("focus", Takes::Text, "Keeps the stacks with a function whose name, file or `NAME FILE` has this pattern");
+const FOCUS: Setting = Setting::new(
+    "focus",
+    Takes::Text,
+    "Keeps the stacks with a function whose name, file or `NAME FILE` has this pattern",
+);
 const IGNORE: Setting = Setting::new("ignore", Takes::Text, "Drops the stacks with such a function");
 const HIDE: Setting = Setting::new("hide", Takes::Text, "Drops such functions, and charges their callers for them");
 const FOLD: Setting = Setting::new("fold", Takes::Flag, "Of a library's frames, keeps only those where it is entered");
@@ -152,7 +155,8 @@ impl Stacks {
     fn fold(&mut self) {
         let owners = &self.owners;
         let above = |call: &Call| call.caller.map(|it| owners[self.calls[it].function].unwrap_or(Owner::Framework));
-        let is_inside = |call: &Call| owners[call.function].is_some_and(|it| it != Owner::User && above(call) == Some(it));
+        let is_inside =
+            |call: &Call| owners[call.function].is_some_and(|it| it != Owner::User && above(call) == Some(it));
         self.keep_calls(&self.nearest(|call| !is_inside(call)));
     }
 
@@ -176,7 +180,8 @@ impl Stacks {
         let made = (0..self.calls.len()).filter(|&call| totals[call] != 0);
         let direct: HashSet<_> = made.filter_map(|call| pair(self.calls[call].caller, call)).collect();
         let sums = self.reach(|call| pair(self.calls[call].caller.and_then(|caller| nearest[caller]), call));
-        let edge = |(pair @ (caller, callee), total)| CallEdge { caller, callee, total, is_indirect: !direct.contains(&pair) };
+        let edge =
+            |(pair @ (caller, callee), total)| CallEdge { caller, callee, total, is_indirect: !direct.contains(&pair) };
         let mut edges: Vec<_> = sums.into_iter().map(edge).collect();
         edges.sort_unstable_by_key(|edge| (Reverse(edge.total), edge.caller, edge.callee));
         edges

@@ -48,7 +48,11 @@ fn a_stack_counts_once_for_each_function_and_call_in_it() {
     );
     assert_eq!(
         program().show("call-edges --set focus=walk", "caller callee total_us total_fraction"),
-        json!([["main", "walk", 30_000, 0.4], ["visit", "walk", 20_000, 2. / 7.5], ["walk", "visit", 20_000, 2. / 7.5]])
+        json!([
+            ["main", "walk", 30_000, 0.4],
+            ["visit", "walk", 20_000, 2. / 7.5],
+            ["walk", "visit", 20_000, 2. / 7.5]
+        ])
     );
     let lines = program().show("call-graph --set lines=true --set focus=visit", "source");
     assert_eq!(lines.as_array().unwrap().len(), 5, "{lines}");
@@ -103,7 +107,12 @@ fn scopes_are_modules_or_ranges_with_their_ops() {
     );
     assert_eq!(
         model().show("scopes --set of=ranges --set by=host", "depth name total_us self_us"),
-        json!([[0, "(no range)", 200, 180], [1, "aten::add_", 20, 20], [0, "forward pass", 200, 120], [1, "aten::linear", 80, 80]])
+        json!([
+            [0, "(no range)", 200, 180],
+            [1, "aten::add_", 20, 20],
+            [0, "forward pass", 200, 120],
+            [1, "aten::linear", 80, 80]
+        ])
     );
 }
 

@@ -20,8 +20,12 @@ pub fn parts(query: &Query<'_>, measure: &Measure) -> Result<Vec<(Vec<Scope>, Pa
         *frame.map_or(&mut rest, |frame| &mut own[stacks.calls[frame].function]) += call.own;
     }
 
-    let mut paths: Vec<_> =
-        stacks.functions.iter().enumerate().map(|(it, function)| if is_code(it) { path(function) } else { Vec::new() }).collect();
+    let mut paths: Vec<_> = stacks
+        .functions
+        .iter()
+        .enumerate()
+        .map(|(it, function)| if is_code(it) { path(function) } else { Vec::new() })
+        .collect();
     join_lone_folders(&mut paths);
     let prefixes = |call: usize| {
         let path = &paths[stacks.calls[call].function];
@@ -33,7 +37,8 @@ pub fn parts(query: &Query<'_>, measure: &Measure) -> Result<Vec<(Vec<Scope>, Pa
         let source = Heaviest::new(function.source(), Some(own));
         parts.push((path.clone(), Part { source, ..Part::of(own, false) }));
     }
-    parts.extend(reach.into_iter().map(|(path, reach)| (path.to_vec(), Part { reach: Some(reach), ..Part::default() })));
+    parts
+        .extend(reach.into_iter().map(|(path, reach)| (path.to_vec(), Part { reach: Some(reach), ..Part::default() })));
     Ok(parts)
 }
 
@@ -59,7 +64,8 @@ fn path(function: &Function) -> Vec<Scope> {
 fn namespaces(name: &str) -> (Vec<String>, String) {
     let name = shorten(name).next().unwrap_or_default();
     let plain = name.find(['<', '(', '[', ' ']).unwrap_or(name.len());
-    let start = name[..plain].rfind([':', '.', '/']).map(|last| last + 1).filter(|&start| start < name.len()).unwrap_or(0);
+    let start =
+        name[..plain].rfind([':', '.', '/']).map(|last| last + 1).filter(|&start| start < name.len()).unwrap_or(0);
     (name[..start].split([':', '.', '/']).map(str::to_owned).collect(), name[start..].to_owned())
 }
 
@@ -67,7 +73,9 @@ fn namespaces(name: &str) -> (Vec<String>, String) {
 fn join_lone_folders(paths: &mut [Vec<Scope>]) {
     let mut only_child: HashMap<Vec<Scope>, Option<Scope>> = HashMap::default();
     for path in paths.iter() {
-        for (position, child) in path.iter().enumerate().skip(1).filter(|&(position, _)| path[position - 1].1 == "folder") {
+        for (position, child) in
+            path.iter().enumerate().skip(1).filter(|&(position, _)| path[position - 1].1 == "folder")
+        {
             let known = only_child.entry(path[..position].to_vec()).or_insert_with(|| Some(child.clone()));
             *known = known.take().filter(|known| known == child);
         }

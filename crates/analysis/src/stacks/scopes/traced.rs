@@ -127,7 +127,9 @@ fn of_name_scopes(view: &View<'_>, place: Place) -> io::Result<Parts> {
             let (path, part) = match item.op.as_deref().filter(|op| !op.is_empty()) {
                 _ if !is_work => continue,
                 Some(op) => named(op, item.own),
-                None => (vec![("(no scope)".to_owned(), "rest"), (key.name, "op")], Part::of(item.own.unwrap_or(0), false)),
+                None => {
+                    (vec![("(no scope)".to_owned(), "rest"), (key.name, "op")], Part::of(item.own.unwrap_or(0), false))
+                }
             };
             parts.push((path, Part { source: item.source, ..part }));
         }

@@ -24,7 +24,11 @@ pub static TABLE: Table = Table {
         SELF[0],
         SELF[1],
         SELF[2],
-        Column::new("backward_fraction", Unit::Fraction, "Of the model: the share of its total that is the backward pass"),
+        Column::new(
+            "backward_fraction",
+            Unit::Fraction,
+            "Of the model: the share of its total that is the backward pass",
+        ),
         Column::new("with_callees_fraction", Unit::Fraction, "Of code: the share of the whole with it on the stack"),
         Column::detail("kind", Unit::Text, "Such as `module`, `scope`, `range`, `op`, `file` or `function`"),
         Column::detail("source", Unit::Text, "`file:line` of a function, or of the code behind most of an op's time"),
