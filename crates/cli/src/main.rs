@@ -24,6 +24,8 @@ fn main() -> ExitCode {
         Command::Record(arguments) => return commands::record(arguments),
         Command::Pause(arguments) => commands::set_paused(&arguments, true),
         Command::Resume(arguments) => commands::set_paused(&arguments, false),
+        Command::Capture(arguments) => commands::capture(&arguments),
+        Command::CheckWorkers { folder } => commands::check_workers(&folder),
         Command::Report(arguments) => commands::report(&arguments),
         Command::Diff(arguments) => commands::diff(&arguments),
         Command::View(arguments) => commands::view(&arguments),

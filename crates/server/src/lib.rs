@@ -1,6 +1,7 @@
 //! The viewer: an HTTP API over the analyses, with the web app embedded, and the same app as one exported page.
 
 mod app;
+mod captures;
 mod embedded;
 mod export;
 mod flames;
@@ -24,6 +25,7 @@ use axum::serve::ListenerExt;
 use steplens_analysis::Rules;
 
 use self::app::App;
+use self::captures::Captures;
 pub use self::export::{ExportError, export_html};
 use self::guard::Guard;
 use self::library::Library;
@@ -62,14 +64,25 @@ pub struct Server {
     app: App,
     library: Arc<Library>,
     sources: Sources,
+    captures: Captures,
 }
 
 impl Server {
     /// Listens, and begins to look for runs. The error is a sentence for the user.
     pub fn bind(settings: Settings) -> Result<Self, String> {
         let Settings {
-            paths, host, ports, allowed_hosts, memory_bytes, rules, sources, source_prefix, is_private, ..
+            paths,
+            host,
+            ports,
+            allowed_hosts,
+            memory_bytes,
+            rules,
+            sources,
+            source_prefix,
+            is_private,
+            hide_capture,
         } = settings;
+        let captures = Captures::new(&paths, hide_capture);
         let sources = Sources::list(&sources, source_prefix)?;
         let app = App::load().map_err(|error| error.to_string())?;
         let mut listener = Err("no port to listen on".to_owned());
@@ -83,7 +96,15 @@ impl Server {
         let address = listener.local_addr().map_err(|error| error.to_string())?;
         let guard = Guard::new(is_private || !address.ip().is_loopback(), allowed_hosts)
             .map_err(|error| format!("cannot make a token: {error}"))?;
-        Ok(Self { listener, address, guard, app, sources, library: Library::open(paths, memory_bytes, rules)? })
+        Ok(Self {
+            listener,
+            address,
+            guard,
+            app,
+            sources,
+            captures,
+            library: Library::open(paths, memory_bytes, rules)?,
+        })
     }
 
     /// Where a browser finds it, with the token if it needs one.
@@ -94,7 +115,7 @@ impl Server {
 
     /// Answers requests until the process ends.
     pub fn run(self) -> io::Result<()> {
-        let router = self.guard.protect(routes::router(self.library, self.app, self.sources));
+        let router = self.guard.protect(routes::router(self.library, self.app, self.sources, self.captures));
         self.listener.set_nonblocking(true)?;
         // One thread moves bytes; the work is done on the blocking pool.
         tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(async {

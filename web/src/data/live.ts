@@ -12,8 +12,10 @@ function url(route: string, query: object): string {
   return search.size ? `api/${route}?${search}` : `api/${route}`;
 }
 
-async function get<T>(route: string, query: object, signal?: AbortSignal): Promise<T> {
-  const reply = await fetch(url(route, query), { signal }).catch(() => {
+const get = <T>(route: string, query: object, signal?: AbortSignal) => request<T>(url(route, query), { signal });
+
+export async function request<T>(address: string, init?: RequestInit): Promise<T> {
+  const reply = await fetch(address, init).catch(() => {
     throw new Error("The server does not answer. Is `steplens view` still running?");
   });
   if (reply.ok) return (await reply.json()) as T;

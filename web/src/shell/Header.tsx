@@ -1,4 +1,5 @@
 import { useRef } from "preact/hooks";
+import { CaptureButton } from "../capture/CaptureButton";
 import type { RunInfo, RunList } from "../data/types";
 import { percent, plural } from "../lib/format";
 import { useKeys } from "../lib/useKeys";
@@ -89,6 +90,7 @@ export function Header({ list, current, live }: { list?: RunList; current?: RunI
       {!live && <span class="badge">Exported page</span>}
       {!!list?.problems.length && <Problems problems={list.problems} />}
       <span class="spacer" />
+      {live && <CaptureButton />}
       <button class="quiet" onClick={toggleTheme}>
         {theme.value === "dark" ? "Light" : "Dark"} theme
       </button>

@@ -1,5 +1,6 @@
 //! The command line, defined once for parsing, help and completions.
 
+mod capture;
 mod record;
 mod urls;
 mod view;
@@ -13,6 +14,7 @@ use steplens_analysis::{NumberSet, Report, Selection, TABLES, Table};
 use steplens_model::WidePs;
 use steplens_output::request::time;
 
+pub use self::capture::CaptureArguments;
 pub use self::record::{RecordArguments, RecordingArguments};
 pub use self::urls::command_line;
 pub use self::view::ViewArguments;
@@ -26,6 +28,7 @@ pub use self::view::ViewArguments;
     after_help = "\
 Examples:
   steplens record -- python train.py    Record time per line of a job
+  steplens capture localhost:9012       Trace a job that has a profiler server
   steplens report logs/                 Summarise the newest run under logs/
   steplens view logs/                   Open the timeline and the tables in a browser
   steplens diff before/ after/          See what changed, and whether it is more than noise
@@ -57,6 +60,25 @@ The command keeps its input, output and exit status. Then: steplens report FILE,
 
     /// Resume a recording that is paused or delayed
     Resume(RecordingArguments),
+
+    /// Trace running JAX, TensorFlow or PyTorch/XLA jobs through their profiler servers
+    #[command(after_help = "\
+Examples:
+  steplens capture localhost:9012                     After jax.profiler.start_server(9012) in the job
+  steplens capture worker-0:9012 worker-1:9012 --duration 5s --logdir logs/
+  steplens capture localhost:9012 --continuous --snapshot-every 1m
+  steplens capture controller:9012 --pathways --logdir gs://bucket/logs
+
+It prints each capture's folder. Ctrl-C keeps what was recorded. If a host fails, the others' data is kept and the exit \
+status is 1. A pathwaysutils server is sent the token in PATHWAYS_PROFILING_AUTH_TOKEN.")]
+    Capture(CaptureArguments),
+
+    /// Fail if a Pathways capture has only its controller's file; `steplens.trace` asks this
+    #[command(hide = true)]
+    CheckWorkers {
+        /// The capture's folder
+        folder: PathBuf,
+    },
 
     /// Diagnose a run: step time, where it goes, what is lost and in which line
     #[command(after_help = "\

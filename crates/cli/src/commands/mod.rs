@@ -1,5 +1,6 @@
 //! The commands: each opens a run, asks the analyses, and picks a presentation.
 
+mod capture;
 mod convert;
 mod diff;
 #[cfg_attr(not(target_os = "linux"), path = "no_record.rs")]
@@ -15,6 +16,7 @@ use clap::CommandFactory;
 use clap_complete::Shell;
 use steplens_analysis::Report;
 
+pub use self::capture::{capture, check_workers};
 pub use self::convert::convert;
 pub use self::diff::diff;
 pub use self::record::{record, set_paused};

@@ -12,17 +12,21 @@ use super::loading::Loaded;
 use super::shares::{Share, narrowed, with_shares};
 
 /// Adds each group of recordings to every group of traces that was written during it. Then it is no run of its own.
+///
+/// Processes that record themselves leave a recording each, so a run takes as many groups as bring it another trace's.
 pub fn join(groups: &mut Vec<Vec<Loaded>>) {
     let recordings: Vec<_> = groups.extract_if(.., |files| files[0].info.format == Format::Recording).collect();
     let mut is_joined = vec![false; recordings.len()];
     for files in groups.iter_mut() {
-        let fits = |recording: &Loaded| {
-            let pairs = |file: &Loaded| recording.info.ranks.iter().any(|own| takes(&file.info, &recording.info, own));
-            files.iter().any(pairs)
-        };
-        if let Some(position) = recordings.iter().position(|group| group.iter().any(fits)) {
-            files.extend(recordings[position].iter().cloned());
-            is_joined[position] = true;
+        let mut unsampled = files.clone();
+        for (group, is_joined) in recordings.iter().zip(&mut is_joined) {
+            let is_sampled = |file: &mut Loaded| {
+                group.iter().any(|it| it.info.ranks.iter().any(|own| takes(&file.info, &it.info, own)))
+            };
+            if unsampled.extract_if(.., is_sampled).count() > 0 {
+                files.extend(group.iter().cloned());
+                *is_joined = true;
+            }
         }
     }
     groups.extend(recordings.into_iter().zip(is_joined).filter_map(|(files, is_joined)| (!is_joined).then_some(files)));

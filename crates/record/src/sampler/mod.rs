@@ -65,8 +65,13 @@ impl Sampler {
     /// For the process `root` and its descendants. If `root` is this process, only for those.
     pub fn new(root: u32, may_use_perf: bool) -> Self {
         let is_ours = root == std::process::id();
+        let mut family = Family::of(root);
+        // A job may start its own recorder, which is no part of it.
+        if !is_ours {
+            family.disown(std::process::id());
+        }
         Self {
-            family: Family::of(root),
+            family,
             processes: Process::new(root, 0, false).filter(|_| !is_ours).map(|it| (root, it)).into_iter().collect(),
             departed: HashMap::default(),
             symbols: Symbols::default(),

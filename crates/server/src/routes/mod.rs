@@ -1,5 +1,6 @@
 //! The routes. Each is a plain function from parameters to a reply, run off the thread that moves bytes.
 
+mod capture;
 mod diff;
 mod links;
 mod tables;
@@ -17,6 +18,7 @@ use serde_json::json;
 use steplens_analysis::{Report, Selection};
 
 use crate::app::App;
+use crate::captures::Captures;
 use crate::library::Library;
 use crate::open_run::OpenRun;
 use crate::params::{Params, required};
@@ -26,7 +28,7 @@ use crate::{flames, replies, stacks};
 
 type Reply = Result<Response, Refusal>;
 
-pub fn router(library: Arc<Library>, app: App, sources: Sources) -> Router {
+pub fn router(library: Arc<Library>, app: App, sources: Sources, captures: Captures) -> Router {
     let sources = Arc::new(sources);
     let file = |kind: &'static str, text: &str| {
         let bytes = axum::body::Bytes::copy_from_slice(text.as_bytes());
@@ -66,6 +68,7 @@ pub fn router(library: Arc<Library>, app: App, sources: Sources) -> Router {
         .method_not_allowed_fallback(|| async {
             Refusal(StatusCode::METHOD_NOT_ALLOWED, "only GET is answered".to_owned())
         })
+        .merge(capture::router(captures))
         .fallback(|| async { Refusal::not_found("there is no such page") })
 }
 
