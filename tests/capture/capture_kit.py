@@ -1,0 +1,98 @@
+"""A network of loopback alone, and the processes in it."""
+
+import json
+import os
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pytest
+
+HERE = Path(__file__).resolve().parent
+ROOT = HERE.parents[1]
+FIXTURE = ROOT / "tests/fixtures/jax/host.xplane.pb"
+
+# Nothing of the user's may lead to a cloud, a proxy or a job.
+FOREIGN = ("AWS_", "GOOGLE_", "AZURE_", "PATHWAYS_")
+ENV = {key: value for key, value in os.environ.items() if not key.startswith(FOREIGN) and "proxy" not in key.lower()}
+ENV.update(JAX_PLATFORMS="cpu", NO_GCE_CHECK="true", PYTHONPATH=f"{ROOT / 'python'}:{HERE}", OMP_NUM_THREADS="1")
+
+BRING_UP_LOOPBACK = """
+import fcntl, socket, struct, sys
+SIOCSIFFLAGS, UP = 0x8914, 1
+fcntl.ioctl(socket.socket(), SIOCSIFFLAGS, struct.pack("16sH22x", b"lo", UP))
+print(*(name for _, name in socket.if_nameindex()), flush=True)
+sys.stdin.read()
+"""
+
+
+def python_with(framework):
+    """The interpreter that has `framework`. `scripts/check-frameworks` provides those that are too heavy for CI."""
+    if framework in ("jax", "torch"):
+        return sys.executable
+    return os.environ.get(f"STEPLENS_{framework.upper()}_PYTHON") or pytest.skip("run by scripts/check-frameworks")
+
+
+def wait_until(condition):
+    """The test's own time limit ends a wait that is in vain."""
+    while not (value := condition()):
+        time.sleep(0.01)
+    return value
+
+
+class Machine:
+    """Starts processes, and ends those that are left."""
+
+    def __init__(self, binary, prefix=()):
+        self.binary, self.prefix, self.env, self.started = binary, prefix, ENV | {"STEPLENS_BINARY": binary}, []
+
+    def spawn(self, *command, env=None, **options):
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+        command = [*self.prefix, *map(str, command)]
+        self.started.append(subprocess.Popen(command, env=self.env | (env or {}), text=True, **pipes | options))
+        return self.started[-1]
+
+    def run(self, *command, status=0, **options):
+        return finish(self.spawn(*command, **options), status)
+
+    def capture(self, *arguments, **options):
+        return self.run(self.binary, "capture", *arguments, **options)
+
+    def show(self, table, *arguments):
+        return json.loads(self.run(self.binary, "show", table, *arguments, "--format", "json").stdout)["rows"]
+
+    def close(self):
+        for process in self.started:
+            process.kill()
+            process.wait()
+
+
+class Network(Machine):
+    """The frameworks' servers listen on all interfaces, so they get a namespace in which there is only one."""
+
+    def __init__(self, binary):
+        as_user = [] if os.geteuid() == 0 else ["--user", "--map-root-user"]
+        super().__init__(binary)
+        holder = self.spawn("unshare", *as_user, "--net", sys.executable, "-c", BRING_UP_LOOPBACK)
+        if "lo" not in holder.stdout.readline().split():
+            pytest.skip(f"this machine makes no network namespace: {holder.stderr.read()}")
+        as_user = ["--user", "--preserve-credentials"] if as_user else []
+        self.prefix = ["nsenter", f"--target={holder.pid}", *as_user, "--net"]
+
+
+def finish(process, status=0):
+    stdout, stderr = process.communicate()
+    assert process.returncode == status and "panicked" not in stderr, stdout + stderr
+    return subprocess.CompletedProcess(process.args, status, stdout, stderr)
+
+
+def read_until(stream, words):
+    for line in iter(stream.readline, ""):
+        if words in line:
+            return line
+    raise AssertionError(f"the output ended without `{words}`")
+
+
+def traces(folder):
+    return sorted(path.name for path in Path(str(folder).strip()).rglob("*.xplane.pb"))
