@@ -20,10 +20,12 @@ def machine(binary):
 
 
 @pytest.fixture(scope="module", params=["jax", "torch", "tensorflow", "torch_xla"])
-def job(request, machine, tmp_path_factory):
+def job(request, binary, tmp_path_factory):
     framework, folder = request.param, tmp_path_factory.mktemp(request.param)
     command = [python_with(framework), HERE / "traced_job.py", framework]
-    done = machine.run(*command, cwd=folder, env={"PJRT_DEVICE": "CPU"})
+    # Those two may look for a cloud around them.
+    with closing((Network if framework in ("tensorflow", "torch_xla") else Machine)(binary)) as machine:
+        done = machine.run(*command, cwd=folder, env={"PJRT_DEVICE": "CPU"})
     return SimpleNamespace(name=framework, folder=folder, **json.loads(done.stdout.splitlines()[-1]))
 
 
@@ -56,10 +58,10 @@ def test_the_trace_and_the_samples_are_one_run_that_tells_the_line(machine, job)
 
 def test_the_options_are_those_that_diagnosis_needs(machine, job):
     logs = job.folder / "unmarked"
-    if job.name != "torch_xla":
+    # The others record no Python calls, whatever they are told.
+    if job.name in ("jax", "torch"):
         findings = machine.show("findings", logs)
         assert ("input", "batches") in [(finding["kind"], finding["function"]) for finding in findings]
-    if job.name in ("jax", "torch"):
         assert any(row["flops"] for row in machine.show("roofline", logs))
     assert [step["inferred"] for step in machine.show("steps", logs)] == [True] * 6
 

@@ -57,6 +57,9 @@ try {
   await step.waitFor();
   await save("overview");
 
+  await page.getByRole("button", { name: "Capture" }).click();
+  await page.getByRole("dialog").screenshot({ path: `${ROOT}/docs/images/capture.png` });
+
   await page.goto(`${server.url}#run=examples/ddp`);
   await page.reload();
   await page.setViewportSize({ width: 1360, height: 940 });

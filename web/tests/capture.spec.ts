@@ -42,7 +42,13 @@ const test = base.extend<{ job: { address: string; requests: Buffer[] } }>({
   },
 });
 
-test("the dialog captures, outlives a reload, names a bad host and opens the run", async ({ page, view, folder, job, watch }) => {
+test("the dialog captures, outlives a reload, names a bad host and opens the run", async ({
+  page,
+  view,
+  folder,
+  job,
+  watch,
+}) => {
   watch.expected.push(/status of 400/);
   const other = createHttp((_, response) => response.end());
   const stranger = await listen(other);

@@ -1,6 +1,7 @@
 """What a region needs of a framework's profiler."""
 
 import os
+import shutil
 import socket
 import tempfile
 from collections.abc import Iterator
@@ -36,10 +37,12 @@ def staging(place: Place, rank: int | None = None) -> Iterator[str]:
 
     Left alone, it names a folder by the second and a file by the host, so that traces overwrite each other.
     """
-    with tempfile.TemporaryDirectory(prefix=".", dir=place.folder) as logdir:
-        try:
-            yield logdir
-        finally:
-            name = socket.gethostname() if rank is None else f"{socket.gethostname()}.{rank}"
-            for number, file in enumerate(sorted(Path(logdir).rglob("*.xplane.pb"))):
-                os.replace(file, place.folder / (file.name if number else f"{name}.xplane.pb"))
+    # Not a `TemporaryDirectory`, which a forked child would remove as it exits.
+    logdir = tempfile.mkdtemp(prefix=".", dir=place.folder)
+    try:
+        yield logdir
+    finally:
+        name = socket.gethostname() if rank is None else f"{socket.gethostname()}.{rank}"
+        for number, file in enumerate(sorted(Path(logdir).rglob("*.xplane.pb"))):
+            os.replace(file, place.folder / (file.name if number else f"{name}.xplane.pb"))
+        shutil.rmtree(logdir, ignore_errors=True)

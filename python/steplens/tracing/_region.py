@@ -1,5 +1,6 @@
 """The traced region: its warm-up, its steps, and the order in which things start and stop."""
 
+import ctypes
 import os
 import warnings
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -99,6 +100,8 @@ class Trace:
 
     def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
         if self._pid != os.getpid():
+            # Even to free them would run their clean-up, so the child keeps them for good.
+            ctypes.pythonapi.Py_IncRef(ctypes.py_object(self._running))
             return
         if kind is None:
             self._stop(is_sound=True)
