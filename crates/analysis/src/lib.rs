@@ -44,6 +44,7 @@ pub use options::{Options, Setting, Takes};
 pub use query::{Error, Query};
 pub use report::{Report, Section};
 pub use rules::{Rules, RulesError};
+pub use sampled::series::SeriesSummary;
 pub use sampled::summary::ProfileSummary;
 pub use selection::{NumberSet, Selection};
 pub use stacks::Function;

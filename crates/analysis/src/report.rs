@@ -3,7 +3,7 @@
 use indexmap::IndexSet;
 use steplens_model::profile::Measures;
 use steplens_model::words::counted;
-use steplens_model::{Framework, WidePs};
+use steplens_model::{Format, Framework, WidePs};
 
 use crate::activity::Activity;
 use crate::diagnosis::{Diagnosis, Finding, findings};
@@ -11,6 +11,7 @@ use crate::sampled::Sampled;
 use crate::sampled::spots::{By, Spot};
 use crate::sampled::tally::{Tallies, Tally, ranked};
 use crate::tables::diagnosis::lines;
+use crate::tables::profile::frames;
 use crate::tables::{devices, hlo_ops, kernels, ops, steps};
 use crate::timing::{StepTimes, WallTime, rank_times, step_times, wall_time};
 use crate::work::Work;
@@ -48,7 +49,7 @@ pub struct Report {
     /// Absent without data of AWS Neuron.
     pub neuron: Option<NeuronSummary>,
     /// The tops of `devices`, `kernels`, `hlo-ops` and `ops`, in that order, and then the host's part of `lines` if there
-    /// are samples.
+    /// are samples, and `frames` if there are nothing but stacks.
     pub sections: Vec<Section>,
     /// Warnings and notes.
     pub messages: Messages,
@@ -95,6 +96,14 @@ impl Report {
         let mut neuron = NeuronSummary::merge(neuron.into_iter().flatten());
         neuron.iter_mut().for_each(|neuron| neuron.lines = using_neuron(&lines, top));
         let top_lines = profile.is_some().then(|| section(&lines::TABLE, lines::sampled_cells(&lines), top));
+        let top_frames = match profile.as_ref().is_some_and(|profile| !profile.series.is_empty()) {
+            true => Some(section(
+                &frames::TABLE,
+                query.summarize(|view| frames::of_rank(view, 0))?.concat().into_iter(),
+                top,
+            )),
+            false => None,
+        };
         let (of_time, of_names): (Vec<_>, Vec<_>) = summaries.into_iter().unzip();
         let (diagnoses, (times, devices)): (Vec<_>, (Vec<_>, Vec<_>)) = of_time.into_iter().unzip();
         let (ops, (kernels, hlo_ops)): (Vec<_>, (Vec<_>, Vec<_>)) = of_names.into_iter().unzip();
@@ -112,10 +121,10 @@ impl Report {
                 .push(format!("with {}, a slow one cannot be told from the usual", counted(only.count as u64, "step")));
         }
         let framework = query.files().find_map(|file| file.info.framework);
-        if framework.is_some()
-            && is_traced
-            && query.files().all(|file| file.info.ranks.iter().all(|rank| rank.steps == 0))
-        {
+        let has_no_steps = query.files().all(|file| file.info.ranks.iter().all(|rank| rank.steps == 0));
+        if has_no_steps && query.files().all(|file| file.info.format == Format::Nsight) {
+            messages.notes.push("nothing repeats like a step; an NVTX range named like `step 12` marks one".to_owned());
+        } else if has_no_steps && framework.is_some() && is_traced {
             messages.notes.push(steps::NO_STEPS.to_owned());
         }
         Ok(Self {
@@ -141,6 +150,7 @@ impl Report {
             ]
             .into_iter()
             .chain(top_lines)
+            .chain(top_frames)
             .collect(),
             messages,
         })

@@ -3,7 +3,8 @@
 use std::borrow::Cow;
 
 use prost::Message;
-use steplens_model::{Attribute, DataPath, Datum};
+use serde_json::Value;
+use steplens_model::{Arguments, Attribute, DataPath, Datum};
 
 /// An argument that holds a wanted attribute.
 #[derive(Clone, Copy, Debug)]
@@ -132,6 +133,26 @@ fn traffic(path: DataPath, accesses: &[u8]) -> Option<i128> {
     };
     let entries = Some(Accesses::decode(accesses).ok()?.entries).filter(|entries| !entries.is_empty())?;
     Some(entries.iter().filter(|access| path_of(access) == Some(path)).map(|access| i128::from(access.bytes)).sum())
+}
+
+/// The values of `count` attributes, from arguments that are decoded already.
+pub fn among(arguments: &Arguments, places: &[Place], count: usize) -> Vec<Datum<'static>> {
+    let mut values = vec![Datum::Missing; count];
+    for place in places {
+        arguments.get(place.key).into_iter().for_each(|value| place.fill(&of_tree(value), &mut values));
+    }
+    values
+}
+
+fn of_tree(value: &Value) -> Datum<'static> {
+    match value {
+        Value::Null => Datum::Missing,
+        Value::String(text) => Datum::Text(text.clone().into()),
+        Value::Number(number) => {
+            number.as_i128().map(Datum::Integer).or(number.as_f64().map(Datum::Real)).unwrap_or_default()
+        }
+        _ => Datum::Text(value.to_string().into()),
+    }
 }
 
 /// Empties `values` for borrowing from another record, and keeps its memory.

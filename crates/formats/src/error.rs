@@ -20,6 +20,15 @@ pub enum Cause {
     /// It stands in for a file that was never fetched.
     #[error("this is a Git LFS pointer, not the trace itself; fetch that with `git lfs pull`")]
     LfsPointer,
+    /// It is a report of Nsight Systems, which only that can read.
+    #[error(
+        "this is a report of Nsight Systems, in NVIDIA's own format; run `nsys export --type sqlite {file}` and open \
+         the .sqlite file that it writes"
+    )]
+    NsightReport {
+        /// Its path, as a word for a shell.
+        file: String,
+    },
     /// It is something else.
     #[error("not a trace: {0}")]
     NotATrace(&'static str),
@@ -62,7 +71,7 @@ pub enum OpenError {
     Unreadable(Vec<Arc<ReadError>>),
     /// There was no candidate.
     #[error(
-        "{0}: no trace found; looked for XSpace (*.xplane.pb), Chrome JSON, recordings, spark-rapids streams and PyTorch memory snapshots, plain or compressed"
+        "{0}: no trace found; looked for XSpace (*.xplane.pb), Chrome JSON, Nsight Systems exports, Perfetto traces, pprof profiles, *.folded, recordings, spark-rapids streams and PyTorch memory snapshots, plain or compressed"
     )]
     NoTrace(String),
 }

@@ -44,5 +44,20 @@ pub const MAX_DRAWN_FRAMES: usize = 12_000_000;
 /// The lines that a Scalene profile may leave out of its files, which are filled in as blank ones.
 pub const MAX_BLANK_LINES: u64 = 1 << 22;
 
+/// The largest packet of a Perfetto trace, and the most that a compressed one may hold.
+pub const MAX_PACKET: usize = 256 * MIB as usize;
+
+/// The most distinct stacks, callers included, in a pprof profile or in folded stacks.
+pub const MAX_STACKS: usize = 1 << 24;
+
+/// The most calls that are read of those inlined at one address of a pprof profile.
+pub const MAX_INLINED: usize = 64;
+
+/// The most values that are read of a pprof profile, and the most parts of its default one by label.
+pub const MAX_SERIES: usize = 32;
+
+/// The longest line of folded stacks.
+pub const MAX_FOLDED_LINE: usize = 64 * MIB as usize;
+
 /// Traces that a run keeps in memory between passes. The rest are read again when they are needed.
 pub const RESIDENT_BYTES: usize = 1024 * MIB as usize;

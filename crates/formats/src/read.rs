@@ -8,7 +8,9 @@ use steplens_model::{Diagnostics, FileInfo, Format, Framework, RankInfo, Trace, 
 use crate::discover::rank_in_name;
 use crate::input::{self, Input, Seekable, Source, Stream};
 use crate::memory::{self, snapshot};
-use crate::{Cause, ReadError, ReadOptions, chrome, neuron, rapids, recording, scalene, xspace};
+use crate::{
+    Cause, ReadError, ReadOptions, chrome, folded, neuron, nsys, perfetto, pprof, rapids, recording, scalene, xspace,
+};
 
 /// What a format's reader gives back.
 #[derive(Debug, Default)]
@@ -23,12 +25,17 @@ pub struct Decoded {
 
 /// Reads the file at `path`, or standard input if that is `-`.
 pub fn read_file(path: &Path, options: &ReadOptions) -> Result<TraceFile, ReadError> {
-    let path = steplens_store::public(path);
-    read(&path, options).map_err(|cause| ReadError { path, cause })
+    read_candidate(path, true, options)
 }
 
-fn read(path: &Path, options: &ReadOptions) -> Result<TraceFile, Cause> {
-    let Input { format, source } = Input::open(path, &options.progress)?;
+/// The same, of a file that the user may only have named a folder above.
+pub fn read_candidate(path: &Path, is_named: bool, options: &ReadOptions) -> Result<TraceFile, ReadError> {
+    let path = steplens_store::public(path);
+    read(&path, is_named, options).map_err(|cause| ReadError { path, cause })
+}
+
+fn read(path: &Path, is_named: bool, options: &ReadOptions) -> Result<TraceFile, Cause> {
+    let Input { format, source } = Input::open_as(path, is_named, &options.progress)?;
     let named_rank = || rank_in_name(path)?.parse().ok();
     let (mut decoded, bytes) = match source {
         source if let (Format::Rapids, Some(unread)) = (format, &options.unread_streams) => {
@@ -45,6 +52,10 @@ fn read(path: &Path, options: &ReadOptions) -> Result<TraceFile, Cause> {
                 Format::Scalene => scalene::read_seekable(&file),
                 Format::NeuronProfile => neuron::profile::read_seekable(&file),
                 Format::NeuronMonitor => neuron::monitor::read(file.read_all()?),
+                Format::Nsight => nsys::read_seekable(path, &file, options),
+                Format::Perfetto => perfetto::read_seekable(file, options),
+                Format::Pprof => pprof::read(&file.read_all()?),
+                Format::Folded => folded::read(file.blocks(options.block_bytes)),
             };
             (decoded?, bytes)
         }
@@ -59,6 +70,10 @@ fn read(path: &Path, options: &ReadOptions) -> Result<TraceFile, Cause> {
                 Format::Scalene => scalene::read_stream(&mut stream),
                 Format::NeuronProfile => neuron::profile::read_stream(&mut stream),
                 Format::NeuronMonitor => stream.read_all().and_then(neuron::monitor::read),
+                Format::Nsight => nsys::read_stream(&mut stream, options),
+                Format::Perfetto => perfetto::read_stream(&mut stream, options),
+                Format::Pprof => stream.read_all().and_then(|bytes| pprof::read(&bytes)),
+                Format::Folded => folded::read(|block| stream.read(options.block_bytes, block)),
             };
             let mut decoded = decoded.map_err(|cause| stream.explain(cause))?;
             note_fault(&stream, &mut decoded.diagnostics);
@@ -140,6 +155,7 @@ fn host_in_name(path: &Path, format: Format) -> Option<String> {
         Format::Chrome => ".trace.json",
         Format::Rapids | Format::Snapshot | Format::Recording | Format::Scalene => return None,
         Format::NeuronProfile | Format::NeuronMonitor => return None,
+        Format::Nsight | Format::Perfetto | Format::Pprof | Format::Folded => return None,
     };
     let (host, _) = path.file_name()?.to_str()?.split_once(suffix)?;
     (!host.is_empty() && !host.ends_with(".pt")).then(|| host.to_owned())

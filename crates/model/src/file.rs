@@ -24,9 +24,22 @@ pub enum Format {
     NeuronProfile,
     /// What `neuron-monitor` prints.
     NeuronMonitor,
+    /// The SQLite export of NVIDIA Nsight Systems.
+    Nsight,
+    /// Perfetto's protobuf.
+    Perfetto,
+    /// pprof's protobuf.
+    Pprof,
+    /// Lines of stacks and counts.
+    Folded,
 }
 
 impl Format {
+    /// Whether such a file is often put beside a trace, and then is not the run that is meant.
+    pub fn is_aside(self) -> bool {
+        matches!(self, Self::Snapshot | Self::Pprof | Self::Folded)
+    }
+
     /// The name that tables show.
     pub fn name(self) -> &'static str {
         match self {
@@ -38,6 +51,10 @@ impl Format {
             Self::Scalene => "scalene",
             Self::NeuronProfile => "neuron-profile",
             Self::NeuronMonitor => "neuron-monitor",
+            Self::Nsight => "nsys",
+            Self::Perfetto => "perfetto",
+            Self::Pprof => "pprof",
+            Self::Folded => "folded",
         }
     }
 }

@@ -44,6 +44,29 @@ pub enum Kind {
 }
 
 impl Kind {
+    /// Every kind.
+    pub const ALL: [Self; 19] = [
+        Self::Kernel,
+        Self::Copy,
+        Self::Fill,
+        Self::HloOp,
+        Self::Module,
+        Self::Launch,
+        Self::Runtime,
+        Self::Op,
+        Self::Input,
+        Self::Annotation,
+        Self::Frame,
+        Self::Step,
+        Self::Sync,
+        Self::Memory,
+        Self::Derived,
+        Self::Profiler,
+        Self::Instant,
+        Self::Other,
+        Self::Sample,
+    ];
+
     /// The name that tables show.
     pub fn name(self) -> &'static str {
         match self {

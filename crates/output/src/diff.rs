@@ -3,16 +3,17 @@
 use serde_json::{Value as Json, json};
 use steplens_analysis::diff::{Change, Comparison, Diff, Verdict};
 
-use super::{SCHEMA, microseconds};
+use super::{SCHEMA, amount_json, amount_key};
 
 /// The whole comparison, with at most `limit` rows in each list.
 pub fn diff_json(diff: &Diff, limit: usize) -> Json {
+    let (key, amount) = (|name| amount_key(name, diff.unit), |amount| amount_json(amount, diff.unit));
     let change = |change: &Change| {
         json!({
             "name": change.name,
-            "delta_us": microseconds(change.delta()),
-            "base_us": microseconds(change.times[0]),
-            "new_us": microseconds(change.times[1]),
+            key("delta"): amount(change.delta()),
+            key("base"): amount(change.times[0]),
+            key("new"): amount(change.times[1]),
             "file": change.line.as_ref().map(|line| &line.file),
             "line": change.line.as_ref().map(|line| line.line),
         })
@@ -20,16 +21,16 @@ pub fn diff_json(diff: &Diff, limit: usize) -> Json {
     let list = |changes: &[Change]| changes.iter().take(limit).map(change).collect::<Json>();
     let verdict = |kind: &Comparison| kind.verdict.unwrap_or(Verdict::Same).name();
     let kind = |kind: &Comparison| {
-        let steps = kind.steps.each_ref().map(|steps| steps.iter().map(|&step| microseconds(step)).collect::<Json>());
+        let steps = kind.steps.each_ref().map(|steps| steps.iter().map(|&step| amount(step)).collect::<Json>());
         json!({
             "kind": kind.kind,
             "verdict": verdict(kind),
             "enough_steps": kind.verdict.is_some(),
             "change_fraction": kind.change_fraction(),
-            "base_mean_us": microseconds(kind.means()[0]),
-            "new_mean_us": microseconds(kind.means()[1]),
-            "base_steps_us": steps[0],
-            "new_steps_us": steps[1],
+            key("base_mean"): amount(kind.means()[0]),
+            key("new_mean"): amount(kind.means()[1]),
+            key("base_steps"): steps[0],
+            key("new_steps"): steps[1],
         })
     };
     json!({
@@ -38,6 +39,8 @@ pub fn diff_json(diff: &Diff, limit: usize) -> Json {
         "new": diff.runs[1],
         "verdict": verdict(diff.main()),
         "enough_steps": diff.main().verdict.is_some(),
+        "measure": diff.measure,
+        "unit": diff.unit.name(),
         "whole_runs": diff.main().is_whole_run,
         "change_fraction": diff.main().change_fraction(),
         "changes": list(&diff.changes),

@@ -4,8 +4,8 @@ use std::io::{self, Write};
 
 use serde_json::{Map, Value as Json, json};
 use steplens_analysis::{
-    Column, Finding, Messages, NeuronSummary, ProfileSummary, Report, Section, Setting, StepTimes, Table, Takes, Value,
-    WallTime, topic_of,
+    Column, Finding, Messages, NeuronSummary, ProfileSummary, Report, Section, SeriesSummary, Setting, StepTimes,
+    Table, Takes, Unit, Value, WallTime, topic_of,
 };
 use steplens_model::profile::Measures;
 
@@ -87,6 +87,20 @@ pub fn table_json(table: &Table) -> Json {
     })
 }
 
+/// The key of an amount of time, bytes or anything else, which ends in its unit.
+pub fn amount_key(name: &str, unit: Unit) -> String {
+    format!("{name}_{}", unit.name())
+}
+
+/// Its value.
+pub fn amount_json(amount: i128, unit: Unit) -> Json {
+    if unit == Unit::Time {
+        microseconds(amount).into()
+    } else {
+        i64::try_from(amount).map_or((amount as f64).into(), Json::from)
+    }
+}
+
 /// The whole report.
 pub fn report_json(report: &Report) -> Json {
     let of_kind = |steps: &StepTimes| {
@@ -155,6 +169,8 @@ fn profile_json(profile: &ProfileSummary) -> Json {
         ];
         parts.into_iter().map(|(name, time)| (name, time.map(microseconds))).collect::<Json>()
     };
+    let measure =
+        |it: &SeriesSummary| json!({"name": it.name, "unit": it.unit.name(), "total": amount_json(it.total, it.unit)});
     let recorder = &profile.recorder;
     json!({
         "name": recorder.name,
@@ -167,6 +183,7 @@ fn profile_json(profile: &ProfileSummary) -> Json {
         "peak_resident_bytes": profile.peak_resident_bytes,
         "peak_live_bytes": profile.peak_live_bytes,
         "memory": profile.memory.as_ref().map(section_json),
+        "measures": profile.series.iter().map(measure).collect::<Json>(),
         "rate_hz": recorder.rate_hz,
         "samples": recorder.samples,
         "torn": recorder.torn,

@@ -17,7 +17,7 @@ use steplens_model::{PS_PER_US, WidePs};
 
 pub use self::csv::CsvWriter;
 pub use self::diff::diff_json;
-pub use self::json::{JsonWriter, SCHEMA, inert, report_json, table_json, value_json};
+pub use self::json::{JsonWriter, SCHEMA, amount_json, amount_key, inert, report_json, table_json, value_json};
 pub use self::parquet::ParquetWriter;
 pub use self::storage::Storage;
 

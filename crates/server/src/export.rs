@@ -10,7 +10,7 @@ use steplens_analysis::{Error, Filter, Listing, Query, Report};
 
 use crate::app::App;
 use crate::embedded::Embedded;
-use crate::flames::{DIRECTIONS, KINDS};
+use crate::flames::{DIRECTIONS, kinds};
 use crate::presets::{self, Variant};
 use crate::{replies, stacks};
 
@@ -43,7 +43,7 @@ pub enum ExportError {
 pub fn export_html(query: &Query<'_>, max_bytes: usize) -> Result<String, ExportError> {
     let (app, timeline) = (App::load()?, Timeline::new(query)?);
     let mut flames = Map::new();
-    for (name, by) in KINDS {
+    for (name, by) in kinds(query)? {
         for (direction, is_bottom_up) in DIRECTIONS {
             let mut nodes = by.nodes(query, is_bottom_up)?;
             // Dropping the narrowest first never orphans a node, since no child is wider than its parent.

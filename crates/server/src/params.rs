@@ -39,10 +39,15 @@ impl Params {
     }
 
     /// The value that goes with the word given for `key`; by default the first.
-    pub fn choice<T: Copy, const N: usize>(&self, key: &str, choices: [(&str, T); N]) -> Result<T, Refusal> {
+    pub fn choice<'a, T: Copy>(
+        &self,
+        key: &str,
+        choices: impl IntoIterator<Item = (&'a str, T)>,
+    ) -> Result<T, Refusal> {
+        let choices = Vec::from_iter(choices);
         let word = self.text(key).unwrap_or(choices[0].0);
         let chosen = choices.iter().find(|(name, _)| *name == word).map(|&(_, value)| value);
-        chosen.ok_or_else(|| wrong(key, &choices.map(|(name, _)| name).join(" or "), word))
+        chosen.ok_or_else(|| wrong(key, &choices.iter().map(|&(name, _)| name).collect::<Vec<_>>().join(" or "), word))
     }
 
     pub fn list(&self, key: &str) -> impl Iterator<Item = &str> {

@@ -7,6 +7,7 @@ export const WORKING = [
   part("python_us", "Python", COLOUR.orange),
   part("native_us", "Native", COLOUR.green),
   part("system_us", "System", COLOUR.pink),
+  part("undivided_us", "Host", COLOUR.slate),
 ];
 export const GIL = part("gil_us", "GIL", COLOUR.violet);
 export const WAITING = rest("wait_us", ["gil_us"], "Waiting");

@@ -1,7 +1,7 @@
 // Where a step's time differs, as bars to the left for faster and to the right for slower.
 import { Card } from "../charts/Card";
-import type { Change, Diff } from "../data/types";
-import { duration, shortPath, signed } from "../lib/format";
+import type { Change, Diff, Unit } from "../data/types";
+import { formatValue, shortPath, signed } from "../lib/format";
 import { lineLink } from "../state/links";
 import { param, push } from "../state/location";
 import { Choice } from "../widgets/Choice";
@@ -11,9 +11,9 @@ export const MOST_CHANGES = 50;
 const LISTS = { changes: "Lines", modules: "Modules", ops: "Ops", kernels: "Kernels" };
 type List = keyof typeof LISTS;
 
-const time = (us: number) => (us > 0 ? duration(us) : "–");
-
-function ChangeRow({ change, most }: { change: Change; most: number }) {
+function ChangeRow({ change, most, unit }: { change: Change; most: number; unit: Unit }) {
+  const amount = (value: number) => formatValue(value, unit);
+  const time = (value: number) => (value > 0 ? amount(value) : "–");
   const { name, file, line, delta_us: delta } = change;
   return (
     <div role="row">
@@ -27,7 +27,7 @@ function ChangeRow({ change, most }: { change: Change; most: number }) {
       </span>
       <span role="cell">{time(change.base_us)}</span>
       <span role="cell">{time(change.new_us)}</span>
-      <b role="cell">{signed(delta, duration)}</b>
+      <b role="cell">{signed(delta, amount)}</b>
       <span class="diverging" aria-hidden="true">
         <i class={delta > 0 ? "slower" : "faster"} style={{ width: `${(50 * Math.abs(delta)) / most}%` }} />
       </span>
@@ -41,10 +41,11 @@ export function Changes({ diff }: { diff: Diff }) {
   const changes = diff[list].filter((change) => change.delta_us !== 0);
   const most = Math.max(...changes.map((change) => Math.abs(change.delta_us)));
   const kind = diff.kinds[0]?.kind;
+  const captions = diff.measure === null ? LISTS : { ...LISTS, ops: "Functions" };
   const choice = (
     <Choice
       label="Changes by"
-      options={Object.fromEntries(lists.map((list) => [list, LISTS[list]]))}
+      options={Object.fromEntries(lists.map((list) => [list, captions[list]]))}
       value={list}
       onChange={(list) => push({ list })}
     />
@@ -58,7 +59,7 @@ export function Changes({ diff }: { diff: Diff }) {
       {changes.length === 0 ? (
         <p class="muted">Nothing differs.</p>
       ) : (
-        <div class="changes" role="table" aria-label={LISTS[list]} tabIndex={0}>
+        <div class="changes" role="table" aria-label={captions[list]} tabIndex={0}>
           <div role="row" class="muted">
             {["name", "base", "new", "change"].map((heading) => (
               <span key={heading} role="columnheader">
@@ -66,11 +67,11 @@ export function Changes({ diff }: { diff: Diff }) {
               </span>
             ))}
             <span class="directions" aria-hidden="true">
-              ← faster | slower →
+              {diff.unit === "us" ? "← faster | slower →" : "← less | more →"}
             </span>
           </div>
           {changes.map((change, i) => (
-            <ChangeRow key={i} change={change} most={most} />
+            <ChangeRow key={i} change={change} most={most} unit={diff.unit} />
           ))}
         </div>
       )}

@@ -24,11 +24,11 @@ function Comparison({ run, query }: { run: Run; query: DiffQuery }) {
     <div class={loading ? "cards stale" : "cards"} aria-busy={loading}>
       <Messages kind="Warning" texts={data.warnings} card />
       {data.kinds.map((comparison) => (
-        <Verdict key={comparison.kind} comparison={comparison} wholeRuns={data.whole_runs} />
+        <Verdict key={comparison.kind} comparison={comparison} diff={data} />
       ))}
       <Messages kind="Note" texts={data.notes} card />
       <Changes diff={data} />
-      <DiffFlame run={run} query={query} wholeRuns={data.whole_runs} />
+      <DiffFlame run={run} query={query} diff={data} />
     </div>
   );
 }
@@ -57,6 +57,7 @@ export function ComparePage({ run, runs }: { run: Run; runs: RunInfo[] }) {
       />
     );
   }
+  const measure = run.report.profile?.measures.find(({ name }) => name === param("by"))?.name;
   const folder = commonFolder([name, ...others]);
   const options = others.map((other): [string, string] => [other, other.slice(folder.length)]);
   return (
@@ -87,7 +88,7 @@ export function ComparePage({ run, runs }: { run: Run; runs: RunInfo[] }) {
         <Narrowing />
       </div>
       {base ? (
-        <Comparison key={base} run={run} query={{ base, ...selectionInUrl() }} />
+        <Comparison key={base} run={run} query={{ base, measure, ...selectionInUrl() }} />
       ) : (
         <Empty title="Choose a base" advice="The open run is compared with it, step by step" />
       )}

@@ -2,10 +2,10 @@
 import { useMemo } from "preact/hooks";
 import { Card, Legend } from "../charts/Card";
 import type { DiffQuery, Run } from "../data/source";
-import type { DiffNode } from "../data/types";
+import type { Diff, DiffNode } from "../data/types";
 import { FlameGraph } from "../flame/FlameGraph";
 import { WeightChoice, weightInUrl } from "../flame/FlameView";
-import { duration, percent, signed } from "../lib/format";
+import { formatValue, percent, signed } from "../lib/format";
 import { useLoad } from "../lib/useLoad";
 import { param, push } from "../state/location";
 import { Choice } from "../widgets/Choice";
@@ -22,13 +22,15 @@ const SCALE = Object.entries({ Gone: [1, 0], Half: [2, 1], "The same": [1, 1], T
   ([label, [base_us = 0, new_us = 0]]) => ({ label, colour: colour({ base_us, new_us }) }),
 );
 
-function describe({ base_us: base, new_us: now }: DiffNode, each: string): string {
+function describe({ base_us: base, new_us: now }: DiffNode, { whole_runs, unit }: Diff): string {
+  const [each, duration] = [whole_runs ? "" : " a step", (value: number) => formatValue(value, unit)];
   if (!base || !now) return `${duration(base || now)}${each}, only in the ${base ? "base" : "new run"}`;
   return `${duration(base)} → ${duration(now)}${each}: ${signed(now - base, duration)}, ${signed(now / base - 1, percent)}`;
 }
 
-export function DiffFlame({ run, query, wholeRuns }: { run: Run; query: DiffQuery; wholeRuns: boolean }) {
-  const by = weightInUrl(run, true);
+export function DiffFlame({ run, query, diff }: { run: Run; query: DiffQuery; diff: Diff }) {
+  // The query itself has a profile's measure.
+  const by = run.report.profile?.measures.length ? "host" : weightInUrl(run, true);
   const width = param("width") === "base" ? "base" : "new";
   const { data, error, loading } = useLoad((signal) => run.source.diffFlame({ ...query, by }, signal), [query, by]);
   const nodes = useMemo(() => data?.map((node) => ({ ...node, total_us: node[`${width}_us`] })), [data, width]);
@@ -51,9 +53,9 @@ export function DiffFlame({ run, query, wholeRuns }: { run: Run; query: DiffQuer
       {!error && !nodes && <Loading />}
       {nodes &&
         (nodes[0]?.total_us ? (
-          <FlameGraph nodes={nodes} colour={colour} describe={(node) => describe(node, wholeRuns ? "" : " a step")} />
+          <FlameGraph nodes={nodes} colour={colour} describe={(node) => describe(node, diff)} />
         ) : (
-          <Empty title={`The ${width === "base" ? "base" : "new run"} has no ${by} time`} />
+          <Empty title={`The ${width === "base" ? "base" : "new run"} has no ${diff.measure ?? `${by} time`}`} />
         ))}
     </Card>
   );

@@ -2,8 +2,8 @@
 import { Card } from "../charts/Card";
 import { COLOUR } from "../charts/parts";
 import { type Area, Plot } from "../charts/Plot";
-import type { Comparison } from "../data/types";
-import { duration, percent, plural, signed } from "../lib/format";
+import type { Comparison, Diff } from "../data/types";
+import { formatValue, percent, plural, signed } from "../lib/format";
 
 const VERDICTS = { slower: "Slower", faster: "Faster", same: "The same, within the noise" };
 
@@ -35,7 +35,9 @@ function Dots({ side: { label, colour, steps, mean }, top, area }: { side: Side;
   );
 }
 
-export function Verdict({ comparison, wholeRuns }: { comparison: Comparison; wholeRuns: boolean }) {
+export function Verdict({ comparison, diff }: { comparison: Comparison; diff: Diff }) {
+  const { whole_runs: wholeRuns, measure, unit } = diff;
+  const verdicts = unit === "us" ? VERDICTS : { ...VERDICTS, slower: "More", faster: "Less" };
   const { kind, verdict, enough_steps: judged, change_fraction: change } = comparison;
   const sides: Side[] = [
     { label: "Base", colour: COLOUR.slate, steps: comparison.base_steps_us, mean: comparison.base_mean_us },
@@ -50,15 +52,15 @@ export function Verdict({ comparison, wholeRuns }: { comparison: Comparison; who
     <div class="cards pair">
       <Card title={kind ? `Verdict on ${kind} steps` : "Verdict"}>
         <p class={`verdict ${judged ? verdict : ""}`}>
-          <strong>{judged ? VERDICTS[verdict] : wholeRuns ? "One run of each" : "Too few steps to judge"}</strong>{" "}
+          <strong>{judged ? verdicts[verdict] : wholeRuns ? "One run of each" : "Too few steps to judge"}</strong>{" "}
           {signed(change, percent)}
         </p>
         <div class="sides">
           {sides.map(({ label, steps, mean }) => (
             <p key={label}>
               <span class="muted">{label}</span>
-              <strong>{duration(mean)}</strong>
-              <span class="muted">{wholeRuns ? "the whole run" : `mean of ${plural(steps.length, noun)}`}</span>
+              <strong>{formatValue(mean, unit)}</strong>
+              <span class="muted">{wholeRuns ? (measure ?? "the whole run") : `mean of ${plural(steps.length, noun)}`}</span>
             </p>
           ))}
         </div>

@@ -1,7 +1,8 @@
 // Data from `steplens view`. Every URL is relative, so that the app works behind a path prefix.
+import { asTimes } from "./amounts";
 import { sharing } from "./sharing";
 import type { RunSource, Source, TableQuery } from "./source";
-import type { DiffNode, EventDetails, FlameNode, Preset, TableInfo, TablePage } from "./types";
+import type { Diff, DiffNode, EventDetails, FlameNode, Preset, TableInfo, TablePage } from "./types";
 
 function url(route: string, query: object): string {
   const search = new URLSearchParams();
@@ -50,8 +51,8 @@ function open(run: string): RunSource {
     event: async (query, signal) => (await ask<{ event: EventDetails | null }>("event", query, signal)).event,
     search: (query) => ask("search", query),
     criticalPath: (step, signal) => ask("critical-path", { step }, signal),
-    diff: (query, signal) => ask("diff", query, signal),
-    diffFlame: async (query, signal) => (await ask<{ nodes: DiffNode[] }>("diff/flame", query, signal)).nodes,
+    diff: async (query, signal) => asTimes(await ask<Diff>("diff", query, signal)),
+    diffFlame: async (query, signal) => asTimes((await ask<{ nodes: DiffNode[] }>("diff/flame", query, signal)).nodes),
   };
 }
 

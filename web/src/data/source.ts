@@ -1,6 +1,5 @@
 // What the pages need of their data, whether it comes from a server or from within an exported page.
 import type {
-  BytesNode,
   CallGraph,
   CriticalPath,
   Diff,
@@ -31,7 +30,7 @@ export const isNarrowed = ({ ranks, steps, from, to }: Selection) =>
 
 /** Whether the run has a framework's trace, rather than only a profile of its Python code. */
 export const isTraced = ({ profile, top }: Report) =>
-  !profile || Object.entries(top).some(([table, rows]) => table !== "lines" && rows.total_rows > 0);
+  !profile || Object.entries(top).some(([table, rows]) => table !== "lines" && table !== "frames" && rows.total_rows > 0);
 
 export interface TableQuery extends Selection {
   filter?: string;
@@ -52,6 +51,7 @@ export interface FlameQuery extends Selection {
 
 export interface DiffQuery extends Selection {
   base: string;
+  measure?: string;
 }
 
 export interface TimelineQuery {
@@ -83,7 +83,7 @@ export interface RunSource {
   /** A URL that downloads the rows. */
   csvUrl(name: string, query: TableQuery): string;
   sourceFile(file: string, signal?: AbortSignal): Promise<SourceFile>;
-  flame(query: FlameQuery, signal?: AbortSignal): Promise<(FlameNode | BytesNode)[]>;
+  flame(query: FlameQuery, signal?: AbortSignal): Promise<FlameNode[]>;
   stacks(): Promise<Stacks>;
   callGraph(query: TableQuery, signal?: AbortSignal): Promise<CallGraph>;
   tracks(): Promise<TrackList>;

@@ -76,6 +76,8 @@ export interface Profile {
   others: Record<string, number | null>;
   peak_resident_bytes: number | null;
   peak_live_bytes: number | null;
+  /** Empty unless it is a pprof profile or folded stacks. The first is the one to show. */
+  measures: { name: string; unit: Unit; total: number }[];
   samples: number | null;
   torn: number | null;
   recorder_cpu_us: number | null;
@@ -181,11 +183,6 @@ export interface FlameNode {
   total_us: number;
   self_us: number;
   hue: number;
-}
-
-export interface BytesNode extends Omit<FlameNode, "total_us" | "self_us"> {
-  total_bytes: number;
-  self_bytes: number;
 }
 
 /** What a run's stacks can be weighted by, and the ways in which its names nest. The first of each is the default. */
@@ -336,6 +333,10 @@ export interface Diff {
   kinds: Comparison[];
   /** Whether each run, for lack of steps, stands as one step. */
   whole_runs: boolean;
+  /** What two profiles of stacks are compared by. */
+  measure: string | null;
+  /** That of all its amounts, whatever their keys say. */
+  unit: Unit;
   changes: Change[];
   modules: Change[];
   ops: Change[];

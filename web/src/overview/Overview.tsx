@@ -4,6 +4,7 @@ import { isTraced, type Run } from "../data/source";
 import type { Report, StepTimes } from "../data/types";
 import { Findings } from "../findings/Findings";
 import { count, duration, plural } from "../lib/format";
+import { MeasureFigures } from "../recording/MeasureFigures";
 import { NeuronFigures } from "../recording/NeuronFigures";
 import { ProfileCards, ProfileFigures } from "../recording/ProfileOverview";
 import { link } from "../state/location";
@@ -67,7 +68,7 @@ export function Overview({ run }: { run: Run }) {
   const { profile } = report;
   const command = profile?.command.join(" ");
   // The profile has its own card of lines.
-  const tops = run.tables.filter(({ name }) => report.top[name]?.total_rows && !(profile && name === "lines"));
+  const tops = run.tables.filter(({ name }) => report.top[name]?.total_rows && !(profile?.measures.length === 0 && name === "lines"));
   // Kernels and ops say more than the list of devices.
   tops.sort((a, b) => Number(a.name === "devices") - Number(b.name === "devices"));
   return (
@@ -83,7 +84,9 @@ export function Overview({ run }: { run: Run }) {
       </header>
       <Messages kind="Warning" texts={[...warnings]} card />
       <Findings findings={report.findings} />
-      {profile && !isTraced(report) ? (
+      {profile?.measures.length ? (
+        <MeasureFigures profile={profile} />
+      ) : profile && !isTraced(report) ? (
         <ProfileFigures run={run} profile={profile}>
           {!!report.steps?.count && <StepFigure steps={report.steps} />}
         </ProfileFigures>
@@ -97,7 +100,7 @@ export function Overview({ run }: { run: Run }) {
       </div>
       {profile && isTraced(report) && <h2>Sampled Python code</h2>}
       {profile && isTraced(report) && <ProfileFigures run={run} profile={profile} />}
-      {profile && <ProfileCards run={run} profile={profile} />}
+      {profile?.measures.length === 0 && <ProfileCards run={run} profile={profile} />}
       <Messages kind="Note" texts={[...notes]} card />
       {isTraced(report) && <RunCards run={run} figures={figures} />}
       {tops.map((table) => (

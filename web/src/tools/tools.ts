@@ -80,6 +80,7 @@ const TOOLS: Tool[] = [
   },
   { group: "Diagnosis", caption: "Critical path", tabs: under(CriticalPathCharts, { "critical-path": "Segments" }) },
   { group: "Python", caption: "Functions", tabs: under(FunctionCharts, { functions: "Functions" }) },
+  { group: "Python", caption: "Frames", tabs: [tab("frames")] },
   { group: "Python", caption: "Threads", tabs: under(ThreadCharts, { threads: "Threads" }) },
   {
     group: "Python",

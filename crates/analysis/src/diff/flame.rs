@@ -4,7 +4,7 @@ use steplens_model::WidePs;
 
 use crate::outline::Outline;
 use crate::totals::Merge;
-use crate::{Error, Place, Query, flame, names};
+use crate::{Error, Place, Query, Unit, Weight, flame, names, sampled_flame};
 
 /// A frame of a differential flame graph.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -28,11 +28,26 @@ impl Merge for Times {
 
 /// The frames of both runs in depth-first order, the largest in the new run first.
 pub fn diff_flame(base: &Query<'_>, new: &Query<'_>, place: Place) -> Result<Vec<DiffNode>, Error> {
-    let mut outline = Outline::default();
+    Ok(diff_flame_by(base, new, place, None)?.1)
+}
+
+/// The same with the unit of its amounts. Two profiles of nothing but stacks are compared by `measure`, or by the first
+/// that they share.
+pub fn diff_flame_by(
+    base: &Query<'_>,
+    new: &Query<'_>,
+    place: Place,
+    measure: Option<&str>,
+) -> Result<(Unit, Vec<DiffNode>), Error> {
+    let (mut outline, shared) = (Outline::default(), super::series::shared([base, new], measure)?);
     for (side, query) in [base, new].into_iter().enumerate() {
         let steps: usize = query.summarize(|view| view.steps().count().max(1))?.into_iter().sum();
         let mut path = Vec::new();
-        for node in flame(query, place, false)? {
+        let nodes = match &shared {
+            Some((_, positions)) => sampled_flame(query, Weight::Series(positions[side]), false),
+            None => flame(query, place, false),
+        };
+        for node in nodes? {
             path.truncate(node.depth);
             path.push(names::of_call(&node.name));
             let mut times = Times::default();
@@ -41,5 +56,6 @@ pub fn diff_flame(base: &Query<'_>, new: &Query<'_>, place: Place) -> Result<Vec
         }
     }
     let rows = outline.rows(|_| Times::default(), |&Times([base, new])| (new, base));
-    Ok(rows.into_iter().map(|(depth, name, Times(times))| DiffNode { name, depth, times }).collect())
+    let nodes = rows.into_iter().map(|(depth, name, Times(times))| DiffNode { name, depth, times });
+    Ok((shared.map_or(Unit::Time, |(it, _)| it.unit), nodes.collect()))
 }

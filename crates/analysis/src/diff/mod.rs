@@ -3,6 +3,7 @@
 mod flame;
 mod lines;
 mod sampled;
+mod series;
 mod side;
 mod verdict;
 
@@ -10,10 +11,10 @@ use std::collections::BTreeMap;
 
 use steplens_model::WidePs;
 
-pub use self::flame::{DiffNode, diff_flame};
+pub use self::flame::{DiffNode, diff_flame, diff_flame_by};
 use self::side::{Kind, Side};
 pub use self::verdict::Verdict;
-use crate::{Error, Line, Messages, Query};
+use crate::{Error, Line, Messages, Query, Unit};
 
 /// How two runs differ. Times are for one step.
 #[derive(Debug)]
@@ -30,6 +31,10 @@ pub struct Diff {
     pub ops: Vec<Change>,
     /// The durations of kernels, which can overlap.
     pub kernels: Vec<Change>,
+    /// For profiles of nothing but stacks, the name of what is compared.
+    pub measure: Option<String>,
+    /// What all its times are: truly times, or for such profiles perhaps bytes or counts. Then more is called slower.
+    pub unit: Unit,
     /// Warnings and notes.
     pub messages: Messages,
 }
@@ -81,8 +86,17 @@ impl Change {
 impl Diff {
     /// Compares `new` with `base`.
     pub fn new(base: &Query<'_>, new: &Query<'_>) -> Result<Self, Error> {
-        let (mut sides, runs) =
-            ([Side::of(base, false)?, Side::of(new, false)?], [base, new].map(|query| query.run.name.clone()));
+        Self::by(base, new, None)
+    }
+
+    /// The same, by one `measure` of two pprof profiles.
+    pub fn by(base: &Query<'_>, new: &Query<'_>, measure: Option<&str>) -> Result<Self, Error> {
+        let (shared, runs) = (series::shared([base, new], measure)?, [base, new].map(|query| query.run.name.clone()));
+        let mut sides = match shared {
+            Some((_, [first, second])) => [series::side(base, first)?, series::side(new, second)?],
+            None => [Side::of(base, false)?, Side::of(new, false)?],
+        };
+        let (measure, unit) = shared.map_or((None, Unit::Time), |(it, _)| (Some(it.name), it.unit));
         let mut notes = Vec::new();
         // Samples resolve only slow steps, so a change may be the very reason that one run has none.
         let is_whole_run = sides.iter().all(|side| side.is_sampled) && !sides.iter().all(|side| side.has_steps);
@@ -96,7 +110,16 @@ impl Diff {
         let pairs = pair_kinds(&sides, &mut notes);
         let compare = |&(kind, pair): &(Option<&String>, [&Kind; 2])| {
             let steps = pair.map(Kind::durations);
-            let of_runs = || is_whole_run.then(|| verdict::judge_runs(steps[0].iter().sum(), steps[1].iter().sum()));
+            let [base, new] = pair.map(|kind| kind.durations().iter().sum());
+            let of_runs = || {
+                is_whole_run.then(|| {
+                    if unit == Unit::Time {
+                        verdict::judge_runs(base, new)
+                    } else {
+                        verdict::judge_totals(base, new, 1)
+                    }
+                })
+            };
             Comparison {
                 kind: kind.cloned(),
                 verdict: verdict::judge(&steps[0], &steps[1]).or_else(of_runs),
@@ -110,7 +133,10 @@ impl Diff {
                 runs[0], runs[1]
             )));
         };
-        if is_whole_run {
+        if measure.is_some() {
+            let least = if unit == Unit::Time { " and of 100 ms" } else { "" };
+            notes.push(format!("the profiles' totals are compared, however long each ran, and only a difference of a fifth{least} counts"));
+        } else if is_whole_run {
             notes.push("without steps in both, the whole runs are compared, and only a difference of a fifth and of 100 ms counts".to_owned());
         }
         for (_, run) in sides.iter().zip(&runs).filter(|(side, _)| !side.has_steps && !is_whole_run) {
@@ -140,6 +166,8 @@ impl Diff {
             modules: grouped(|kind| &kind.modules),
             ops: grouped(|kind| &kind.ops),
             kernels: grouped(|kind| &kind.kernels),
+            measure,
+            unit,
             messages,
         })
     }

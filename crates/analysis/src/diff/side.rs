@@ -36,6 +36,10 @@ pub struct Kind {
 }
 
 impl Kind {
+    pub fn of_one_step(total: WidePs) -> Self {
+        Self { steps: BTreeMap::from([(0, (total, 1))]), ..Self::default() }
+    }
+
     pub fn durations(&self) -> Vec<WidePs> {
         self.steps.values().map(|(sum, ranks)| sum / ranks).collect()
     }

@@ -55,9 +55,14 @@ pub fn judge(base: &[WidePs], new: &[WidePs]) -> Option<Verdict> {
 /// Of one run against one other, whose spread is unknown. Only a difference that a busy machine seldom makes counts.
 pub fn judge_runs(base: WidePs, new: WidePs) -> Verdict {
     const SHORTEST: WidePs = 100 * PS_PER_MS as WidePs;
+    judge_totals(base, new, SHORTEST)
+}
+
+/// The same of any amounts, which must differ by `least` as well.
+pub fn judge_totals(base: WidePs, new: WidePs, least: WidePs) -> Verdict {
     match new - base {
-        more if more >= SHORTEST.max(base / 5) => Verdict::Slower,
-        more if -more >= SHORTEST.max(new / 5) => Verdict::Faster,
+        more if more >= least.max(base / 5) => Verdict::Slower,
+        more if -more >= least.max(new / 5) => Verdict::Faster,
         _ => Verdict::Same,
     }
 }

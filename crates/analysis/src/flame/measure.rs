@@ -1,12 +1,13 @@
 //! What the stacks of a run can be weighted by.
 
 use steplens_model::Track;
-use steplens_model::profile::Profile;
+use steplens_model::profile::{Profile, Series};
 
 use super::tree::Tree;
 use super::{Weight, graph_code, on_devices, on_host, sampled};
 use crate::query::View;
 use crate::sampled::Sampled;
+use crate::sampled::series::unit_of;
 use crate::{Error, Place, Query, Unit, Value};
 
 /// Something that a run has by stack.
@@ -108,6 +109,12 @@ fn of_rank(view: &View<'_>) -> Vec<Measure> {
 }
 
 fn of_profile(profile: &Profile) -> Vec<Measure> {
+    if !profile.series().is_empty() {
+        let measure = |(position, it): (usize, &Series)| {
+            Measure::new(&it.name, unit_of(it), Source::Sampled(Weight::Series(position)))
+        };
+        return profile.series().iter().enumerate().map(measure).collect();
+    }
     let stacks = || profile.totals.iter().flat_map(|totals| &totals.stacks);
     let has_samples = profile.processes.iter().any(|process| !process.threads.is_empty());
     let allocates = profile.processes.iter().any(|process| !process.allocations.is_empty());

@@ -21,6 +21,8 @@ pub enum Weight {
     Cpu,
     /// What it allocated. [`FlameNode::total`] and [`FlameNode::own`] are then bytes.
     Bytes,
+    /// The measure at this position in [`SeriesSummary::all`](crate::SeriesSummary::all), in its own unit.
+    Series(usize),
 }
 
 /// The flame graph of the run's samples, in depth-first order; empty if none has that `weight`.
@@ -39,11 +41,15 @@ pub fn of_rank(sampled: &Sampled<'_>, weight: Weight) -> Tree {
             Weight::Wall => total.wall.map(WidePs::from),
             Weight::Cpu => total.cpu.map(WidePs::from),
             Weight::Bytes => total.alloc_bytes.map(WidePs::from),
+            Weight::Series(_) => break,
         };
         add(None, Some(total.stack), amount.unwrap_or(0));
     }
+    let series =
+        if let Weight::Series(position) = weight { Some(sampled.profile.series().get(position)) } else { None };
+    series.into_iter().flatten().flat_map(|it| &it.values).for_each(|&(stack, value)| add(None, stack, value));
     let is_main = sampled.is_main();
-    for process in sampled.processes() {
+    for process in sampled.processes().filter(|_| series.is_none()) {
         let group = match process.role {
             _ if process.main_thread().is_some_and(&is_main) => None,
             Role::LoaderWorker => Some("(loader workers)"),
@@ -66,6 +72,7 @@ pub fn of_rank(sampled: &Sampled<'_>, weight: Weight) -> Tree {
         let top = group.map_or(ROOT, |group| tree.child(ROOT, group, || hue::STEP));
         let node = match stack {
             Some(stack) => node_of(sampled.code, stack, top, &mut tree, &mut nodes),
+            None if series.is_some() => tree.child(top, "(no stack)", || hue::STEP),
             None => tree.child(top, "(no Python frame)", || hue::STEP),
         };
         tree.charge(node, amount);

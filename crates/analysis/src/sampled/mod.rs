@@ -4,6 +4,7 @@ mod climb;
 mod gpus;
 pub mod leaks;
 pub mod levels;
+pub mod series;
 pub mod spots;
 pub mod summary;
 pub mod tally;

@@ -3,6 +3,7 @@
 use steplens_model::profile::{Footprint, Measures, Recorder};
 
 use super::Sampled;
+use super::series::SeriesSummary;
 use super::tally::Spent;
 use crate::Section;
 
@@ -29,6 +30,8 @@ pub struct ProfileSummary {
     pub peak_live_bytes: Option<u64>,
     /// The rows of `lines` with the highest peaks, if memory was watched.
     pub memory: Option<Section>,
+    /// What a profile of nothing but stacks measures, first the one to show.
+    pub series: Vec<SeriesSummary>,
 }
 
 impl ProfileSummary {
@@ -43,6 +46,7 @@ impl ProfileSummary {
             home: sampled.code.home().to_owned(),
             peak_resident_bytes: peak(|point| point.resident_bytes),
             peak_live_bytes: peak(|point| point.live_bytes),
+            series: SeriesSummary::of(sampled.profile),
             ..Self::default()
         };
         if let Some(totals) = sampled.totals() {

@@ -12,6 +12,7 @@ use super::leaks::Leak;
 use super::levels::{by_spot, levels};
 use super::spots::{By, Spot, Spots, is_better_name};
 use super::{Sampled, gpus, leaks};
+use crate::Value;
 use crate::intervals::IntervalSet;
 use crate::totals::{Merge, merge_by_key};
 use crate::work::sum;
@@ -91,9 +92,27 @@ pub fn ranked(rows: impl IntoIterator<Item = (Spot, Tally)>) -> Vec<(Spot, Tally
     for (_, Tally { measures, .. }) in rows.iter_mut().filter(|_| in_runtime > 0) {
         measures.nrt_fraction = measures.nrt.map(|time| time as f64 / in_runtime as f64);
     }
-    let order = |it: &Tally| Reverse((it.weight(), it.total, it.measures.wall(), it.measures.alloc_bytes));
+    let order = |it: &Tally| {
+        Reverse((
+            it.weight(),
+            it.total,
+            it.measures.wall(),
+            it.measures.samples,
+            it.measures.live_bytes,
+            it.measures.alloc_bytes,
+        ))
+    };
     rows.sort_by(|(a, first), (b, second)| (order(first), a).cmp(&(order(second), b)));
     rows
+}
+
+/// Tells a row's share of all time but waiting. A profile that has no such time may have a device's, or samples.
+pub fn shares(rows: &[(Spot, Tally)]) -> impl Fn(&Tally) -> Value<'static> + use<> {
+    let weights: [fn(&Measures) -> WidePs; 3] =
+        [Measures::cpu, |it| it.device.unwrap_or(0), |it| it.samples.unwrap_or(0)];
+    let sums = weights.map(|weight| (weight, rows.iter().map(|(_, tally)| weight(&tally.measures)).sum::<WidePs>()));
+    let (weight, all) = sums.into_iter().find(|&(_, all)| all > 0).unwrap_or(sums[0]);
+    move |tally| Value::fraction(Some(weight(&tally.measures)), all)
 }
 
 /// Rows in the making.
@@ -158,6 +177,7 @@ impl<'a> Tallies<'a> {
         if totals.unplaced != Measures::default() {
             self.row(Spots::LIBRARY).measures.add(&totals.unplaced);
         }
+        self.rows.values_mut().for_each(|row| row.device = row.measures.device);
     }
 
     fn awaits(&mut self, process: &Process) -> Vec<(usize, Measures)> {

@@ -12,7 +12,7 @@ mod memory;
 pub(crate) mod ops;
 mod pod;
 mod power;
-mod profile;
+pub mod profile;
 mod programs;
 mod ranks;
 pub(crate) mod roofline;

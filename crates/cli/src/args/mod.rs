@@ -183,6 +183,9 @@ pub struct DiffArguments {
     /// Rows to give of each list [default: 8 in text, else all]
     #[arg(long, value_name = "N")]
     pub limit: Option<usize>,
+    /// Compare two pprof profiles by this measure [default: the first that both have]
+    #[arg(long, value_name = "NAME")]
+    pub measure: Option<String>,
     /// Take this run under BASE, as --run does under NEW
     #[arg(long, value_name = "NAME")]
     pub base_run: Option<String>,

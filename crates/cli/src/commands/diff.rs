@@ -2,8 +2,8 @@
 
 use std::slice;
 
-use steplens_analysis::Report;
 use steplens_analysis::diff::Diff;
+use steplens_analysis::{Report, Unit};
 
 use crate::args::{DiffArguments, SummaryFormat, Which};
 use crate::failure::Failure;
@@ -16,7 +16,7 @@ pub fn diff(arguments: &DiffArguments) -> Result<(), Failure> {
     let base = Session::open(slice::from_ref(&arguments.base), &of_base, scope.selection(), false)?;
     base.meter.stop();
     let new = Session::open(slice::from_ref(&arguments.new), which, scope.selection(), false)?;
-    let diff = Diff::new(&base.query().inspect_err(|_| new.meter.stop())?, &new.query()?);
+    let diff = Diff::by(&base.query().inspect_err(|_| new.meter.stop())?, &new.query()?, arguments.measure.as_deref());
     new.meter.stop();
     let diff = diff?;
     diff.messages.warnings.iter().for_each(|warning| terminal::warning(warning));
@@ -30,7 +30,10 @@ pub fn diff(arguments: &DiffArguments) -> Result<(), Failure> {
     };
     // The gate holds even if nobody reads the output.
     match arguments.fail_over.filter(|&percent| diff.exceeds(percent)) {
-        Some(percent) => Err(Failure::Regression(format!("{} is more than {percent}% slower", diff.runs[1]))),
+        Some(percent) => {
+            let worse = if diff.unit == Unit::Time { "slower" } else { "larger" };
+            Err(Failure::Regression(format!("{} is more than {percent}% {worse}", diff.runs[1])))
+        }
         None => Ok(printed?),
     }
 }

@@ -39,11 +39,7 @@ impl ArgumentSource for EventArguments {
                 cursor.at = (source - first) as usize;
                 let is_pair = self.pairs.binary_search_by_key(&source, |&(begin, _)| begin).is_ok();
                 if is_pair || pick(&mut cursor, &places, &mut values).is_err() {
-                    let arguments = self.arguments(source)?;
-                    values.fill(Datum::Missing);
-                    for place in &places {
-                        arguments.get(place.key).into_iter().for_each(|value| place.fill(&of_tree(value), &mut values));
-                    }
+                    values = attributes::among(&self.arguments(source)?, &places, wanted.len());
                 }
                 each(&values);
                 spare = recycle(values);
@@ -106,16 +102,5 @@ fn of_token(token: Token<'_>) -> Datum<'_> {
         }
         Form::Number => token.integer().map_or(Datum::Missing, Datum::Integer),
         _ => Datum::Text(token.text()),
-    }
-}
-
-fn of_tree(value: &Value) -> Datum<'static> {
-    match value {
-        Value::Null => Datum::Missing,
-        Value::String(text) => Datum::Text(text.clone().into()),
-        Value::Number(number) => {
-            number.as_i128().map(Datum::Integer).or(number.as_f64().map(Datum::Real)).unwrap_or_default()
-        }
-        _ => Datum::Text(value.to_string().into()),
     }
 }

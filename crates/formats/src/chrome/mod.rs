@@ -5,7 +5,7 @@ mod collect;
 mod document;
 mod event;
 pub mod export;
-mod kineto;
+pub mod kineto;
 mod labels;
 mod pairs;
 mod parallel;
@@ -81,7 +81,7 @@ fn finish_document(document: Document, file: Option<Seekable>) -> Result<Decoded
         trace.rank = trace.rank.or(kineto::distributed(&header, "rank"));
         trace.arguments = arguments.clone();
         let launches = finish::settle(trace, clamp_time(-origin), &mut diagnostics);
-        if is_xla { xla::find_steps(trace, &launches, &mut diagnostics) } else { find_steps(trace, &launches) }
+        if is_xla { xla::find_steps(trace, &launches, &mut diagnostics) } else { find_steps(trace, &launches, false) }
     }
     if is_xla && !header.contains_key(export::MEMBER) && tally.entries >= 1_000_000 {
         diagnostics
@@ -102,7 +102,7 @@ fn finish_document(document: Document, file: Option<Seekable>) -> Result<Decoded
 
 /// A step for each marker. Markers of one name that overlap, from several threads, are one.
 /// Without markers, the steps of a job are inferred; what repeats in a browser's trace is no step.
-fn find_steps(trace: &mut Trace, launches: &[Launch]) {
+pub fn find_steps(trace: &mut Trace, launches: &[Launch], is_job: bool) {
     let mut seeds: Vec<steps::Seed> = Vec::new();
     for marker in steps::markers(trace) {
         let (name, interval) = (trace.name(marker), trace.interval(marker));
@@ -113,8 +113,8 @@ fn find_steps(trace: &mut Trace, launches: &[Launch]) {
             _ => seeds.push(steps::Seed::marked(name.to_owned(), Some(interval))),
         }
     }
-    let is_job = |track: &Track| track.is_device_work() || track.kinds.contains(Kind::Op);
-    if seeds.is_empty() && trace.tracks.iter().any(is_job) {
+    let shows_job = |track: &Track| track.is_device_work() || track.kinds.contains(Kind::Op);
+    if seeds.is_empty() && (is_job || trace.tracks.iter().any(shows_job)) {
         seeds = finish::infer::seeds(trace);
     }
     steps::assign_by_launch_time(trace, &seeds, launches);

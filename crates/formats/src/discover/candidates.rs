@@ -100,7 +100,7 @@ pub fn is_named_like_trace(path: &Path) -> bool {
     let is_of_rank = name.strip_prefix("rank").is_some_and(|rest| !rest.starts_with(char::is_alphabetic));
     crate::rapids::executor_in_name(path).is_some()
         || name.ends_with(".xplane.pb")
-        || name.ends_with(".steplens")
+        || [".steplens", ".pftrace", ".perfetto-trace", ".pprof", ".folded"].iter().any(|end| name.ends_with(end))
         || (name.ends_with(".json") && (is_of_rank || name.contains("trace") || name.contains("timeline")))
 }
 

@@ -117,7 +117,7 @@ impl FoundRun {
             self.files.iter().filter_map(|file| file.candidate.modified?.duration_since(UNIX_EPOCH).ok()).max();
         let modified = modified.map(|since| since.as_nanos() as WidePs * 1000);
         let has_events = self.files.iter().any(|file| file.info.time().is_some());
-        let is_trace = self.files[0].info.format != Format::Snapshot;
+        let is_trace = !self.files[0].info.format.is_aside();
         (
             has_events && is_trace,
             has_events,

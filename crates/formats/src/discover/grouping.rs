@@ -73,12 +73,13 @@ fn members(info: &FileInfo) -> HashSet<Member> {
         Format::XSpace => info.host.clone(),
         Format::Chrome => rank_in_name(&info.path).or(worker).or(info.host.clone()),
         Format::Rapids if let Some((_, executor)) = executor_in_name(&info.path) => Some(executor.to_owned()),
-        Format::Rapids => {
+        Format::Perfetto => rank_in_name(&info.path).or(info.host.clone()),
+        Format::Rapids | Format::Nsight => {
             let pid = info.ranks.iter().find_map(|rank| rank.pids.first());
             pid.map(|pid| format!("{pid}@{}", info.host.as_deref().unwrap_or_default()))
         }
         Format::Recording => info.host.clone(),
-        Format::Snapshot | Format::Scalene => None,
+        Format::Pprof | Format::Folded | Format::Snapshot | Format::Scalene => None,
         Format::NeuronProfile | Format::NeuronMonitor => None,
     };
     host.map(Member::Host).into_iter().collect()

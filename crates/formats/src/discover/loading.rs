@@ -8,7 +8,8 @@ use steplens_model::{FileInfo, Trace, TraceFile};
 
 use super::candidates::Candidate;
 use super::remote;
-use crate::{ReadError, ReadOptions, read_file};
+use crate::read::read_candidate;
+use crate::{ReadError, ReadOptions};
 
 /// A candidate that turned out to be a trace.
 #[derive(Clone, Debug)]
@@ -68,10 +69,11 @@ impl<'a> Loader<'a> {
     }
 
     fn load_one(&self, candidate: Candidate) -> Outcome {
-        let TraceFile { info, traces } = read_file(&candidate.path, self.options).map_err(|error| {
-            self.options.progress.advance(candidate.bytes);
-            Failed { candidate: candidate.clone(), error: Arc::new(error) }
-        })?;
+        let TraceFile { info, traces } =
+            read_candidate(&candidate.path, candidate.is_named, self.options).map_err(|error| {
+                self.options.progress.advance(candidate.bytes);
+                Failed { candidate: candidate.clone(), error: Arc::new(error) }
+            })?;
         let bytes = traces.iter().map(Trace::heap_bytes).sum::<usize>();
         let before = self.resident_bytes.fetch_add(bytes, Relaxed);
         let stays = before == 0 || !candidate.is_file || before + bytes <= self.options.resident_bytes;

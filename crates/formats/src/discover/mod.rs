@@ -19,8 +19,8 @@ use foldhash::HashSet;
 use steplens_model::{Format, Framework, Need, Run};
 use steplens_store::{Fault, public};
 
-pub use self::candidates::rank_in_name;
-use self::candidates::{Candidate, file_name, folder, is_named_like_trace, name_pattern, plain_name};
+use self::candidates::{Candidate, file_name, folder, is_named_like_trace, name_pattern};
+pub use self::candidates::{plain_name, rank_in_name};
 pub use self::found::FoundRun;
 use self::loading::{Failed, Loaded, Loader, Outcome};
 pub use self::survey::{Surveyed, survey};
@@ -87,7 +87,12 @@ fn sort_into_runs(
     found::sort_by_name(&mut loaded);
 
     let siblings: HashSet<_> = loaded.iter().map(|file| name_pattern(&file.info.path)).collect();
+    let exports = loaded.iter().filter(|file| file.info.format == Format::Nsight).map(|file| &file.info.path);
+    let exported: HashSet<_> = exports.map(|path| path.with_file_name(plain_name(path)).with_extension("")).collect();
     let is_missed = |Failed { candidate, error }: &Failed| {
+        if let Cause::NsightReport { .. } = error.cause {
+            return !exported.contains(&candidate.path.with_extension(""));
+        }
         let is_trace = matches!(error.cause, Cause::Unusable(_) | Cause::Bomb | Cause::Changed);
         let has_siblings = || siblings.contains(&name_pattern(&candidate.path));
         let is_unseen = || remote::fault(error).is_some_and(Fault::is_passing);
@@ -108,11 +113,11 @@ fn sort_into_runs(
         groups.iter().map(|group| group.iter().map(|&file| loaded[file].clone()).collect()).collect();
     recordings::join(&mut groups);
     let folders: Vec<PathBuf> = groups.iter().map(|files| common_folder(files)).collect();
-    let is_snapshot = |files: &[Loaded]| files[0].info.format == Format::Snapshot;
-    let are_snapshots: Vec<bool> = groups.iter().map(|files| is_snapshot(files)).collect();
+    let is_aside = |files: &[Loaded]| files[0].info.format.is_aside();
+    let are_aside: Vec<bool> = groups.iter().map(|files| is_aside(files)).collect();
     let run = |(files, home): (Vec<Loaded>, &PathBuf)| {
-        // A run of traces keeps its name when a snapshot is put beside it.
-        let rivals = folders.iter().zip(&are_snapshots).filter(|&(_, &other)| !other || is_snapshot(&files));
+        // A run of traces keeps its name when a snapshot or a profile is put beside it.
+        let rivals = folders.iter().zip(&are_aside).filter(|&(_, &other)| !other || is_aside(&files));
         let has_folder_to_itself = rivals.filter(|&(other, _)| other == home).count() == 1 && *home != Path::new("");
         let is_one_named_file = files.len() == 1 && files[0].candidate.is_named;
         let name = if has_folder_to_itself && !is_one_named_file { home } else { &files[0].info.path };

@@ -133,7 +133,7 @@ fn judge(head: &[u8], object: &Object, is_named: bool, may_ask_again: bool) -> V
         Ok(stream) => stream,
         Err(cause) => return Verdict::No(cause),
     };
-    match detect::format(stream.head()) {
+    match detect::format(stream.head(), &object.url, is_named) {
         Ok(Format::Chrome) => {
             let mut text = Vec::new();
             let has = |text: &[u8]| TRACE_KEYS.iter().any(|key| memmem::find(text, key.as_bytes()).is_some());

@@ -31,8 +31,8 @@ pub fn survey(paths: &[PathBuf]) -> Vec<Surveyed> {
     if paths.iter().any(|path| steplens_store::is_url(path)) || !candidates.iter().all(|candidate| candidate.is_file) {
         return Vec::new();
     }
-    let look = |Candidate { path, bytes, modified, .. }| {
-        let Input { format, source } = Input::open(&path, &Default::default()).ok()?;
+    let look = |Candidate { path, bytes, modified, is_named, .. }| {
+        let Input { format, source } = Input::open_as(&path, is_named, &Default::default()).ok()?;
         Some(Surveyed { path, format, is_wrapped: matches!(source, Source::Stream(_)), bytes, modified })
     };
     candidates.into_par_iter().filter_map(look).collect()

@@ -22,7 +22,21 @@ pub fn settle(trace: &mut Trace, clock_zero: Ps, diagnostics: &mut Diagnostics) 
     });
     let launches = join_launches(trace);
     audit::mark_false_times(trace, clock_zero, &launches, diagnostics);
+    measure(trace);
+    audit::mark_devices(trace, &launches, diagnostics);
+    launches
+}
 
+/// The same for a trace that was settled before it was stored, and whose spans are in order.
+pub fn settle_as_marked(trace: &mut Trace, diagnostics: &mut Diagnostics) {
+    let catalog = &*trace.catalog;
+    trace.tracks.par_iter_mut().for_each(|track| survey(track, catalog));
+    audit::report_marks(trace, diagnostics);
+    measure(trace);
+}
+
+/// Orders the counters and finds the extent.
+fn measure(trace: &mut Trace) {
     let recorded = trace.tracks.iter().filter(|track| track.kinds != KindSet::of(&[Kind::Profiler]));
     trace.extent = recorded.filter_map(|track| track.extent).reduce(Interval::hull);
     for counter in &mut trace.counters {
@@ -32,8 +46,6 @@ pub fn settle(trace: &mut Trace, clock_zero: Ps, diagnostics: &mut Diagnostics) 
         let times = trace.counters.iter().flat_map(|counter| &counter.samples);
         trace.extent = times.map(|&(time, _)| Interval { start: time, end: time }).reduce(Interval::hull);
     }
-    audit::mark_devices(trace, &launches, diagnostics);
-    launches
 }
 
 /// Brings a track's kinds and extent up to date.

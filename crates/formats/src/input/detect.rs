@@ -1,18 +1,38 @@
 //! Tells a file's format from its first bytes.
 
+use std::path::Path;
+
 use steplens_model::Format;
 
 use crate::memory::snapshot;
-use crate::{Cause, chrome, rapids, recording, scalene, xspace};
+use crate::{Cause, chrome, folded, nsys, perfetto, pprof, rapids, recording, scalene, xspace};
 
-pub fn format(head: &[u8]) -> Result<Format, Cause> {
+/// The path, and whether the user named it, matter only for folded stacks.
+pub fn format(head: &[u8], path: &Path, is_named: bool) -> Result<Format, Cause> {
+    if nsys::recognises(head) {
+        return Ok(Format::Nsight);
+    }
+    if let Some(cause) = nsys::refusal(head, path) {
+        return Err(cause);
+    }
     if rapids::recognises(head) {
         return Ok(Format::Rapids);
     }
     if recording::recognises(head) {
         return Ok(Format::Recording);
     }
-    // XSpace goes first: one whose first plane is 123 bytes long begins with a line break and a brace.
+    // These begin with a repeated field 1 as XSpace does, but tell more by it.
+    if pprof::recognises(head) {
+        return Ok(Format::Pprof);
+    }
+    if perfetto::recognises(head) {
+        return Ok(Format::Perfetto);
+    }
+    // A stack may begin with a bracket, as in `[unknown]`.
+    if folded::recognises(head, path, is_named) {
+        return Ok(Format::Folded);
+    }
+    // XSpace goes before JSON: one whose first plane is 123 bytes long begins with a line break and a brace.
     if xspace::recognises(head) {
         return Ok(Format::XSpace);
     }

@@ -13,7 +13,7 @@ use steplens_model::Format;
 use steplens_store::{Object, is_url};
 
 pub use seekable::Seekable;
-pub use stream::Stream;
+pub use stream::{Stream, copy_failed};
 
 use crate::{Cause, Progress};
 
@@ -46,6 +46,11 @@ pub fn local_path(path: &Path) -> Option<PathBuf> {
 
 impl Input {
     pub fn open(path: &Path, progress: &Arc<Progress>) -> Result<Self, Cause> {
+        Self::open_as(path, false, progress)
+    }
+
+    /// `is_named` tells that the user named the file, rather than a folder above it.
+    pub fn open_as(path: &Path, is_named: bool, progress: &Arc<Progress>) -> Result<Self, Cause> {
         let (raw, file): (Box<dyn Read + Send>, _) = if path == Path::new(STDIN) {
             (Box::new(io::stdin()), None)
         } else {
@@ -57,7 +62,7 @@ impl Input {
             (Box::new(file.try_clone()?), file.metadata()?.is_file().then_some(file))
         };
         let stream = Stream::open(raw, Arc::clone(progress))?;
-        let format = detect::format(stream.head()).map_err(|cause| stream.explain(cause))?;
+        let format = detect::format(stream.head(), path, is_named).map_err(|cause| stream.explain(cause))?;
         let source = match file {
             Some(file) if !stream.is_wrapped() => Source::Seekable(Seekable::new(file, Some(Arc::clone(progress)))?),
             _ => Source::Stream(stream),

@@ -67,6 +67,17 @@ impl Seekable {
         Ok(bytes)
     }
 
+    /// A function that makes its argument the next `len` bytes, and empty at the end.
+    pub fn blocks(&self, len: usize) -> impl FnMut(&mut Vec<u8>) -> Result<(), Cause> {
+        let mut start = 0;
+        move |block| {
+            self.read(start..start + len as u64, block)?;
+            self.advance(block.len());
+            start += block.len() as u64;
+            Ok(())
+        }
+    }
+
     /// Reports that `bytes` more have been dealt with.
     pub fn advance(&self, bytes: usize) {
         if let Some(progress) = &self.progress {

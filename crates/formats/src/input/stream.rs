@@ -152,7 +152,7 @@ impl Stream {
     }
 }
 
-fn copy_failed(error: io::Error) -> Cause {
+pub fn copy_failed(error: io::Error) -> Cause {
     let folder = std::env::temp_dir();
     io::Error::other(format!("cannot unpack it under {} (TMPDIR chooses the folder): {error}", folder.display())).into()
 }

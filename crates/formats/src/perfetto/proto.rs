@@ -17,6 +17,7 @@ pub const BEGIN: i32 = 1;
 pub const END: i32 = 2;
 pub const INSTANT: i32 = 3;
 pub const COUNTER: i32 = 4;
+pub const STATE: i32 = 5;
 
 /// Clocks. Without a word on it, times are of `BOOT_TIME`.
 pub const REAL_TIME: u32 = 1;

@@ -62,6 +62,10 @@ impl Facts {
         };
     }
 
+    pub(crate) fn name_thread(&mut self, tid: u32, name: String) {
+        self.threads.insert(tid, name);
+    }
+
     /// Takes what a later part of the stream tells.
     pub(super) fn add(&mut self, later: Self) {
         self.devices.extend(later.devices);

@@ -108,10 +108,9 @@ impl<'a> Subject<Cow<'a, str>> {
         let memory = |kind: MemoryKind| kind.name().unwrap_or("Unknown");
         match self {
             Self::Call(api, id) => {
-                let name = callback_name(api, id).map_or_else(|| unknown_call(api, id).into(), without_version);
-                let launches = name.contains("Launch") && !name.contains("HostFunc");
-                let category = if api == ApiKind::DRIVER { "cuda_driver" } else { "cuda_runtime" };
-                (name, if launches { Kind::Launch } else { Kind::Runtime }, category)
+                let known = callback_name(api, id);
+                let (name, kind, category) = describe_call(known.unwrap_or_default(), api == ApiKind::DRIVER);
+                (known.map_or_else(|| unknown_call(api, id).into(), |_| name.into()), kind, category)
             }
             Self::Kernel(name) if name.is_empty() => ("unnamed kernel".into(), Kind::Kernel, "kernel"),
             Self::Kernel(name) => (name, Kind::Kernel, "kernel"),
@@ -127,19 +126,26 @@ impl<'a> Subject<Cow<'a, str>> {
     }
 }
 
+/// The name, kind and category of a call of CUDA's runtime or driver.
+pub fn describe_call(function: &str, is_driver: bool) -> (&str, Kind, &'static str) {
+    let launches = function.contains("Launch") && !function.contains("HostFunc");
+    let category = if is_driver { "cuda_driver" } else { "cuda_runtime" };
+    (without_version(function), if launches { Kind::Launch } else { Kind::Runtime }, category)
+}
+
 /// What stands for the name of a function that is newer than our list.
 pub fn unknown_call(api: ApiKind, id: u32) -> String {
     format!("{} API {id}", api.name().unwrap_or("Unknown"))
 }
 
 /// `cudaMemcpyAsync` for `cudaMemcpyAsync_ptsz_v7000`.
-fn without_version(mut name: &str) -> Cow<'_, str> {
+fn without_version(mut name: &str) -> &str {
     let is_version = |word: &str| word.strip_prefix('v').is_some_and(|digits| digits.parse::<u32>().is_ok());
     while let Some((rest, _)) = name.rsplit_once('_').filter(|&(_, it)| is_version(it) || it == "ptsz" || it == "ptds")
     {
         name = rest;
     }
-    name.into()
+    name
 }
 
 /// The application and the executor in `rapids-profile-<application>-<executor>.bin`, compressed or not.

@@ -55,7 +55,8 @@ impl Layer {
         })
     }
 
-    fn device(&mut self, trace: &mut Trace, id: u32, facts: &Facts) -> (usize, usize) {
+    /// The positions of its process and of itself.
+    pub fn device(&mut self, trace: &mut Trace, id: u32, facts: &Facts) -> (usize, usize) {
         let (process, device) = *self.devices.entry(id).or_insert_with(|| {
             let (name, sort_index) = (format!("GPU {id}"), FIRST_DEVICE + i64::from(id));
             trace.processes.push(Process { name: name.clone(), sort_index, properties: Vec::new() });

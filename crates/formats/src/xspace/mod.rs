@@ -11,7 +11,7 @@ mod metadata;
 mod outline;
 mod tpu_clock;
 mod tracks;
-mod wire;
+pub mod wire;
 
 use std::ops::Range;
 use std::sync::Arc;

@@ -147,7 +147,11 @@ impl Code {
             || ["site-packages/", "dist-packages/"].into_iter().find_map(|it| Some(file.rsplit_once(it)?.1));
         let standard = || Some(file.rsplit_once("/lib/python")?.1.split_once('/')?.1);
         let own = || file.strip_prefix(self.home.as_deref().filter(|_| *is_user)?);
-        format!("{}({line}): {name}", installed().or_else(standard).or_else(own).unwrap_or(file))
+        match (installed().or_else(standard).or_else(own).unwrap_or(file), line) {
+            ("", _) => name.to_string(),
+            (file, 0) => format!("{file}: {name}"),
+            (file, line) => format!("{file}({line}): {name}"),
+        }
     }
 
     /// The folder that holds all of the user's files, with its last `/`; empty if there is none.

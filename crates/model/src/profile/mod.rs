@@ -14,7 +14,7 @@ pub use self::code::{Code, Function, FunctionId, Stack, StackId};
 pub use self::gpu::{Gpu, GpuReading};
 pub use self::process::{Allocation, Await, Footprint, Process, Role, Sample, State, Thread};
 pub use self::purpose::Purpose;
-pub use self::totals::{LineTotal, Measures, StackTotal, Totals};
+pub use self::totals::{Amount, LineTotal, Measures, Series, StackTotal, Totals};
 use crate::{Interval, PS_PER_S, Ps};
 
 /// The Python side of one rank. Its times are those of its trace.
@@ -78,6 +78,11 @@ impl Recorder {
 }
 
 impl Profile {
+    /// What it measures by stack, if that is all that it holds.
+    pub fn series(&self) -> &[Series] {
+        self.totals.as_ref().map_or(&[], |totals| &totals.series)
+    }
+
     /// First start to last end of all that was seen.
     pub fn extent(&self) -> Option<Interval> {
         self.processes.iter().filter_map(Process::extent).reduce(Interval::hull)

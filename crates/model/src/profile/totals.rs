@@ -14,6 +14,37 @@ pub struct Totals {
     pub functions: Vec<(FunctionId, Measures)>,
     /// For the flame graphs, and for the time of a function with its callees.
     pub stacks: Vec<StackTotal>,
+    /// In a profile of nothing but stacks, all that it measures, under its own names. The first is the one to show.
+    pub series: Vec<Series>,
+}
+
+/// One measure by stack.
+#[derive(Clone, Debug)]
+pub struct Series {
+    /// Such as `cpu` or `inuse_space`.
+    pub name: String,
+    /// What its values are.
+    pub amount: Amount,
+    /// Each stack once, with more than 0.
+    pub values: Vec<(Option<StackId>, i128)>,
+}
+
+impl Series {
+    /// Of all stacks.
+    pub fn total(&self) -> i128 {
+        self.values.iter().map(|&(_, value)| value).sum()
+    }
+}
+
+/// What a [`Series`] is in.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Amount {
+    /// Picoseconds.
+    Time,
+    /// Bytes.
+    Bytes,
+    /// Samples, objects or anything else.
+    Count,
 }
 
 /// The sums of one line.
@@ -51,6 +82,14 @@ pub struct Measures {
     pub native: Option<WidePs>,
     /// Running in the kernel.
     pub system: Option<WidePs>,
+    /// Time of which the profile does not tell how much is each of those.
+    pub undivided: Option<WidePs>,
+    /// On a device, where the profile itself charges that to stacks.
+    pub device: Option<WidePs>,
+    /// Samples, where the profile counts them.
+    pub samples: Option<i128>,
+    /// Still allocated when the profile was taken.
+    pub live_bytes: Option<i128>,
     /// Not running, for any reason.
     pub wait: Option<WidePs>,
     /// The part of `wait` that is for the GIL.
@@ -100,12 +139,12 @@ pub struct Measures {
 impl Measures {
     /// The time on a core.
     pub fn cpu(&self) -> WidePs {
-        [self.python, self.native, self.system].into_iter().flatten().sum()
+        [self.python, self.native, self.system, self.undivided].into_iter().flatten().sum()
     }
 
     /// Running or waiting.
     pub fn wall(&self) -> Option<WidePs> {
-        [self.python, self.native, self.system, self.wait].into_iter().flatten().reduce(|a, b| a + b)
+        [self.python, self.native, self.system, self.undivided, self.wait].into_iter().flatten().reduce(|a, b| a + b)
     }
 
     /// Takes in the figures of another line or process. Of two peaks the higher holds, and means are weighted by time.
@@ -122,6 +161,10 @@ impl Measures {
             python: sum(self.python, other.python),
             native: sum(self.native, other.native),
             system: sum(self.system, other.system),
+            undivided: sum(self.undivided, other.undivided),
+            device: sum(self.device, other.device),
+            samples: sum(self.samples, other.samples),
+            live_bytes: sum(self.live_bytes, other.live_bytes),
             wait: sum(self.wait, other.wait),
             gil: sum(self.gil, other.gil),
             runnable: sum(self.runnable, other.runnable),

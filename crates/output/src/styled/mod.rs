@@ -8,6 +8,7 @@ mod grid;
 mod neuron;
 mod profile;
 mod report;
+mod series;
 mod text;
 
 use anstyle::{AnsiColor, Style};

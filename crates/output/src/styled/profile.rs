@@ -17,6 +17,12 @@ const SYSTEM: Style = AnsiColor::Yellow.on_default();
 
 /// What ran, for the report's first line.
 pub fn program(profile: &ProfileSummary, duration: WidePs) -> Vec<String> {
+    if !profile.series.is_empty() {
+        return [profile.recorder.name.clone()]
+            .into_iter()
+            .chain(profile.recorder.duration.map(readable_time))
+            .collect();
+    }
     let python = profile.python.as_ref().map(|version| format!("Python {version}"));
     let processes = (profile.processes > 1).then(|| format!("{} processes", grouped(profile.processes as u64)));
     let threads = (profile.threads > profile.processes).then(|| counted(profile.threads as u64, "thread"));

@@ -6,7 +6,7 @@ use steplens_model::WidePs;
 use steplens_model::words::{counted, grouped, printable, readable_time};
 
 use super::text::{cut, paragraph};
-use super::{BOLD, DIM, Grid, WARNING, neuron, profile};
+use super::{BOLD, DIM, Grid, WARNING, neuron, profile, series};
 
 pub const INDENT: &str = "  ";
 const BAR_WIDTH: usize = 40;
@@ -28,7 +28,9 @@ pub fn report(report: &Report, selection: &Selection, width: usize) -> String {
     if let Some(wall_time) = &report.wall_time {
         blocks.push(paragraph(BOLD, &breakdown_title(report, wall_time)) + &bars(wall_time, width));
     }
-    let split = sampled.and_then(|sampled| profile::split(report, sampled, width));
+    let of_stacks = sampled.filter(|sampled| !sampled.series.is_empty());
+    blocks.extend(of_stacks.into_iter().flat_map(|sampled| series::blocks(sampled, &report.sections, width)));
+    let split = sampled.filter(|_| of_stacks.is_none()).and_then(|sampled| profile::split(report, sampled, width));
     let is_judged = report.wall_time.is_some() || split.is_some();
     blocks.extend(split);
     let home = sampled.map_or("", |sampled| &sampled.home);
@@ -40,7 +42,7 @@ pub fn report(report: &Report, selection: &Selection, width: usize) -> String {
     // One device says nothing that the bars have not.
     let is_telling =
         |section: &&Section| !section.rows.is_empty() && (section.table.name != "devices" || section.total_rows > 1);
-    for section in report.sections.iter().filter(is_telling) {
+    for section in report.sections.iter().filter(is_telling).filter(|_| of_stacks.is_none()) {
         if let Some(sampled) = sampled.filter(|_| section.table.name == "lines") {
             blocks.extend(
                 [profile::top_lines(section, sampled, width)].into_iter().chain(profile::memory(sampled, width)),

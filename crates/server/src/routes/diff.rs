@@ -3,9 +3,9 @@
 use std::sync::Arc;
 
 use serde_json::Value as Json;
-use steplens_analysis::diff::{Diff, DiffNode, diff_flame};
+use steplens_analysis::diff::{Diff, DiffNode, diff_flame_by};
 use steplens_analysis::{Place, Query};
-use steplens_output::{diff_json, microseconds};
+use steplens_output::{amount_json, amount_key, diff_json};
 
 use super::{Reply, json};
 use crate::library::Library;
@@ -26,13 +26,17 @@ fn of_both(
 
 pub fn diff(library: &Arc<Library>, params: &Params) -> Reply {
     let limit = params.number("limit", 0..=super::tables::MAX_PAGE)?.unwrap_or(USUAL_ROWS);
-    of_both(library, params, |base, new| Ok(diff_json(&Diff::new(base, new)?, limit)))
+    of_both(library, params, |base, new| Ok(diff_json(&Diff::by(base, new, params.text("measure"))?, limit)))
 }
 
 pub fn flame(library: &Arc<Library>, params: &Params) -> Reply {
     let place = params.choice("by", [("host", Place::Host), ("device", Place::Device)])?;
-    let node = |DiffNode { name, depth, times }: DiffNode| json!({"name": name, "depth": depth, "base_us": microseconds(times[0]), "new_us": microseconds(times[1])});
     of_both(library, params, |base, new| {
-        Ok(json!({"nodes": diff_flame(base, new, place)?.into_iter().map(node).collect::<Json>()}))
+        let (unit, nodes) = diff_flame_by(base, new, place, params.text("measure"))?;
+        let node = |DiffNode { name, depth, times }: DiffNode| {
+            let ([base, new], key) = (times.map(|it| amount_json(it, unit)), |name| amount_key(name, unit));
+            json!({"name": name, "depth": depth, key("base"): base, key("new"): new})
+        };
+        Ok(json!({"nodes": nodes.into_iter().map(node).collect::<Json>()}))
     })
 }

@@ -108,8 +108,10 @@ fn report(run: &OpenRun, params: &Params) -> Reply {
 }
 
 fn flame(run: &OpenRun, params: &Params) -> Reply {
-    let (by, is_bottom_up) = (params.choice("by", flames::KINDS)?, params.choice("direction", flames::DIRECTIONS)?);
-    json(by.reply(&by.nodes(&run.query(&params.selection()?)?, is_bottom_up)?))
+    let selection = params.selection()?;
+    let query = run.query(&selection)?;
+    let by = params.choice("by", flames::kinds(&query)?.iter().map(|(name, by)| (name.as_str(), *by)))?;
+    json(by.reply(&by.nodes(&query, params.choice("direction", flames::DIRECTIONS)?)?))
 }
 
 fn call_graph(run: &OpenRun, params: &Params) -> Reply {

@@ -108,7 +108,9 @@ impl Losses {
         }
         losses.extend(gil::check(&mut case));
         losses.extend(copying::check(&mut case));
-        losses.extend(is_alone.then(|| hot_line::check(&mut case, &losses)).into_iter().flatten());
+        // Stacks alone do not tell how many threads share the time, nor what kind of work a line does.
+        let is_judged = is_alone && sampled.profile.series().is_empty();
+        losses.extend(is_judged.then(|| hot_line::check(&mut case, &losses)).into_iter().flatten());
         let placed = |loss: Loss| Placed {
             code: loss.blame.line.as_ref().and_then(|line| sampled.text(line)),
             example: loss.example.map(|time| (view.since_start(time.start), view.since_start(time.end))),

@@ -6,11 +6,11 @@ use foldhash::HashMap;
 use steplens_model::WidePs;
 use steplens_model::profile::StackId;
 
-use super::{NO_PROFILE, measure_cells, with_measures};
+use super::{LIVE, NO_PROFILE, SAMPLES, UNDIVIDED, measure_cells, with_measures};
 use crate::query::View;
 use crate::sampled::Sampled;
 use crate::sampled::spots::{By, Spot};
-use crate::sampled::tally::{Tallies, Tally, ranked};
+use crate::sampled::tally::{Tallies, Tally, ranked, shares};
 use crate::table::send;
 use crate::{Column, Error, Options, Query, RowSink, Table, Unit, Value};
 
@@ -24,7 +24,7 @@ pub static TABLE: Table = Table {
     rows,
 };
 
-const COLUMNS: [Column; 31] = with_measures(
+const COLUMNS: [Column; 35] = with_measures(
     &[
         Column::new("file", Unit::Text, "As the interpreter has it; null for the time that has no line"),
         Column::new("line", Unit::Number, "Where it begins"),
@@ -35,7 +35,13 @@ const COLUMNS: [Column; 31] = with_measures(
         Column::new("native_us", Unit::Time, "In compiled code"),
         Column::new("wait_us", Unit::Time, "Blocked, or waiting for the GIL or for a core"),
     ],
-    &[Column::detail("source", Unit::Text, "`file:line`")],
+    &[
+        Column::detail("source", Unit::Text, "`file:line`"),
+        Column::new("device_us", Unit::Time, "The device's time, where the profile itself charges that to stacks"),
+        UNDIVIDED,
+        SAMPLES,
+        LIVE,
+    ],
 );
 
 fn of_rank(view: &View<'_>) -> Vec<(Spot, Tally)> {
@@ -80,7 +86,7 @@ fn add_totals(sampled: &Sampled<'_>, mut waiting: BTreeMap<StackId, WidePs>, tal
 
 fn rows(query: &Query<'_>, _: &Options, sink: &mut dyn RowSink) -> Result<(), Error> {
     let functions = ranked(query.summarize(of_rank)?.into_iter().flatten());
-    let all: WidePs = functions.iter().map(|(_, tally)| tally.measures.cpu()).sum();
+    let share = shares(&functions);
     let cells = functions.iter().map(|(spot, tally)| {
         let (place, measures) = (spot.place(), &tally.measures);
         let mut row = vec![
@@ -88,13 +94,15 @@ fn rows(query: &Query<'_>, _: &Options, sink: &mut dyn RowSink) -> Result<(), Er
             Value::integer(place.map(|(_, line)| line).filter(|&line| line > 0)),
             Value::text(Some(&*tally.function).filter(|name| !name.is_empty())),
             Value::time(if place.is_some() { tally.total } else { measures.wall() }),
-            Value::fraction(Some(measures.cpu()), all),
+            share(tally),
             Value::time(measures.python),
             Value::time(measures.native),
             Value::time(measures.wait),
         ];
         row.extend(measure_cells(measures, tally.text.as_deref().filter(|_| &*tally.function != "<module>")));
         row.push(Value::text(place.map(|(file, line)| format!("{file}:{line}"))));
+        row.extend([measures.device, measures.undivided].map(Value::time));
+        row.extend([measures.samples, measures.live_bytes].map(Value::integer));
         row
     });
     send(cells, sink)

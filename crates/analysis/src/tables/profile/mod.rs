@@ -1,5 +1,6 @@
 //! The tables of a sampled profile, beside `lines`.
 
+pub mod frames;
 mod functions;
 mod memory;
 mod recording;
@@ -10,7 +11,7 @@ use steplens_model::profile::Measures;
 use crate::{Column, Table, Unit, Value};
 
 pub static TABLES: &[&Table] =
-    &[&functions::TABLE, &threads::TABLE, &memory::LINES, &memory::FOOTPRINT, &recording::TABLE];
+    &[&functions::TABLE, &frames::TABLE, &threads::TABLE, &memory::LINES, &memory::FOOTPRINT, &recording::TABLE];
 
 const NO_PROFILE: &str = "no Python code was sampled; `steplens record -- COMMAND` does that";
 
@@ -56,6 +57,15 @@ const MEASURES: [Column; 22] = [
     Column::detail("gpu_peak_bytes", Unit::Bytes, "The most of their memory that the process held meanwhile"),
     Column::new("code", Unit::Text, "The text of the line, if the profile holds it"),
 ];
+
+pub const UNDIVIDED: Column =
+    Column::new("undivided_us", Unit::Time, "Time that a pprof profile does not divide into Python, native and system");
+pub const SAMPLES: Column = Column::new("samples", Unit::Count, "Its samples, in a pprof profile or folded stacks");
+pub const LIVE: Column = Column::new(
+    "live_bytes",
+    Unit::Bytes,
+    "What it held when a pprof profile of memory was taken, on a host or a device",
+);
 
 /// The values of [`MEASURES`].
 pub fn measure_cells<'a>(it: &Measures, text: Option<&'a str>) -> [Value<'a>; MEASURES.len()] {

@@ -27,13 +27,23 @@ pub fn mark_false_times(trace: &mut Trace, clock_zero: Ps, launches: &[Launch], 
         }
         if track.spans.mark.iter().fold(false, |any, &mark| any | (mark != Mark::Sound)) {
             survey(track, catalog);
-            let marks = track.spans.mark.iter().zip(0..).filter(|&(&mark, _)| mark > Mark::Aggregate);
-            marks.map(|(&mark, span)| (mark, SpanRef { track: position as u32, span })).collect()
+            suspects(position, track).collect()
         } else {
             Vec::new()
         }
     });
     report(&marked.collect::<Vec<_>>(), trace, diagnostics);
+}
+
+/// Warns of the spans that are marked already.
+pub fn report_marks(trace: &Trace, diagnostics: &mut Diagnostics) {
+    let marked = trace.tracks.iter().enumerate().flat_map(|(position, track)| suspects(position, track));
+    report(&marked.collect::<Vec<_>>(), trace, diagnostics);
+}
+
+fn suspects(position: usize, track: &Track) -> impl Iterator<Item = (Mark, SpanRef)> {
+    let marks = track.spans.mark.iter().zip(0..).filter(|&(&mark, _)| mark > Mark::Aggregate);
+    marks.map(move |(&mark, span)| (mark, SpanRef { track: position as u32, span }))
 }
 
 /// For a trace of devices alone: whether no mark that the host's events might add or lift could change the time that its

@@ -15,9 +15,9 @@ use crate::intervals::IntervalSet;
 use crate::query::View;
 use crate::sampled::Sampled;
 use crate::sampled::spots::{By, Spot, Spots};
-use crate::sampled::tally::{Tallies, Tally, ranked};
+use crate::sampled::tally::{Tallies, Tally, ranked, shares};
 use crate::table::send;
-use crate::tables::profile::{measure_cells, with_measures};
+use crate::tables::profile::{LIVE, SAMPLES, UNDIVIDED, measure_cells, with_measures};
 use crate::{Column, Error, Options, Query, RowSink, Table, Unit, Value};
 
 pub static TABLE: Table = Table {
@@ -30,7 +30,7 @@ pub static TABLE: Table = Table {
     rows,
 };
 
-const COLUMNS: [Column; 33] = with_measures(
+const COLUMNS: [Column; 36] = with_measures(
     &[
         Column::new("file", Unit::Text, "As the trace has it; null for the time that has no line"),
         Column::new(
@@ -59,11 +59,16 @@ const COLUMNS: [Column; 33] = with_measures(
         Column::detail("host_us", Unit::Time, "The sum of its times on the host"),
         Column::detail("source", Unit::Text, "`file:line`"),
     ],
-    &[Column::new(
-        "idle_us",
-        Unit::Time,
-        "The time that a device idled while the samples have the main thread there; null unless both were recorded",
-    )],
+    &[
+        Column::new(
+            "idle_us",
+            Unit::Time,
+            "The time that a device idled while the samples have the main thread there; null unless both were recorded",
+        ),
+        UNDIVIDED,
+        SAMPLES,
+        LIVE,
+    ],
 );
 
 fn of_rank(view: &View<'_>) -> Vec<(Spot, Tally)> {
@@ -169,8 +174,8 @@ fn explain(query: &Query<'_>, [unplaced, all]: [WidePs; 2], has_device: bool, ha
 
 /// The rows of a run with samples.
 pub fn sampled_cells(lines: &[(Spot, Tally)]) -> impl ExactSizeIterator<Item = Vec<Value<'_>>> {
-    let all: WidePs = lines.iter().map(|(_, tally)| tally.measures.cpu()).sum();
-    lines.iter().map(move |(spot, tally)| cells(spot, tally, Value::fraction(Some(tally.measures.cpu()), all)))
+    let share = shares(lines);
+    lines.iter().map(move |(spot, tally)| cells(spot, tally, share(tally)))
 }
 
 fn cells<'a>(spot: &'a Spot, tally: &'a Tally, share: Value<'a>) -> Vec<Value<'a>> {
@@ -188,6 +193,7 @@ fn cells<'a>(spot: &'a Spot, tally: &'a Tally, share: Value<'a>) -> Vec<Value<'a
         Value::text(place.map(|(file, line)| format!("{file}:{line}"))),
     ];
     row.extend(measure_cells(measures, tally.text.as_deref()));
-    row.push(Value::time(tally.device_idle));
+    row.extend([tally.device_idle, measures.undivided].map(Value::time));
+    row.extend([measures.samples, measures.live_bytes].map(Value::integer));
     row
 }

@@ -1,0 +1,83 @@
+//! The frames of each location.
+
+use std::sync::Arc;
+
+use foldhash::HashMap;
+use steplens_model::code::file_name;
+use steplens_model::profile::{Code, FunctionId};
+
+use super::proto::{Location, Profile};
+use crate::limits::MAX_INLINED;
+use crate::stacks;
+
+/// The string table.
+pub struct Texts(Vec<Arc<str>>);
+
+impl Texts {
+    pub fn new(strings: &[Vec<u8>]) -> Self {
+        Self(strings.iter().map(|bytes| stacks::text(bytes)).collect())
+    }
+
+    /// None if it is empty or missing.
+    pub fn get(&self, position: i64) -> Option<&Arc<str>> {
+        self.0.get(usize::try_from(position).ok()?).filter(|text| !text.is_empty())
+    }
+}
+
+pub struct Frames {
+    pub code: Code,
+    /// Outermost first, by the id of the location.
+    pub locations: HashMap<u64, Vec<(FunctionId, u32)>>,
+    /// For a location or a function that the profile lacks.
+    pub unknown: (FunctionId, u32),
+    /// Locations that have only an address.
+    pub unsymbolized: u64,
+}
+
+impl Frames {
+    pub fn of(profile: &Profile, texts: &Texts) -> Self {
+        let (mut code, none) = (Code::default(), Arc::<str>::from(""));
+        let (standard, mut unsymbolized) = (go_root(profile, texts), 0);
+        let nameless =
+            |code: &mut Code, name: &str| (code.function(stacks::function("".into(), name.into(), 0, None)), 0);
+        let unknown = nameless(&mut code, "(unknown)");
+        let mut functions = HashMap::default();
+        for function in &profile.functions {
+            let name = texts.get(function.name).or(texts.get(function.system_name)).cloned();
+            let (file, line) = (texts.get(function.file).unwrap_or(&none), function.first_line.try_into().unwrap_or(0));
+            let name = name.unwrap_or_else(|| "(unknown)".into());
+            functions.insert(function.id, code.function(stacks::function(Arc::clone(file), name, line, standard)));
+        }
+        let mappings: HashMap<_, _> = profile.mappings.iter().map(|mapping| (mapping.id, mapping)).collect();
+        let frames = |location: &Location| {
+            let lines = location.lines.iter().take(MAX_INLINED).rev();
+            let known =
+                |it: &super::proto::Line| Some((*functions.get(&it.function_id)?, it.line.try_into().unwrap_or(0)));
+            let mut frames: Vec<_> = lines.map(|line| known(line).unwrap_or(unknown)).collect();
+            if frames.is_empty() {
+                let in_binary = mappings.get(&location.mapping_id).and_then(|mapping| {
+                    let offset = location.address.checked_sub(mapping.start)?.checked_add(mapping.file_offset)?;
+                    Some(format!("{}+{offset:#x}", file_name(texts.get(mapping.file)?)))
+                });
+                frames.push(nameless(&mut code, &in_binary.unwrap_or_else(|| format!("{:#x}", location.address))));
+                unsymbolized += 1;
+            }
+            (location.id, frames)
+        };
+        let locations = profile.locations.iter().map(frames).collect();
+        Self { code, locations, unknown, unsymbolized }
+    }
+}
+
+/// The folder of Go's own packages, which can be anywhere but holds those of its runtime.
+fn go_root<'a>(profile: &Profile, texts: &'a Texts) -> Option<&'a str> {
+    profile.functions.iter().filter(|it| texts.get(it.name).is_some_and(|name| name.starts_with("runtime"))).find_map(
+        |it| {
+            let file = texts.get(it.file).filter(|file| file.ends_with(".go") || file.ends_with(".s"))?;
+            // With `-trimpath` there is no such folder.
+            file.rfind("/src/runtime/")
+                .map(|start| &file[..start + "/src/".len()])
+                .or(file.get(..8).filter(|&it| it == "runtime/"))
+        },
+    )
+}
