@@ -28,6 +28,7 @@ mod selection;
 mod stacks;
 mod table;
 mod tables;
+mod tfprof;
 pub mod timeline;
 mod timing;
 mod totals;

@@ -66,7 +66,8 @@ impl Setting {
     }
 }
 
-/// The options that were set for one table. Of several values for one key, the last holds.
+/// The options that were set for one table. Of several values for one key, the last holds, unless the
+/// option is a list.
 #[derive(Clone, Debug, Default)]
 pub struct Options {
     values: Vec<(&'static str, String)>,
@@ -96,6 +97,11 @@ impl Options {
 
     pub(crate) fn text(&self, setting: Setting) -> Option<&str> {
         self.values.iter().rfind(|(key, _)| *key == setting.name).map(|(_, value)| value.as_str())
+    }
+
+    /// Every value of a setting that is a list.
+    pub(crate) fn texts(&self, setting: Setting) -> impl Iterator<Item = &str> {
+        self.values.iter().filter(move |(key, _)| *key == setting.name).map(|(_, value)| value.as_str())
     }
 
     pub(crate) fn is_on(&self, setting: Setting) -> bool {

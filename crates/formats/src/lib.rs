@@ -24,6 +24,7 @@ mod read;
 mod recording;
 mod scalene;
 mod stacks;
+mod tfprof;
 mod xla;
 mod xspace;
 

@@ -41,6 +41,15 @@ pub const MAX_DRAWN_DEPTH: usize = 256;
 /// About the most frames of a recording that the timeline shows. Past them, it shows one sample in so many.
 pub const MAX_DRAWN_FRAMES: usize = 12_000_000;
 
+/// A tensor of a profile context with more dimensions than TensorFlow allows has an unknown shape.
+pub const MAX_TENSOR_RANK: usize = 254;
+
+/// The frames of a node's stack in a profile context; those further in are cut.
+pub const MAX_NODE_FRAMES: usize = 1024;
+
+/// The text of a profile context's stacks, written out. Past it, only the `tfprof` tables know a node's lines.
+pub const MAX_STACK_TEXTS: usize = 256 * MIB as usize;
+
 /// The lines that a Scalene profile may leave out of its files, which are filled in as blank ones.
 pub const MAX_BLANK_LINES: u64 = 1 << 22;
 

@@ -9,7 +9,8 @@ use crate::discover::rank_in_name;
 use crate::input::{self, Input, Seekable, Source, Stream};
 use crate::memory::{self, snapshot};
 use crate::{
-    Cause, ReadError, ReadOptions, chrome, folded, neuron, nsys, perfetto, pprof, rapids, recording, scalene, xspace,
+    Cause, ReadError, ReadOptions, chrome, folded, neuron, nsys, perfetto, pprof, rapids, recording, scalene, tfprof,
+    xspace,
 };
 
 /// What a format's reader gives back.
@@ -49,6 +50,7 @@ fn read(path: &Path, is_named: bool, options: &ReadOptions) -> Result<TraceFile,
                 Format::Rapids => rapids::read_seekable(path, file, options),
                 Format::Snapshot => snapshot::read(named_rank(), file.read_all()?),
                 Format::Recording => recording::read(file.read_all()?),
+                Format::TfProf => tfprof::read(file.read_all()?),
                 Format::Scalene => scalene::read_seekable(&file),
                 Format::NeuronProfile => neuron::profile::read_seekable(&file),
                 Format::NeuronMonitor => neuron::monitor::read(file.read_all()?),
@@ -67,6 +69,7 @@ fn read(path: &Path, is_named: bool, options: &ReadOptions) -> Result<TraceFile,
                 Format::Rapids => rapids::read_stream(path, &mut stream, options),
                 Format::Snapshot => stream.read_all().and_then(|bytes| snapshot::read(named_rank(), bytes)),
                 Format::Recording => stream.read_all().and_then(recording::read),
+                Format::TfProf => stream.read_all().and_then(tfprof::read),
                 Format::Scalene => scalene::read_stream(&mut stream),
                 Format::NeuronProfile => neuron::profile::read_stream(&mut stream),
                 Format::NeuronMonitor => stream.read_all().and_then(neuron::monitor::read),
@@ -105,6 +108,7 @@ fn read(path: &Path, is_named: bool, options: &ReadOptions) -> Result<TraceFile,
             })
             .collect(),
         records: decoded.records,
+        step_digests: decoded.traces.first().map(tfprof::step_digests).unwrap_or_default(),
         diagnostics: decoded.diagnostics,
         snapshots: Vec::new(),
     };
@@ -142,6 +146,7 @@ pub fn glance(path: &Path) -> Option<FileInfo> {
         world_size: None,
         ranks: vec![RankInfo { rank: None, time: Some(xspace::recorded_time(&file)?), steps: 0, pids: Vec::new() }],
         records: 0,
+        step_digests: Vec::new(),
         diagnostics: Diagnostics::default(),
         snapshots: Vec::new(),
     })
@@ -154,7 +159,7 @@ fn host_in_name(path: &Path, format: Format) -> Option<String> {
         Format::XSpace => ".xplane.pb",
         Format::Chrome => ".trace.json",
         Format::Rapids | Format::Snapshot | Format::Recording | Format::Scalene => return None,
-        Format::NeuronProfile | Format::NeuronMonitor => return None,
+        Format::NeuronProfile | Format::NeuronMonitor | Format::TfProf => return None,
         Format::Nsight | Format::Perfetto | Format::Pprof | Format::Folded => return None,
     };
     let (host, _) = path.file_name()?.to_str()?.split_once(suffix)?;

@@ -18,6 +18,8 @@ pub enum Format {
     Recording,
     /// The stream of CUDA and NVTX activity that spark-rapids and our collector write.
     Rapids,
+    /// The profile context of TensorFlow's TFProf.
+    TfProf,
     /// Scalene's JSON.
     Scalene,
     /// The JSON of AWS Neuron's system profile.
@@ -48,6 +50,7 @@ impl Format {
             Self::Snapshot => "snapshot",
             Self::Recording => "recording",
             Self::Rapids => "spark-rapids",
+            Self::TfProf => "tfprof",
             Self::Scalene => "scalene",
             Self::NeuronProfile => "neuron-profile",
             Self::NeuronMonitor => "neuron-monitor",
@@ -132,6 +135,8 @@ pub struct FileInfo {
     pub ranks: Vec<RankInfo>,
     /// Events as stored.
     pub records: u64,
+    /// If each of a producer's files repeats the steps of the one before, a hash of each step's events, sorted.
+    pub step_digests: Vec<u64>,
     /// What was wrong with it.
     pub diagnostics: Diagnostics,
     /// The memory snapshots that were taken of its process, whose allocators its trace gives too.

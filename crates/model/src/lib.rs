@@ -7,6 +7,7 @@ mod attribute;
 mod catalog;
 pub mod code;
 mod file;
+pub mod graph;
 pub mod hlo;
 pub mod jitted;
 mod kind;

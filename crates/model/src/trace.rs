@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use crate::graph::Graph;
 use crate::memory::AllocatorSource;
 use crate::neuron::Usage;
 use crate::profile::Profile;
@@ -47,6 +48,8 @@ pub struct Trace {
     pub arguments: Option<Arc<dyn ArgumentSource>>,
     /// Absent if no allocator was recorded.
     pub allocators: Option<Arc<dyn AllocatorSource>>,
+    /// The graph whose nodes its spans are, if it is a record of chosen steps of one.
+    pub graph: Option<Arc<Graph>>,
     /// Absent if its Python code was not sampled.
     pub profile: Option<Arc<Profile>>,
     /// One for each process that used AWS Neuron.
@@ -86,6 +89,7 @@ impl Trace {
         let programs: usize = self.programs.iter().map(|program| program.instructions.len() * 256).sum();
         let profile = self.profile.as_ref().map_or(0, |profile| profile.heap_bytes());
         let neuron: usize = self.neuron.iter().map(Usage::heap_bytes).sum();
-        tracks + counters + programs + profile + neuron + size_of_val(&self.flows[..]) + self.catalog.heap_bytes()
+        let (graph, flows) = (self.graph.as_ref().map_or(0, |graph| graph.heap_bytes()), size_of_val(&self.flows[..]));
+        tracks + counters + programs + profile + neuron + graph + flows + self.catalog.heap_bytes()
     }
 }

@@ -8,7 +8,7 @@ use steplens_model::{Interval, Kind, KindSet, LabelId, Layout, Mark, Ps, SpanRef
 
 use super::scene::Scene;
 use crate::calls::is_call;
-use crate::intervals::IntervalSet;
+use crate::intervals::{IntervalSet, covered};
 use crate::nesting::share_out;
 use crate::sampled::Sampled;
 use crate::{display_name, names};
@@ -112,8 +112,8 @@ impl Scene<'_> {
         let works = |track: &Track| match device {
             Some(_) => track.device == device && track.is_device_work(),
             None => {
-                track.kinds.contains(Kind::HloOp)
-                    || (track.name.starts_with("tf_Compute") && track.kinds.contains(Kind::Op))
+                let is_pool = track.name.starts_with("tf_Compute") || self.trace.graph.is_some();
+                track.kinds.contains(Kind::HloOp) || (is_pool && track.kinds.contains(Kind::Op))
             }
         };
         let tracks = self
@@ -165,6 +165,13 @@ impl Scene<'_> {
             return Blame { line: self.sampled_line(time).or(blame.line), call };
         }
         blame
+    }
+
+    /// By the part of `time` that each of `spans` covers.
+    pub fn blame_spans(&self, spans: &[SpanRef], time: &IntervalSet) -> Blame {
+        let mut profile = Profile::default();
+        spans.iter().for_each(|&span| self.add(&mut profile, span, covered(time.within(self.trace.interval(span)))));
+        self.blame(&profile)
     }
 
     pub fn blame(&self, profile: &Profile) -> Blame {

@@ -87,7 +87,7 @@ impl Diagnosis {
         }
         let scene = Scene::new(view, activities);
         let mut ledger = Ledger::new(&scene);
-        let losses: Vec<Loss> = rules::RULES
+        let losses: Vec<Loss> = rules::of(view.trace)
             .iter()
             .filter(|_| !activities.is_empty() || !scene.slots.is_empty())
             .filter_map(|rule| rule(&mut ledger))
@@ -102,8 +102,12 @@ impl Diagnosis {
             (loss, example)
         };
         let text = |loss: &Loss| {
-            let (line, samples) = loss.blame.line.clone().zip(samples.as_ref())?;
-            samples.text_at(samples.whole_path(&line.file), line.line).map(|text| (line, text))
+            let line = loss.blame.line.clone()?;
+            let text = match &samples {
+                Some(samples) => samples.text_at(samples.whole_path(&line.file), line.line),
+                None => view.trace.graph.as_ref()?.text_at(&line.file, line.line).map(str::to_owned),
+            };
+            Some((line, text?))
         };
         Self {
             rank: view.rank,

@@ -38,12 +38,14 @@ pub struct Core<'a> {
     pub idle: IntervalSet,
 }
 
-/// The selected steps whose work was recorded. A server waits for requests between its steps, which is no loss.
+/// The selected steps whose work was recorded. A server waits for requests between its steps, which is no loss, and
+/// the record of a graph tells nothing of the time between its steps.
 pub fn slots(view: &View<'_>) -> Vec<(usize, Interval)> {
     let steps = &view.trace.steps;
     let is_served = steps.iter().any(|step| matches!(step.kind.as_deref(), Some("prefill" | "decode" | "mixed")));
+    let is_gapless = !is_served && view.trace.graph.is_none();
     let slot = |(position, step): (usize, &Step)| {
-        let next = steps.get(position + 1).filter(|next| next.is_whole && !is_served).map(|next| next.window.start);
+        let next = steps.get(position + 1).filter(|next| next.is_whole && is_gapless).map(|next| next.window.start);
         (
             position,
             view.clipped(Interval {

@@ -10,6 +10,7 @@ mod verdict;
 use std::collections::BTreeMap;
 
 use steplens_model::WidePs;
+use steplens_model::words::counted;
 
 pub use self::flame::{DiffNode, diff_flame, diff_flame_by};
 use self::side::{Kind, Side};
@@ -154,6 +155,7 @@ impl Diff {
                 "the means differ, but the steps vary more; `steplens report` tells whether some stall".to_owned(),
             );
         }
+        notes.extend(common_steps(base, new));
         let [mut messages, of_new] = [base, new].map(Messages::of);
         messages.warnings.extend(of_new.warnings);
         messages.notes.extend(of_new.notes.into_iter().chain(notes));
@@ -185,6 +187,14 @@ impl Diff {
         };
         self.kinds.iter().enumerate().any(is_slower)
     }
+}
+
+/// A note if both runs have some of the very same steps.
+fn common_steps(base: &Query<'_>, new: &Query<'_>) -> Option<String> {
+    let [base, new] = [base, new].map(|query| query.files().flat_map(|file| &file.info.step_digests));
+    let known: foldhash::HashSet<_> = base.collect();
+    let common = new.filter(|step| known.contains(step)).count() as u64;
+    (common > 0).then(|| format!("the runs are dumps of one process, with {} in common", counted(common, "step")))
 }
 
 /// The kinds of the same name, the longest first. If there are none, the main kind of each run.

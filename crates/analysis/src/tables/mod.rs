@@ -18,6 +18,7 @@ mod ranks;
 pub(crate) mod roofline;
 pub(crate) mod stacks;
 pub(crate) mod steps;
+mod tfprof;
 mod work;
 
 use std::sync::LazyLock;
@@ -29,7 +30,7 @@ use crate::{Breakdown, Column, Error, Options, Query, Selection, Table, Unit, Va
 static RUN: &[&Table] =
     &[&inputs::TABLE, &devices::TABLE, &steps::TABLE, &kernels::TABLE, &hlo_ops::TABLE, &ops::TABLE, &events::TABLE];
 
-static TOPICS: [(&str, &[&Table]); 13] = [
+static TOPICS: [(&str, &[&Table]); 14] = [
     ("run", RUN),
     ("diagnosis", diagnosis::TABLES),
     ("profile", profile::TABLES),
@@ -40,6 +41,7 @@ static TOPICS: [(&str, &[&Table]); 13] = [
     ("memory", memory::TABLES),
     ("programs", programs::TABLES),
     ("input", input::TABLES),
+    ("tfprof", tfprof::TABLES),
     ("pod", pod::TABLES),
     ("inference", inference::TABLES),
     ("power", power::TABLES),
@@ -62,6 +64,11 @@ pub fn topic_of(table: &Table) -> &'static str {
 }
 
 impl Table {
+    /// Whether a display is to show one of its columns. Rows have them all.
+    pub fn displays(&self, column: &Column, options: &Options) -> bool {
+        topic_of(self) != "tfprof" || tfprof::is_selected(column, options)
+    }
+
     /// How much of a run must be read for its rows.
     pub fn need(&self, options: &Options, selection: &Selection) -> Need {
         match topic_of(self) {

@@ -16,7 +16,9 @@ pub fn is_quick<'a>(traces: impl Iterator<Item = &'a Trace>) -> bool {
 
 /// The timeline does without them if they cannot be read; the memory tables tell why.
 pub fn counters(trace: &Trace) -> Vec<Counter> {
-    let allocators = trace.allocators.as_ref().and_then(|source| source.allocators(trace).ok()).unwrap_or_default();
+    // A graph's trace comes with counters of its own.
+    let source = trace.allocators.as_ref().filter(|_| trace.graph.is_none());
+    let allocators = source.and_then(|source| source.allocators(trace).ok()).unwrap_or_default();
     let series = |allocator: &Allocator, what: &str, bytes: fn(&Level) -> Option<u64>| {
         let mut samples: Vec<_> =
             allocator.events.iter().filter_map(|event| Some((event.time?, bytes(&event.level)? as f64))).collect();

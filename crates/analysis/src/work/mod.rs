@@ -5,6 +5,7 @@
 mod instructions;
 pub mod kernel_names;
 mod load;
+mod nodes;
 pub mod op_names;
 mod ops;
 pub mod signatures;

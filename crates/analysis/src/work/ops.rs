@@ -8,7 +8,7 @@ use steplens_model::{Kind, KindSet, Label, LabelId, Ps, SpanRef, StepId, Track, 
 
 use super::load::Each;
 use super::signatures::Signatures;
-use super::{Detail, Heaviest, Item, Key, Sort, Work, kernel_names, op_names};
+use super::{Detail, Heaviest, Item, Key, Sort, Work, kernel_names, nodes, op_names};
 use crate::calls::{Calls, Modules, PerSpan, Sites, is_op};
 use crate::cost::Precision;
 use crate::cost::torch::Formula;
@@ -54,9 +54,13 @@ pub fn add(view: &View<'_>, calls: Option<&Calls<'_>>, detail: Detail, work: &mu
     let has_ops = trace.tracks.iter().any(|track| track.is_thread() && track.kinds.contains(Kind::Op));
     // TensorFlow names the op on the kernel, so only PyTorch's need their launches followed.
     let is_followed = |label: &Label| has_ops && label.op.is_none() && label.category.is_some();
+    let executions = nodes::executions(view);
     for (label, totals) in by_label(view, Track::is_device_work, |label| is_plain_work(label) && !is_followed(label)) {
         let (key, item) = of_label(view, label, totals.count, totals.total());
-        work.items.push((key, Item { own: totals.own(), ..item }));
+        let load = nodes::cost(trace, label).zip(totals.total()).map(|(cost, time)| {
+            Each { cost, ..Each::default() }.load(executions(label).min(totals.count), time, &work.peaks)
+        });
+        work.items.push((key, Item { own: totals.own(), load: load.unwrap_or_default(), ..item }));
     }
     if !has_ops || (has_device && !catalog.labels().iter().any(|label| is_plain_work(label) && is_followed(label))) {
         return Ok(());
@@ -175,14 +179,16 @@ fn add_called(
     for ((label, is_costed, signature, place, site, step), spent) in groups {
         let formula = units.formulas[label as usize];
         let kernel = spent.longest.map(|(_, kernel)| kernel);
-        let mut cost = formula.filter(|_| is_costed).map_or_else(Default::default, |formula| {
+        let stated = nodes::cost(trace, label);
+        let mut cost = formula.filter(|_| is_costed).map_or(stated.unwrap_or_default(), |formula| {
             *costs.entry((label, signature)).or_insert_with(|| formula.cost(&signatures.inputs(signature)))
         });
         let by_name = kernel.and_then(|kernel| kernel_names::precision(catalog.name(kernel)));
         if (cost.precision, by_name) == (Some(Precision::Fp32), Some(Precision::Tf32)) {
             cost.precision = by_name;
         }
-        let load = Each { cost, is_estimate: true, ..Each::default() }.load(spent.calls, spent.whole, &work.peaks);
+        let load =
+            Each { cost, is_estimate: stated.is_none(), ..Each::default() }.load(spent.calls, spent.whole, &work.peaks);
         step.into_iter().for_each(|step| work.steps[step.position()].merge(load));
 
         let name = catalog.optional(catalog[label].op).unwrap_or(catalog.name(label));

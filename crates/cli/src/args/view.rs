@@ -1,4 +1,4 @@
-//! The flags of `view`, which include those of XProf's server.
+//! The flags of `view`, which include those of XProf's server and of the TFProf UI.
 
 use std::path::PathBuf;
 
@@ -8,20 +8,28 @@ use super::{Knowledge, PATHS, positive};
 
 #[derive(Debug, Args)]
 pub struct ViewArguments {
-    #[arg(help = PATHS, value_name = "PATH", required_unless_present = "logdir", value_hint = ValueHint::AnyPath)]
+    #[arg(help = PATHS, value_name = "PATH", value_hint = ValueHint::AnyPath)]
+    #[arg(required_unless_present_any = ["logdir", "profile_context_path"])]
     pub paths: Vec<PathBuf>,
     /// A further PATH, as XProf and TensorBoard take it
     #[arg(long, value_name = "PATH", value_hint = ValueHint::DirPath)]
     pub logdir: Vec<PathBuf>,
+    /// A further PATH, as the TFProf UI takes it. With it, the first port to try is that UI's 7007
+    #[arg(long = "profile_context_path", value_name = "PATH", value_parser = from_home)]
+    #[arg(alias = "profile-context-path", value_hint = ValueHint::AnyPath)]
+    pub profile_context_path: Vec<PathBuf>,
     /// The port to listen on; 0 is any free one [default: 7837, or the next that is free]
-    #[arg(long, value_name = "N")]
+    #[arg(long, visible_alias = "server_port", value_name = "N")]
     pub port: Option<u16>,
     /// The address to listen on. Any but loopback needs the token in the printed URL
     #[arg(long, value_name = "H", default_value = "127.0.0.1")]
     pub host: String,
     /// Do not open a browser
-    #[arg(long)]
+    #[arg(long, visible_alias = "nobrowser")]
     pub no_open: bool,
+    /// Open one after all
+    #[arg(long, hide = true, overrides_with = "no_open")]
+    browser: bool,
     /// Host names under which a proxy offers the viewer, with commas between; *.DOMAIN and * stand for many
     #[arg(long, alias = "allowed_hosts", value_name = "NAMES", value_delimiter = ',')]
     pub allowed_hosts: Vec<String>,
@@ -44,6 +52,12 @@ pub struct ViewArguments {
     pub needless: Needless,
     #[command(flatten)]
     pub knowledge: Knowledge,
+}
+
+/// A shell leaves the `~` of `--flag=~/path` as it is.
+fn from_home(path: &str) -> Result<PathBuf, std::convert::Infallible> {
+    let below = std::path::Path::new(path).strip_prefix("~").ok();
+    Ok(std::env::home_dir().zip(below).map_or_else(|| path.into(), |(home, below)| home.join(below)))
 }
 
 /// XProf's flags that have no counterpart, taken so that its command lines work as they are.

@@ -35,7 +35,9 @@ pub fn show(arguments: &ShowArguments) -> Result<(), Failure> {
     destination.refuse_inputs(session.inputs.iter().chain(&arguments.paths)).inspect_err(|_| session.meter.stop())?;
 
     let mut writer: Box<dyn TableWriter + '_> = match format {
-        TableFormat::Text => Box::new(TextWriter::new(table, arguments.limit.unwrap_or(TEXT_ROWS), &mut destination)),
+        TableFormat::Text => {
+            Box::new(TextWriter::new(table, &options, arguments.limit.unwrap_or(TEXT_ROWS), &mut destination))
+        }
         TableFormat::Json => Box::new(JsonWriter::new(table, &mut destination)?),
         TableFormat::Csv => Box::new(CsvWriter::new(table, is_on_screen, &mut destination)?),
         TableFormat::Parquet => Box::new(ParquetWriter::new(table, &mut destination)?),
@@ -56,6 +58,11 @@ pub fn show(arguments: &ShowArguments) -> Result<(), Failure> {
     session.meter.stop();
     let mut messages = Messages::of(&query);
     messages.warnings.iter().for_each(|warning| terminal::warning(warning));
+    if let (Err(_), 0) = (&sent, rows) {
+        drop(writer);
+        destination.abandon();
+        return Ok(sent?);
+    }
     sent?;
 
     if rows == 0 {

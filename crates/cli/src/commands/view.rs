@@ -10,11 +10,15 @@ use crate::terminal;
 /// A port that stays the same from one start to the next keeps links and tunnels working.
 const USUAL_PORTS: std::ops::Range<u16> = 7837..7857;
 
+const TFPROF_PORT: u16 = 7007;
+
 pub fn view(arguments: &ViewArguments) -> Result<(), Failure> {
+    let contexts = &arguments.profile_context_path;
+    let usual_ports = (!contexts.is_empty()).then_some(TFPROF_PORT).into_iter().chain(USUAL_PORTS).chain([0]);
     let settings = Settings {
-        paths: arguments.paths.iter().chain(&arguments.logdir).cloned().collect(),
+        paths: arguments.paths.iter().chain(&arguments.logdir).chain(contexts).cloned().collect(),
         host: arguments.host.clone(),
-        ports: arguments.port.map_or_else(|| USUAL_PORTS.chain([0]).collect(), |port| vec![port]),
+        ports: arguments.port.map_or_else(|| usual_ports.collect(), |port| vec![port]),
         allowed_hosts: arguments.allowed_hosts.clone(),
         memory_bytes: (arguments.memory_mb * 1e6) as usize,
         rules: load_rules(&arguments.knowledge)?,

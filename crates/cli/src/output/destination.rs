@@ -50,6 +50,11 @@ impl Destination {
         }
     }
 
+    /// Drops what has not been written yet, such as the heading of a table that was refused.
+    pub fn abandon(self) {
+        drop(self.writer.into_parts());
+    }
+
     pub fn commit(mut self) -> io::Result<()> {
         self.writer.flush()?;
         match self.unfinished {

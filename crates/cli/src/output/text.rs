@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 use std::io::{self, Write};
 
-use steplens_analysis::{Messages, Table, Unit, Value};
+use steplens_analysis::{Messages, Options, Table, Unit, Value};
 use steplens_model::words::{counted, grouped, printable};
 
 use steplens_output::TableWriter;
@@ -15,14 +15,17 @@ use crate::terminal::{self, DIM, Grid};
 pub struct TextWriter<'a> {
     table: &'static Table,
     out: &'a mut Destination,
+    /// For each column, whether it is shown.
+    displayed: Vec<bool>,
     limit: usize,
     rows: Vec<Vec<Value<'static>>>,
     total_rows: u64,
 }
 
 impl<'a> TextWriter<'a> {
-    pub fn new(table: &'static Table, limit: usize, out: &'a mut Destination) -> Self {
-        Self { table, out, limit, rows: Vec::new(), total_rows: 0 }
+    pub fn new(table: &'static Table, options: &Options, limit: usize, out: &'a mut Destination) -> Self {
+        let displayed = table.columns.iter().map(|column| table.displays(column, options)).collect();
+        Self { table, out, displayed, limit, rows: Vec::new(), total_rows: 0 }
     }
 
     /// The first rows of a tree are all of its first branch. So it keeps those that took most time instead, which
@@ -55,7 +58,9 @@ impl TableWriter for TextWriter<'_> {
     fn row(&mut self, row: &[Value<'_>]) -> io::Result<()> {
         self.total_rows += 1;
         if self.rows.len() < self.limit || self.table.is_tree() {
-            self.rows.push(row.iter().cloned().map(Value::into_owned).collect());
+            let cell =
+                |(value, &is_shown): (&Value<'_>, _)| if is_shown { value.clone().into_owned() } else { Value::Null };
+            self.rows.push(row.iter().zip(&self.displayed).map(cell).collect());
         }
         Ok(())
     }

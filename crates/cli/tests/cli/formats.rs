@@ -78,7 +78,12 @@ fn the_table_reference_is_current() {
     for tables in TABLES.chunk_by(|a, b| topic_of(a) == topic_of(b)) {
         let mut reference = String::new();
         for table in tables {
-            reference += &format!("\n## `{}`\n\n{}.\n\n| Column | Definition |\n|---|---|\n", table.name, table.about);
+            reference += &format!("\n## `{}`\n\n{}.\n\n", table.name, table.about);
+            if topic_of(table) == "tfprof" && table.name != tables[0].name {
+                reference += &format!("It has the columns and the options of `{}`.\n", tables[0].name);
+                continue;
+            }
+            reference += "| Column | Definition |\n|---|---|\n";
             reference.extend(table.columns.iter().map(|column| format!("| `{}` | {} |\n", column.name, column.about)));
             reference.extend(table.settings.iter().map(|it| format!("\n`--set {}`: {}.\n", it.usage(), it.about)));
         }

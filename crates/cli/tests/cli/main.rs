@@ -32,6 +32,7 @@ mod server;
 mod stacks;
 mod steps;
 mod support;
+mod tfprof;
 mod timeline;
 mod work;
 mod xspace;

@@ -99,6 +99,7 @@ pub fn is_named_like_trace(path: &Path) -> bool {
     let name = plain_name(path).to_lowercase();
     let is_of_rank = name.strip_prefix("rank").is_some_and(|rest| !rest.starts_with(char::is_alphabetic));
     crate::rapids::executor_in_name(path).is_some()
+        || name.strip_prefix("profile_").is_some_and(|step| step.parse::<u64>().is_ok())
         || name.ends_with(".xplane.pb")
         || [".steplens", ".pftrace", ".perfetto-trace", ".pprof", ".folded"].iter().any(|end| name.ends_with(end))
         || (name.ends_with(".json") && (is_of_rank || name.contains("trace") || name.contains("timeline")))

@@ -79,7 +79,7 @@ fn members(info: &FileInfo) -> HashSet<Member> {
             pid.map(|pid| format!("{pid}@{}", info.host.as_deref().unwrap_or_default()))
         }
         Format::Recording => info.host.clone(),
-        Format::Pprof | Format::Folded | Format::Snapshot | Format::Scalene => None,
+        Format::Pprof | Format::Folded | Format::Snapshot | Format::Scalene | Format::TfProf => None,
         Format::NeuronProfile | Format::NeuronMonitor => None,
     };
     host.map(Member::Host).into_iter().collect()

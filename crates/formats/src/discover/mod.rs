@@ -1,6 +1,7 @@
 //! From the paths that a user gives to the runs under them.
 
 mod candidates;
+mod dumps;
 mod found;
 mod grouping;
 mod loading;
@@ -106,6 +107,7 @@ fn sort_into_runs(
     }
     missed.sort_by(|a, b| a.path.cmp(&b.path));
 
+    dumps::keep_latest(&mut loaded);
     snapshots::join(&mut loaded);
     let mut groups = grouping::group(&loaded.iter().map(|file| &file.info).collect::<Vec<_>>());
     groups.iter_mut().for_each(|group| group.sort_unstable());

@@ -49,7 +49,7 @@ fn measure(trace: &mut Trace) {
 }
 
 /// Brings a track's kinds and extent up to date.
-fn survey(track: &mut Track, catalog: &Catalog) {
+pub fn survey(track: &mut Track, catalog: &Catalog) {
     let spans = &track.spans;
     track.kinds = spans.label.iter().fold(KindSet::default(), |kinds, &label| kinds.with(catalog[label].kind));
     let start = spans.mark.iter().position(|&mark| mark == Mark::Sound).map(|first| spans.start[first]);

@@ -5,7 +5,7 @@ use std::path::Path;
 use steplens_model::Format;
 
 use crate::memory::snapshot;
-use crate::{Cause, chrome, folded, nsys, perfetto, pprof, rapids, recording, scalene, xspace};
+use crate::{Cause, chrome, folded, nsys, perfetto, pprof, rapids, recording, scalene, tfprof, xspace};
 
 /// The path, and whether the user named it, matter only for folded stacks.
 pub fn format(head: &[u8], path: &Path, is_named: bool) -> Result<Format, Cause> {
@@ -17,6 +17,9 @@ pub fn format(head: &[u8], path: &Path, is_named: bool) -> Result<Format, Cause>
     }
     if rapids::recognises(head) {
         return Ok(Format::Rapids);
+    }
+    if tfprof::recognises(head) {
+        return Ok(Format::TfProf);
     }
     if recording::recognises(head) {
         return Ok(Format::Recording);

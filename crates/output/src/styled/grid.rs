@@ -161,6 +161,7 @@ pub fn list(columns: &[Column], row: &[Value<'_>], width: usize) -> String {
 fn heading(column: &Column) -> String {
     match column.name {
         "total_fraction" | "self_fraction" => "share".to_owned(),
+        "total_bytes" => "total bytes".to_owned(),
         "nrt_fraction" => "NRT %".to_owned(),
         "nrt_us" => "NRT".to_owned(),
         "neuroncore_us" => "NC time".to_owned(),

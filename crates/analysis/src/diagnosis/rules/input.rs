@@ -33,7 +33,11 @@ pub fn check(ledger: &mut Ledger<'_>) -> Option<Loss> {
         ));
     }
     let loader = waits.first().filter(|_| in_loader * 2 > waited).map(|&wait| scene.trace.name(wait));
-    let mut blame = scene.blame_host(&claim.moments);
+    // A graph's waits are ops with a line of their own, and no thread of the program's is recorded.
+    let mut blame = match scene.trace.graph {
+        Some(_) => scene.blame_spans(&waits, &claim.moments),
+        None => scene.blame_host(&claim.moments),
+    };
     // Only a loader in the main process has calls of its own to name.
     blame
         .call

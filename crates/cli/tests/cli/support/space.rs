@@ -15,7 +15,12 @@ impl Message {
 
     /// Like a real serializer, leaves out a zero.
     pub fn number(self, field: u64, value: i64) -> Self {
-        if value == 0 { self } else { self.varint(field << 3).varint(value as u64) }
+        if value == 0 { self } else { self.always(field, value) }
+    }
+
+    /// As an entry of a list, which may be zero.
+    pub fn always(self, field: u64, value: i64) -> Self {
+        self.varint(field << 3).varint(value as u64)
     }
 
     pub fn bytes(self, field: u64, bytes: impl AsRef<[u8]>) -> Self {

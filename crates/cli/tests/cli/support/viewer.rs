@@ -2,7 +2,7 @@
 
 use std::io::{BufRead, BufReader, Read, Write};
 use std::net::TcpStream;
-use std::process::{Child, Stdio};
+use std::process::{Child, Command, Stdio};
 
 use serde_json::Value;
 
@@ -26,7 +26,11 @@ impl Viewer {
     }
 
     pub fn start(folder: Folder, arguments: &str) -> Self {
-        let mut command = folder.command(&format!("view {arguments} --port 0 --no-open"));
+        let command = folder.command(&format!("view {arguments} --port 0 --no-open"));
+        Self::spawn(folder, command)
+    }
+
+    pub fn spawn(folder: Folder, mut command: Command) -> Self {
         let mut child = command.stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
         let url = BufReader::new(child.stdout.take().unwrap()).lines().next().unwrap().unwrap();
         let address = url.strip_prefix("http://").unwrap().strip_suffix('/').unwrap().to_owned();
