@@ -3,6 +3,8 @@ import { launchOptions } from "./tests/support/chromium";
 
 export default defineConfig({
   testDir: "tests",
+  // It needs a TensorBoard, which pytest starts for it.
+  testIgnore: process.env.TENSORBOARD_URL ? [] : "tensorboard.spec.ts",
   workers: 1,
   forbidOnly: true,
   reporter: "list",

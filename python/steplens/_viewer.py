@@ -70,6 +70,10 @@ class Viewer:
                 raise InputError(errors.read().decode(errors="replace").strip().removeprefix("error: "))
         self.url = f"{url}#run={quote(run, safe='')}"
 
+    @property
+    def is_running(self) -> bool:
+        return self._process.poll() is None
+
     def close(self) -> None:
         if self in _running:
             _running.remove(self)

@@ -97,7 +97,7 @@ impl Fault {
             Some(404) if matches!(code, Some("NoSuchBucket" | "ContainerNotFound")) => Self::Missing(NO_BUCKET),
             Some(404) => Self::Missing(NO_OBJECT),
             Some(412 | 416) => Self::Changed,
-            Some(408 | 429 | 500..) => Self::Interrupted(answer),
+            Some(408 | 429 | 500 | 502..) => Self::Interrupted(answer),
             _ if code == Some("AuthorizationHeaderMalformed") || text.contains("redirect without LOCATION") => {
                 Self::Invalid("the bucket is in another region; set AWS_REGION".to_owned())
             }

@@ -35,4 +35,5 @@ mod support;
 mod tfprof;
 mod timeline;
 mod work;
+mod xprof_server;
 mod xspace;
