@@ -47,6 +47,7 @@ def test_what_is_no_trace_is_not_downloaded(store):
         "data.jsonl": records,
         "d.gz": gzip.compress(records),
     }
+    others["metrics.db"] = b"SQLite format 3\0" + noise
     for name, data in (others | {".git/trace.json": trace("hidden"), "no name": gzip.compress(trace())}).items():
         store.put(name.replace(" ", "%20"), data)
     assert store.kernels() == {"work": 3}

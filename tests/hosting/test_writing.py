@@ -58,3 +58,15 @@ def test_a_recording_is_kept_if_its_upload_fails(store):
     store.relay.meddle = lambda *_: None
     store.run(*re.search("The recording is kept; next: steplens (.*)", errors)[1].split())
     assert json.loads(store.run("show", "inputs", store.url, "--format", "json"))["rows"][0]["format"] == "recording"
+
+
+def test_a_traced_region_goes_to_a_bucket(store, installed):
+    code = """
+        import sys, steplens
+        with steplens.trace(sys.argv[1]) as trace:
+            sum(range(100_000))
+        print(trace.folder)
+    """
+    folder = installed.run(code, store.url, env=store.env).stdout.strip()
+    [row] = json.loads(store.run("show", "inputs", store.url, "--format", "json"))["rows"]
+    assert folder.startswith(store.url) and row["path"].startswith(folder)

@@ -12,7 +12,7 @@ use steplens_model::Format;
 use steplens_store::{Fault, Listing, Object};
 
 use super::FoundRun;
-use super::candidates::{Candidate, file_name, folder, is_named_like_trace};
+use super::candidates::{Candidate, file_name, folder, is_named_like_trace, plain_name};
 use super::loading::{Failed, Loaded, Outcome};
 use crate::input::{Stream, detect};
 use crate::read::glance;
@@ -47,6 +47,9 @@ const TRACE_KEYS: [&str; 6] = [
     "\"displayTimeUnit\"",
     "\"stackFrames\"",
 ];
+
+/// The same for SQLite, which also holds the metrics of experiments.
+const NSIGHT_TABLES: [&str; 4] = ["StringIds", "CUPTI_ACTIVITY", "NVTX_EVENTS", "TARGET_INFO"];
 
 /// The objects under those of `paths` that are URLs, each once.
 pub fn list(paths: &[PathBuf]) -> Result<Vec<Candidate>, ReadError> {
@@ -134,18 +137,24 @@ fn judge(head: &[u8], object: &Object, is_named: bool, may_ask_again: bool) -> V
         Err(cause) => return Verdict::No(cause),
     };
     match detect::format(stream.head(), &object.url, is_named) {
-        Ok(Format::Chrome) => {
-            let mut text = Vec::new();
-            let has = |text: &[u8]| TRACE_KEYS.iter().any(|key| memmem::find(text, key.as_bytes()).is_some());
-            match stream.read(HEAD_BYTES[1] as usize, &mut text) {
-                Ok(()) if has(&text) => Verdict::Yes,
-                _ => undecided("it is JSON, with no sign of a trace at its beginning"),
-            }
+        Ok(Format::Chrome) if !has_any(&mut stream, &TRACE_KEYS) => {
+            undecided("it is JSON, with no sign of a trace at its beginning")
+        }
+        Ok(Format::Nsight)
+            if !plain_name(&object.url).ends_with(".sqlite") && !has_any(&mut stream, &NSIGHT_TABLES) =>
+        {
+            undecided("it is a database, with no sign of Nsight Systems at its beginning")
         }
         Ok(_) => Verdict::Yes,
         Err(_) if stream.fault().is_some() && !is_whole => undecided("its beginning cannot be decompressed"),
         Err(cause) => Verdict::No(stream.explain(cause)),
     }
+}
+
+fn has_any(stream: &mut Stream, signs: &[&str]) -> bool {
+    let mut text = Vec::new();
+    stream.read(HEAD_BYTES[1] as usize, &mut text).is_ok()
+        && signs.iter().any(|sign| memmem::find(&text, sign.as_bytes()).is_some())
 }
 
 /// Stands between discovery and the loader, and answers for XSpace objects with their outlines until they are wanted.
