@@ -1,5 +1,7 @@
 //! The `steplens` binary: flags and presentation, nothing else.
 
+#[cfg(target_os = "linux")]
+mod allocator;
 mod args;
 mod commands;
 mod failure;

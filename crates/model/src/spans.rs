@@ -3,8 +3,6 @@
 //! A span costs 29 bytes. Its arguments stay in the file and its parent is not stored: in start order, longer
 //! first, a span's descendants are the spans that follow it and start before its end.
 
-use std::cmp::Reverse;
-
 use crate::{Interval, LabelId, Ps, partition_near};
 
 /// Why a span's times cannot be taken as recorded.
@@ -185,7 +183,7 @@ impl Spans {
     }
 
     /// Adds a span and gives its position.
-    #[inline]
+    #[inline(always)]
     pub fn push(&mut self, span: Span) -> u32 {
         self.start.push(span.start);
         self.duration.push(span.duration);
@@ -193,6 +191,15 @@ impl Spans {
         self.source.push(span.source);
         self.mark.push(span.mark);
         (self.len() - 1) as u32
+    }
+
+    /// Makes room for `more` spans.
+    pub fn reserve(&mut self, more: usize) {
+        self.start.reserve(more);
+        self.duration.reserve(more);
+        self.label.reserve(more);
+        self.source.reserve(more);
+        self.mark.reserve(more);
     }
 
     /// Adds all of `other`, with its links.
@@ -210,83 +217,8 @@ impl Spans {
         self.mark.extend(other.mark);
     }
 
-    /// Puts the spans in start order, longer first, then in file order. If any moved, gives each one's new position.
-    pub fn sort(&mut self) -> Option<Vec<u32>> {
-        let keys = || self.start.iter().zip(&self.duration).map(|(&start, &duration)| (start, Reverse(duration)));
-        if keys().is_sorted() {
-            return None;
-        }
-        let mut order: Vec<(Ps, u32)> = self.start.iter().copied().zip(0..).collect();
-        if !sort_if_nearly_sorted(&mut order) {
-            // Other producers write a few long sorted runs, which the stable sort merges in near-linear time.
-            order.sort_by_key(|&(start, _)| start);
-        }
-        for ties in order.chunk_by_mut(|a, b| a.0 == b.0).filter(|ties| ties.len() > 1) {
-            ties.sort_by_key(|&(_, old)| (Reverse(self.duration[old as usize]), self.source[old as usize]));
-        }
-
-        let mut moved_to = vec![0; order.len()];
-        for (new, &(start, old)) in order.iter().enumerate() {
-            self.start[new] = start;
-            moved_to[old as usize] = new as u32;
-        }
-        gather(&mut self.duration, &order);
-        gather(&mut self.label, &order);
-        gather(&mut self.source, &order);
-        gather(&mut self.mark, &order);
-        for link in &mut self.links {
-            link.span = moved_to[link.span as usize];
-        }
-        self.links.sort_by_key(|link| link.span);
-        Some(moved_to)
-    }
-
     /// Roughly the memory in use.
     pub fn heap_bytes(&self) -> usize {
         self.len() * 29 + size_of_val(&self.links[..])
-    }
-}
-
-/// A stable sort by insertion, which gives up once spans have to move more than a few places each.
-fn sort_if_nearly_sorted(order: &mut [(Ps, u32)]) -> bool {
-    const MOVES_PER_SPAN: usize = 8;
-    let mut moves = 0;
-    for from in 1..order.len() {
-        let (item, mut to) = (order[from], from);
-        while to > 0 && order[to - 1].0 > item.0 {
-            order[to] = order[to - 1];
-            to -= 1;
-        }
-        order[to] = item;
-        moves += from - to;
-        if moves / MOVES_PER_SPAN > from + 1024 {
-            return false;
-        }
-    }
-    true
-}
-
-fn gather<T: Copy>(column: &mut Vec<T>, order: &[(Ps, u32)]) {
-    *column = order.iter().map(|&(_, old)| column[old as usize]).collect();
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn slight_and_great_disorder_sort_as_a_plain_sort_does() {
-        for jitter in [3, 40, 100_000] {
-            let mut spans = Spans::default();
-            for source in 0..5000_u64 {
-                let noise = source.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 32;
-                let (start, duration) = ((source + noise % jitter) as Ps, (noise / jitter % 3) as Ps);
-                spans.push(Span { start, duration, label: 0, source, mark: Mark::Sound });
-            }
-            let mut want = spans.source.clone();
-            want.sort_by_key(|&old| (spans.start[old as usize], Reverse(spans.duration[old as usize])));
-            spans.sort();
-            assert_eq!(spans.source, want);
-        }
     }
 }

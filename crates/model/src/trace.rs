@@ -58,16 +58,19 @@ pub struct Trace {
 
 impl Trace {
     /// The track of a span.
+    #[inline]
     pub fn track_of(&self, span: SpanRef) -> &Track {
         &self.tracks[span.track as usize]
     }
 
     /// The times of a span as recorded.
+    #[inline]
     pub fn interval(&self, span: SpanRef) -> Interval {
         self.track_of(span).spans.interval(span.span as usize)
     }
 
     /// What a span is.
+    #[inline]
     pub fn label(&self, span: SpanRef) -> &Label {
         &self.catalog[self.track_of(span).spans.label[span.span as usize]]
     }

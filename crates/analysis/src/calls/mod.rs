@@ -1,7 +1,6 @@
 //! Who called what on a rank's threads: the way from device work to its launch, op, module and Python frame.
 
 mod backward;
-mod launches;
 mod modules;
 mod replays;
 mod sites;
@@ -11,9 +10,8 @@ use std::sync::OnceLock;
 
 use foldhash::HashMap;
 use rayon::prelude::*;
-use steplens_model::{Catalog, Kind, KindSet, Label, LabelId, Mark, Ps, SpanRef, Trace, Track};
+use steplens_model::{Catalog, Kind, KindSet, Label, LabelId, LaunchCalls, Mark, Ps, SpanRef, Trace, Track};
 
-use self::launches::Launches;
 pub use self::modules::{InModule, Modules};
 pub use self::sites::Sites;
 use crate::query::View;
@@ -48,7 +46,7 @@ pub struct Calls<'a> {
     pub trace: &'a Trace,
     /// For each track, once it is asked about.
     parents: Vec<OnceLock<Vec<u32>>>,
-    launches: Launches,
+    launches: LaunchCalls,
     captured: HashMap<SpanRef, SpanRef>,
     /// For each track, its spans of the backward pass in order, each with the call that it is charged to.
     origins: Vec<Vec<(u32, SpanRef)>>,
@@ -82,7 +80,7 @@ impl<'a> Calls<'a> {
         let mut calls = Self {
             trace,
             parents,
-            launches: Launches::of(trace),
+            launches: LaunchCalls::of(trace, Track::is_thread),
             captured: HashMap::default(),
             origins: vec![Vec::new(); trace.tracks.len()],
         };

@@ -4,7 +4,7 @@
 //! host's until the work that ends the gap is launched, and from then on the device's.
 
 use foldhash::HashSet;
-use steplens_model::{Interval, Kind, KindSet, Label, Layout, LinkSide, PS_PER_US, Ps, SpanRef, Trace};
+use steplens_model::{Interval, Kind, KindSet, Label, Layout, LinkSide, PS_PER_US, Ps, SpanRef, Trace, partition_near};
 
 use super::scene::{Core, Scene};
 use super::signs::Sign;
@@ -56,13 +56,14 @@ pub struct Gap {
     pub sync: Option<SpanRef>,
 }
 
-/// The calls in which the host waits for its device, in order of their ends.
-fn blocking_calls(scene: &Scene<'_>) -> Vec<SpanRef> {
+/// The calls in which the host waits for its device, with their times, in order of their ends.
+fn blocking_calls(scene: &Scene<'_>) -> Vec<(SpanRef, Interval)> {
     let slow_copies =
         scene.signed(Sign::Copy).into_iter().filter(|&it| scene.trace.interval(it).duration() > LONGEST_ENQUEUE);
-    let mut calls: Vec<_> = slow_copies.chain(scene.signed(Sign::Sync)).chain(scene.signed(Sign::Allocate)).collect();
-    calls.retain(|call| scene.threads.contains(&call.track));
-    calls.sort_by_key(|&call| scene.trace.interval(call).end);
+    let calls = slow_copies.chain(scene.signed(Sign::Sync)).chain(scene.signed(Sign::Allocate));
+    let driving = calls.filter(|call| scene.threads.contains(&call.track));
+    let mut calls: Vec<_> = driving.map(|call| (call, scene.trace.interval(call))).collect();
+    calls.sort_by_key(|(_, time)| time.end);
     calls
 }
 
@@ -98,7 +99,7 @@ impl NextWork<'_> {
         let trace = self.trace;
         for next in &mut self.ahead {
             let (spans, from) = (&trace.track_of(*next).spans, next.span as usize);
-            next.span += spans.start[from..].iter().take_while(|&&start| start < time).count() as u32;
+            next.span += partition_near(&spans.start[from..], 0, |&start| start < time) as u32;
         }
         let left = self.ahead.iter().copied().filter(|next| (next.span as usize) < trace.track_of(*next).spans.len());
         left.min_by_key(|&next| trace.interval(next).start)
@@ -109,7 +110,7 @@ impl NextWork<'_> {
 pub struct Judge<'a> {
     view: &'a View<'a>,
     calls: &'a Calls<'a>,
-    syncs: Vec<SpanRef>,
+    syncs: Vec<(SpanRef, Interval)>,
     collectives: IntervalSet,
     waiting: IntervalSet,
     hides_graphs: bool,
@@ -150,14 +151,13 @@ impl<'a> Judge<'a> {
         // A TPU's launches are of whole programs.
         let mut programs = NextWork { trace, ahead: of_device(KindSet::of(&[Kind::Module])) };
         let first_work = core.activity.and_then(|activity| activity.extent()).map(|extent| extent.start);
-        let (mut syncs, mut near) = (syncs.iter().copied().peekable(), 0);
+        let (mut syncs, mut near_sync, mut near) = (syncs.iter().copied().peekable(), 0, 0);
         // How far the host would be ahead had it not waited, and the call that it waited in.
         let mut lead: (Ps, Option<SpanRef>) = (0, None);
 
         for &whole in core.idle.intervals() {
-            while let Some(sync) = syncs.next_if(|&sync| trace.interval(sync).end <= whole.end) {
-                let time = trace.interval(sync);
-                let waited = time.duration() - covered(core.idle.within(time));
+            while let Some((sync, time)) = syncs.next_if(|(_, time)| time.end <= whole.end) {
+                let waited = time.duration() - covered(core.idle.within_near(time, &mut near_sync));
                 lead = if waited >= lead.0 { (waited, Some(sync)) } else { lead };
             }
             // Most gaps are so short that they are overhead whenever their work was launched, which spares looking it up.

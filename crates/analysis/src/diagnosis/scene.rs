@@ -168,12 +168,13 @@ impl<'a> Scene<'a> {
 
     /// The sound spans of all threads that have `sign`.
     pub fn signed(&self, sign: Sign) -> Vec<SpanRef> {
-        let mut found = Vec::new();
-        for (thread, track) in self.trace.tracks.iter().zip(0..).filter(|&(_, track)| self.has_sign(track, sign)) {
-            let spans = thread.spans.sound_where(|label| self.sign(label) == Some(sign));
-            found.extend(spans.map(|(span, ..)| SpanRef { track, span: span as u32 }));
-        }
-        found
+        let (tracks, signs) = (&self.trace.tracks, &self.signs);
+        let threads: Vec<_> = (0..tracks.len() as u32).filter(|&track| self.has_sign(track, sign)).collect();
+        let on = |track: u32| {
+            let spans = tracks[track as usize].spans.sound_where(|label| signs[label as usize] == Some(sign));
+            spans.map(move |(span, ..)| SpanRef { track, span: span as u32 })
+        };
+        threads.into_par_iter().flat_map_iter(on).collect()
     }
 
     pub fn time_of(&self, spans: &[SpanRef]) -> IntervalSet {

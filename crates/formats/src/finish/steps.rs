@@ -59,17 +59,27 @@ pub fn assign(track: &mut Track, span: usize, seed: StepId) {
 /// Ties device work to the seed whose marker holds the start of its launch, on any thread. `seeds` are in time order.
 pub fn assign_by_launch_time(trace: &mut Trace, seeds: &[Seed], launches: &[Launch]) {
     let markers: Vec<_> = seeds.iter().enumerate().filter_map(|(i, seed)| Some((seed.host?, StepId::new(i)))).collect();
-    let mut begun = &markers[..0];
-    for launch in launches {
-        let time = trace.interval(launch.call).start;
-        let has_begun = |(marker, _): &(Interval, StepId)| marker.start <= time;
-        // Neighbours are mostly in one step.
-        if !begun.last().is_none_or(has_begun) || markers.get(begun.len()).is_some_and(has_begun) {
-            begun = &markers[..markers.partition_point(has_begun)];
+    let of_track = |launches: &[Launch]| {
+        let (position, mut begun) = (launches[0].work.track as usize, &markers[..0]);
+        let mut steps = vec![None; trace.tracks[position].spans.len()];
+        for launch in launches {
+            let time = trace.interval(launch.call).start;
+            let has_begun = |(marker, _): &(Interval, StepId)| marker.start <= time;
+            // Neighbours are mostly in one step.
+            if !begun.last().is_none_or(has_begun) || markers.get(begun.len()).is_some_and(has_begun) {
+                begun = &markers[..markers.partition_point(has_begun)];
+            }
+            if let Some(&(_, seed)) = begun.last().filter(|(marker, _)| marker.contains(time)) {
+                steps[launch.work.span as usize] = Some(seed);
+            }
         }
-        if let Some(&(_, seed)) = begun.last().filter(|(marker, _)| marker.contains(time)) {
-            assign(&mut trace.tracks[launch.work.track as usize], launch.work.span as usize, seed);
-        }
+        steps.iter().any(Option::is_some).then_some((position, steps))
+    };
+    let found: Vec<_> = launches.par_chunk_by(|a, b| a.work.track == b.work.track).filter_map(of_track).collect();
+    for (position, mut steps) in found {
+        let track = &mut trace.tracks[position];
+        steps.iter_mut().zip(&track.steps).for_each(|(step, &before)| *step = step.or(before));
+        track.steps = steps;
     }
 }
 
@@ -83,12 +93,20 @@ pub fn measure(trace: &Trace, seeds: usize) -> Vec<Work> {
             KindSet::of(&[Kind::HloOp])
         };
         let mut found: HashMap<StepId, (Interval, bool)> = HashMap::default();
-        for (index, &seed) in track.steps.iter().enumerate().filter(|_| track.kinds.intersects(counts)) {
+        let join = |a: (Interval, bool), b: (Interval, bool)| (a.0.hull(b.0), a.1 || b.1);
+        let of_span = |index: usize| {
             let kind = trace.catalog[track.spans.label[index]].kind;
-            if let Some(seed) = seed.filter(|_| counts.contains(kind) && track.spans.mark[index] == Mark::Sound) {
-                let interval = track.spans.interval(index);
-                let (extent, computes) = found.entry(seed).or_insert((interval, false));
-                (*extent, *computes) = (extent.hull(interval), *computes || COMPUTE.contains(kind));
+            (counts.contains(kind) && track.spans.mark[index] == Mark::Sound)
+                .then(|| (track.spans.interval(index), COMPUTE.contains(kind)))
+        };
+        let mut next = 0;
+        for neighbours in track.steps.chunk_by(|a, b| a == b).take_while(|_| track.kinds.intersects(counts)) {
+            let spans = next..next + neighbours.len();
+            next = spans.end;
+            if let Some(seed) = neighbours[0]
+                && let Some(work) = spans.filter_map(of_span).reduce(join)
+            {
+                found.entry(seed).and_modify(|so_far| *so_far = join(*so_far, work)).or_insert(work);
             }
         }
         (track.device, found)
@@ -141,8 +159,10 @@ pub fn assemble(trace: &mut Trace, seeds: Vec<Option<Seed>>, work: &[Work]) {
         renumbered[position] = Some(StepId::new(trace.steps.len()));
         trace.steps.push(step);
     }
-    trace.tracks.par_iter_mut().flat_map(|track| &mut track.steps).for_each(|step| {
-        *step = step.and_then(|seed| renumbered[seed.position()]);
-    });
+    if renumbered.iter().enumerate().any(|(position, &step)| step != Some(StepId::new(position))) {
+        trace.tracks.par_iter_mut().flat_map(|track| &mut track.steps).for_each(|step| {
+            *step = step.and_then(|seed| renumbered[seed.position()]);
+        });
+    }
     super::kinds::class_steps(trace);
 }

@@ -26,6 +26,8 @@ pub struct Setting {
     pub first_link: u64,
     /// Whether to keep what it takes to find arguments later.
     pub arguments: bool,
+    /// The length of the stream, or 0 if that is not known.
+    pub bytes: u64,
 }
 
 /// Where the frames and the `MarkerData` of a stream are.
@@ -114,6 +116,16 @@ fn typical_time(block: &Block) -> Option<WidePs> {
     })
 }
 
+/// Gives a long track the room that it will need if it goes on as it began, which spares copying it as it grows.
+fn make_room(spans: &mut Spans, new: &Spans, growth: f64) {
+    const LONG: usize = 1 << 15;
+    if spans.len() >= LONG && spans.len() + 2 * new.len() > spans.start.capacity() {
+        let more = |len: usize| (len as f64 * (growth * 1.1 - 1.0).min(40.0)) as usize;
+        spans.reserve(more(spans.len()));
+        spans.links.reserve(more(spans.links.len()));
+    }
+}
+
 impl Collected {
     fn append(&mut self, block: &Block, part: &mut Part, catalog: &mut Catalog) {
         self.setting.origin = self.setting.origin.or_else(|| typical_time(block));
@@ -123,6 +135,7 @@ impl Collected {
         let labels: Vec<_> = part.subjects.iter().map(|subject| label(subject.map(name), catalog)).collect();
         for (&lane, new) in part.lanes.iter().filter(|(_, spans)| !spans.is_empty()) {
             let spans = self.lanes.entry(lane).or_default();
+            make_room(spans, new, self.setting.bytes as f64 / block.offset.max(1) as f64);
             let shift = spans.len() as u32;
             spans.links.extend(new.links.iter().map(|it| Link {
                 span: it.span + shift,

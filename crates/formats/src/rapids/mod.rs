@@ -44,7 +44,7 @@ pub(crate) fn recognises(head: &[u8]) -> bool {
 }
 
 pub(crate) fn read_seekable(path: &Path, file: Seekable, options: &ReadOptions) -> Result<Decoded, Cause> {
-    let read = read(path, frames::of_file(&file), options)?;
+    let read = read(path, frames::of_file(&file), file.len(), options)?;
     Ok(with_arguments(read, options.arguments.then_some(file)))
 }
 
@@ -52,7 +52,7 @@ pub(crate) fn read_stream(path: &Path, stream: &mut Stream, options: &ReadOption
     if options.arguments {
         stream.keep_copy()?;
     }
-    let read = read(path, frames::of_stream(stream), options)?;
+    let read = read(path, frames::of_stream(stream), 0, options)?;
     Ok(with_arguments(read, stream.take_copy()?))
 }
 
@@ -62,8 +62,9 @@ fn with_arguments((mut decoded, index, facts): (Decoded, Index, Facts), file: Op
     decoded
 }
 
-fn read(path: &Path, fill: Fill<'_>, options: &ReadOptions) -> Result<(Decoded, Index, Facts), Cause> {
-    let (mut trace, setting) = (Trace::default(), Setting { arguments: options.arguments, ..Setting::default() });
+fn read(path: &Path, fill: Fill<'_>, bytes: u64, options: &ReadOptions) -> Result<(Decoded, Index, Facts), Cause> {
+    let (mut trace, setting) =
+        (Trace::default(), Setting { arguments: options.arguments, bytes, ..Setting::default() });
     let mut splitter = Splitter::new(fill, options.block_bytes);
     let Collected { setting, lanes, index, facts, tally, .. } =
         collect(&mut splitter, setting, Arc::make_mut(&mut trace.catalog))?;
@@ -127,7 +128,7 @@ pub fn add_embedded(trace: &mut Trace, processes: Vec<Embedded>, diagnostics: &m
     let (mut layer, mut segments, mut first_source, mut records) = (Layer::default(), Vec::new(), 0, 0);
     for (position, Embedded { pid, name, frames }) in processes.into_iter().enumerate() {
         let (origin, first_link) = (Some(trace.origin), launch_id(position, 0));
-        let setting = Setting { origin, first_source, first_link, arguments: true };
+        let setting = Setting { origin, first_source, first_link, arguments: true, bytes: frames.len() as u64 };
         let mut splitter = Splitter::new(frames::of_memory(&frames), ReadOptions::default().block_bytes);
         let collected = collect(&mut splitter, setting, Arc::make_mut(&mut trace.catalog));
         let damage = splitter.damage;

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use foldhash::HashMap;
 use foldhash::fast::RandomState;
-use indexmap::{IndexMap, IndexSet};
+use indexmap::IndexMap;
 use steplens_activity::{
     Api, Device, Dropped, Frame, Kernel, Marker, MarkerData, Memcpy, Memset, Name, Overhead, Record, Table,
 };
@@ -34,7 +34,7 @@ pub struct Part {
     /// Starts are still nanoseconds as stored, labels are positions in `subjects`, and link ids are correlation ids.
     pub lanes: IndexMap<(Place, Lane), Spans, RandomState>,
     /// Texts are positions in `texts`.
-    pub subjects: IndexSet<Subject<u32>, RandomState>,
+    pub subjects: Vec<Subject<u32>>,
     /// Places in the block.
     pub texts: Vec<Range<usize>>,
     pub markers: Vec<MarkerRow>,
@@ -64,9 +64,9 @@ impl Part {
         self.markers.clear();
         self.marker_data.clear();
         let (mut tally, mut facts) = Default::default();
-        let (by_address, by_content) = Default::default();
+        let (bytes, (labels, by_address, by_content)) = (&block.bytes, Default::default());
         let mut decoder =
-            Decoder { part: self, bytes: &block.bytes, frame: 0, last_lane: None, by_address, by_content, budget: 0 };
+            Decoder { part: self, bytes, frame: 0, last_lane: None, labels, by_address, by_content, budget: 0 };
         for (frame, place) in block.frames() {
             (decoder.frame, decoder.budget) = (base + block.offset + place.start as u64, place.len());
             decoder.add(&frame, &mut tally, &mut facts);
@@ -90,6 +90,8 @@ struct Decoder<'a> {
     /// The place of the current frame among the sources.
     frame: u64,
     last_lane: Option<((Place, Lane), usize)>,
+    /// Positions in the part's subjects, by [`key`].
+    labels: HashMap<u64, u32>,
     /// Writers store a name once in a frame, so its address mostly saves reading it.
     by_address: HashMap<usize, u32>,
     by_content: HashMap<&'a [u8], u32>,
@@ -171,16 +173,26 @@ impl<'a> Decoder<'a> {
         self.part.markers.push(MarkerRow { edge, id, time, place, label, source });
     }
 
-    #[inline]
+    #[inline(always)]
     fn label(&mut self, subject: Subject<u32>) -> u32 {
-        let subjects = &mut self.part.subjects;
-        subjects.get_index_of(&subject).unwrap_or_else(|| subjects.insert_full(subject).0) as u32
+        self.labels.get(&key(subject)).copied().unwrap_or_else(|| self.new_label(subject))
+    }
+
+    #[cold]
+    fn new_label(&mut self, subject: Subject<u32>) -> u32 {
+        let label = self.part.subjects.len() as u32;
+        self.part.subjects.push(subject);
+        self.labels.insert(key(subject), label);
+        label
     }
 
     #[inline]
     fn text(&mut self, text: Option<&'a [u8]>) -> u32 {
         let mut text = text.unwrap_or(&self.bytes[..0]);
         let start = text.as_ptr().addr() - self.bytes.as_ptr().addr();
+        if let Some(&known) = self.by_address.get(&start) {
+            return known;
+        }
         *self.by_address.entry(start).or_insert_with(|| {
             text = &text[..text.len().min(self.budget)];
             self.budget -= text.len();
@@ -190,4 +202,19 @@ impl<'a> Decoder<'a> {
             })
         })
     }
+}
+
+/// A subject as one number, which is hashed and compared in a register.
+#[inline(always)]
+fn key(subject: Subject<u32>) -> u64 {
+    let (bytes, number) = match subject {
+        Subject::Call(api, id) => ([0, api.0, 0, 0], id),
+        Subject::Kernel(name) => ([1, 0, 0, 0], name),
+        Subject::Copy(direction, from, to) => ([2, direction.0, from.0, to.0], 0),
+        Subject::Fill(memory) => ([3, memory.0, 0, 0], 0),
+        Subject::Overhead(kind) => ([4, kind.0, 0, 0], 0),
+        Subject::Range(name) => ([5, 0, 0, 0], name),
+        Subject::Mark(name) => ([6, 0, 0, 0], name),
+    };
+    u64::from(u32::from_le_bytes(bytes)) << 32 | u64::from(number)
 }

@@ -1,5 +1,6 @@
 //! Spans whose start was lost, and written as 0.
 
+use rayon::prelude::*;
 use steplens_model::{Interval, Kind, Mark, PS_PER_MS, PS_PER_S, Ps, TIME_LIMIT, Trace, Track};
 
 use crate::finish::Launch;
@@ -19,7 +20,7 @@ pub fn mark(trace: &mut Trace, clock_zero: Ps, launches: &[Launch]) {
     let lead = |launch: &Launch| trace.interval(launch.call).start - trace.interval(launch.work).start;
     let at_zero = |launch: &Launch| trace.interval(launch.work).start <= clock_zero;
     let mut early: Vec<_> =
-        launches.iter().filter(|launch| lead(launch) > SKEW && (lead(launch) > FAR || at_zero(launch))).collect();
+        launches.par_iter().filter(|launch| lead(launch) > SKEW && (lead(launch) > FAR || at_zero(launch))).collect();
     // If most work precedes its launch, the two clocks are merely far apart.
     if early.len() > launches.len() / 2 {
         early.retain(|launch| at_zero(launch));
