@@ -63,6 +63,10 @@ def test_the_job_inherits_nothing_from_the_recorder_but_the_variables_for_nvtx(j
     assert job.finish(job.spawn([sys.executable, job.script], preexec_fn=unusual)).stdout == recorded
 
 
+def test_a_real_time_signal_that_kills_the_job_kills_the_recorder(job):
+    job.finish(job.start("import signal; signal.raise_signal(signal.SIGRTMIN + 2)"), status=-signal.SIGRTMIN - 2)
+
+
 @pytest.mark.parametrize("send", [os.kill, os.killpg])
 @pytest.mark.parametrize("which", [signal.SIGINT, signal.SIGTERM])
 def test_a_signal_arrives_once(job, send, which):

@@ -115,12 +115,24 @@ def test_code_that_is_freed_while_it_is_read_gives_no_false_name(job, python):
         import time
         while time.thread_time() < 1:
             for number in range(100):
-                exec(compile("for _ in range(800): pass", f"/made/{number}.py", "exec"))
+                # On a fast machine, only the first lives long enough to be named.
+                exec(compile(f"for _ in range({800 if number else 200_000}): pass", f"/made/{number}.py", "exec"))
                 [bytes([number % 32]) * size for size in range(20, 200, 16)]
     """
     codes = Recording(job.record(text, "--rate=2000", python=python).path).codes.values()
     files = {code.file for code in codes if code.is_user} - {str(job.script)}
     assert files and files <= {f"/made/{number}.py" for number in range(100)}
+
+
+def test_code_in_the_place_of_freed_code_has_its_own_name(job, python):
+    text = """
+        import time
+        for number in range(10):
+            end = time.thread_time() + 0.08
+            exec(compile("while time.thread_time() < end: pass", f"/made/{number}.py", "exec"))
+    """
+    codes = Recording(job.record(text, "--rate=1000", python=python).path).codes.values()
+    assert {code.file for code in codes} >= {f"/made/{number}.py" for number in range(10)}
 
 
 def test_threads_that_contend_for_the_gil(job, python):

@@ -146,7 +146,7 @@ impl Subject {
     fn is_over(&self) -> bool {
         match self {
             Self::Started(job) => job.status.is_some(),
-            Self::Joined { pid, is_interrupted } => *is_interrupted || Stat::of(*pid).is_none_or(|stat| stat.has_ended),
+            Self::Joined { pid, is_interrupted } => *is_interrupted || Stat::of_living(*pid).is_none(),
         }
     }
 

@@ -6,7 +6,7 @@ use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::process::{Command, ExitStatus};
 
 use nix::libc;
-use nix::sys::signal::{SigHandler, SigSet, Signal, raise, signal};
+use nix::sys::signal::{SigHandler, SigSet, Signal, signal};
 
 /// Gives back what was done about `which` before.
 fn set_default(which: Signal) -> Option<SigHandler> {
@@ -37,8 +37,15 @@ pub fn reap() -> Option<(u32, ExitStatus)> {
     (pid > 0).then(|| (pid as u32, ExitStatus::from_raw(status)))
 }
 
-/// Returns only if `which` does not end a process.
-pub fn die_of(which: Signal) {
-    set_default(which);
-    let _ = (SigSet::from(which).thread_unblock(), raise(which));
+/// Returns only if `which` does not end a process. It is a number, since nix has no name for a real-time signal.
+pub fn die_of(which: i32) {
+    // SAFETY: the default action runs none of our code.
+    unsafe { libc::signal(which, libc::SIG_DFL) };
+    let mut only = *SigSet::empty().as_ref();
+    // SAFETY: `only` is an initialised set, and the old mask is not asked for.
+    unsafe {
+        libc::sigaddset(&raw mut only, which);
+        libc::pthread_sigmask(libc::SIG_UNBLOCK, &raw const only, std::ptr::null_mut());
+        libc::raise(which);
+    }
 }

@@ -106,7 +106,7 @@ impl Job {
 /// Gives the exit code of a command that ended with `status`. If a signal killed it, the same kills this process, since
 /// shells tell the two apart: only after the latter does Ctrl-C stop a loop.
 pub fn end_like(status: ExitStatus) -> ExitCode {
-    if let Some(signal) = status.signal().and_then(|signal| Signal::try_from(signal).ok()) {
+    if let Some(signal) = status.signal() {
         // The core that matters is the job's.
         let _ = (setrlimit(Resource::RLIMIT_CORE, 0, 0), nix::sys::prctl::set_dumpable(false));
         disposition::die_of(signal);

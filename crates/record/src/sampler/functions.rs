@@ -30,11 +30,18 @@ pub struct Functions {
     pub has_loader_loop: bool,
 }
 
+impl Function {
+    /// A module's code is freed once it has run, and the next often gets its addresses, even that of its file's name.
+    fn is_replaced(&self, python: &Interpreter) -> bool {
+        self.name == "<module>" && python.text(self.object.file).is_none_or(|file| file != self.file)
+    }
+}
+
 impl Functions {
     pub fn get(&mut self, python: &Interpreter, address: u64, journal: &mut Journal) -> Option<&Function> {
         let read = || python.layout.code(&python.memory, address).filter(|code| code.type_object == python.types.code);
         let object = read()?;
-        if self.known.get(&address).is_none_or(|known| known.object != object) {
+        if self.known.get(&address).is_none_or(|known| known.object != object || known.is_replaced(python)) {
             // The code of a module is freed as soon as it has run, which may be while it is read. A loop can even put
             // like code in the same place again, so the names have to be found the same twice.
             let names = || {
@@ -83,7 +90,8 @@ impl LastStack {
         functions: &mut Functions,
         journal: &mut Journal,
     ) -> (u32, bool) {
-        let same = self.0.iter().zip(calls).take_while(|((last, _), call)| last == *call).count();
+        let is_kept = |call: &Call| functions.known.get(&call.code).is_some_and(|it| !it.is_replaced(python));
+        let same = self.0.iter().zip(calls).take_while(|((last, _), call)| last == *call && is_kept(call)).count();
         self.0.truncate(same);
         let mut stack = self.0.last().map_or(0, |&(_, stack)| stack);
         for &call in &calls[same..] {

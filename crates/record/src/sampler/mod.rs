@@ -52,7 +52,7 @@ pub struct Sampler {
 
 /// Why a running process cannot be recorded, if it cannot.
 pub fn refusal(pid: u32) -> Option<String> {
-    if Stat::of(pid).is_none_or(|stat| stat.has_ended) {
+    if Stat::of_living(pid).is_none() {
         return Some(format!("there is no process {pid}"));
     }
     match Interpreter::find(pid, &mut Symbols::default()) {
@@ -226,7 +226,7 @@ impl Sampler {
     pub fn flush(&mut self, journal: &mut Journal) {
         let now = journal.clock.now();
         self.departed.retain(|_, (_, end)| now < *end + REMEMBERED);
-        let ended = self.processes.iter().filter(|(_, it)| Stat::of(it.record.pid).is_none_or(|stat| stat.has_ended));
+        let ended = self.processes.iter().filter(|(_, it)| Stat::of_living(it.record.pid).is_none());
         Vec::from_iter(ended.map(|(&pid, _)| pid)).into_iter().for_each(|pid| self.see_off(pid, now, journal));
         self.processes.values_mut().for_each(|process| process.flush(journal));
     }

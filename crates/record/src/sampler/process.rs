@@ -41,7 +41,7 @@ pub struct Process {
 impl Process {
     /// For one that has been running since `since`, or if it is not new, for longer.
     pub fn new(pid: u32, since: u64, is_new: bool) -> Option<Self> {
-        let stat = Stat::of(pid).filter(|stat| !stat.has_ended)?;
+        let stat = Stat::of_living(pid)?;
         let name = program_name(&procfs::strings(pid, "cmdline")).to_owned();
         Some(Self {
             record: recording::Process { pid, name, role: Role::Child as i32, start_ns: since, ..Default::default() },
@@ -82,7 +82,7 @@ impl Process {
 
     /// None once it has ended or become another program.
     pub fn stat(&self) -> Option<Stat> {
-        Stat::of(self.record.pid).filter(|stat| stat.identity == self.identity && !stat.has_ended)
+        Stat::of_living(self.record.pid).filter(|stat| stat.identity == self.identity)
     }
 
     /// Whether it should be in the recording: it runs Python, or has used some CPU time. In the midst of an `exec` it has

@@ -36,6 +36,11 @@ pub struct Stat {
 }
 
 impl Stat {
+    /// Of a process's main thread, unless the process has ended.
+    pub fn of_living(pid: u32) -> Option<Self> {
+        Self::of(pid).filter(|stat| !stat.has_ended)
+    }
+
     /// Of a process's main thread.
     pub fn of(pid: u32) -> Option<Self> {
         Self::parse(&fs::read(format!("/proc/{pid}/task/{pid}/stat")).ok()?)
