@@ -7,7 +7,7 @@ mod anchors;
 mod boundaries;
 mod periods;
 
-use steplens_model::{Interval, Kind, LabelId, Layout, Mark, Ps, StepId, Trace, Track, partition_near};
+use steplens_model::{Interval, Kind, Label, LabelId, Layout, Mark, Ps, StepId, Trace, Track, partition_near};
 
 use super::phases::{self, Phase};
 use super::steps::{Seed, assign};
@@ -36,6 +36,10 @@ pub fn seeds(trace: &mut Trace) -> Vec<Seed> {
     let name = |position: usize| format!("step {position}");
     if let Some(count) = by_programs_on_devices(trace) {
         return (0..count).map(|position| Seed { name: name(position), host: None, inferred: true }).collect();
+    }
+    let numbered = numbered(trace, &phases);
+    if numbered.len() >= 2 {
+        return numbered;
     }
     let Some(anchors) = anchors::find(trace, &phases) else { return Vec::new() };
     let (times, is_on_device) = (boundaries::steps(trace, &anchors), trace.tracks[anchors.track].device.is_some());
@@ -74,11 +78,31 @@ pub fn tie_by_time(track: &mut Track, steps: &[Interval]) {
 
 /// Servers of language models annotate each step of their engine, which is as good as a marker.
 fn served(trace: &Trace, phases: &[Option<Phase>]) -> Vec<Seed> {
-    let is_step = |label: LabelId| matches!(phases[label as usize], Some(Phase::Serving(_)));
+    annotated(trace, |label| matches!(phases[label as usize], Some(Phase::Serving(_))), false)
+}
+
+/// Ranges such as `iteration 7`. A framework's own phases are surer, since these may count the parts of a step.
+fn numbered(trace: &Trace, phases: &[Option<Phase>]) -> Vec<Seed> {
+    let is_step = |label: &Label| {
+        let name = &trace.catalog[label.name];
+        let stem = name.trim_end_matches(|it: char| it.is_ascii_digit());
+        let word = stem.rsplit(|it: char| !it.is_ascii_alphabetic()).find(|word| !word.is_empty());
+        let is_it = |word: &str| ["step", "iter", "iteration", "batch"].iter().any(|it| word.eq_ignore_ascii_case(it));
+        stem.len() < name.len() && word.is_some_and(is_it)
+    };
+    if phases.iter().any(|phase| matches!(phase, Some(Phase::Backward | Phase::Program | Phase::Optimizer))) {
+        return Vec::new();
+    }
+    let chosen: Vec<bool> =
+        trace.catalog.labels().iter().map(|it| it.kind == Kind::Annotation && is_step(it)).collect();
+    if chosen.contains(&true) { annotated(trace, |label| chosen[label as usize], true) } else { Vec::new() }
+}
+
+/// The outermost annotations that are steps, on the thread that has most.
+fn annotated(trace: &Trace, is_step: impl Fn(LabelId) -> bool, inferred: bool) -> Vec<Seed> {
     let threads = trace.tracks.iter().filter(|track| track.is_thread() && track.kinds.contains(Kind::Annotation));
     let steps = threads.map(|thread| outermost(thread, |label, _| is_step(label))).max_by_key(Vec::len);
-    let seed =
-        |call: Call| Seed { name: trace.catalog.name(call.label).to_owned(), host: Some(call.time), inferred: false };
+    let seed = |call: Call| Seed { name: trace.catalog.name(call.label).to_owned(), host: Some(call.time), inferred };
     steps.into_iter().flatten().map(seed).collect()
 }
 
