@@ -8,7 +8,7 @@ use steplens_model::neuron::Usage;
 use steplens_model::profile::{Process, Profile, Role};
 use steplens_model::{Contents, RunFile, TIME_LIMIT, Trace, WidePs};
 
-use crate::recording::draw;
+use crate::recording::{copy_ranges, draw};
 
 /// What one traced rank takes of one recorded rank.
 #[derive(Debug)]
@@ -92,6 +92,7 @@ impl Share {
         neuron.iter_mut().for_each(|usage| usage.shift(shift as i64));
         let (code, recorder) = (Arc::clone(&profile.code), Arc::clone(&profile.recorder));
         trace.profile = Some(Arc::new(Profile { code, recorder, processes, totals: None }));
+        copy_ranges(trace, sampled, shift as i64, |pid| pids.contains(&Some(pid)));
         draw(trace);
         crate::neuron::merge(trace, neuron);
     }

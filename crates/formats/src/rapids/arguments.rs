@@ -54,7 +54,6 @@ type Loaded = (u64, Arc<Vec<u8>>);
 #[derive(Debug)]
 pub struct RecordArguments {
     segments: Vec<Segment>,
-    others: Option<Arc<dyn ArgumentSource>>,
     recent: Mutex<VecDeque<Loaded>>,
 }
 
@@ -71,9 +70,9 @@ fn table((start, bytes): &Loaded, source: u64) -> io::Result<Table<'_>> {
 }
 
 impl RecordArguments {
-    /// `segments` are in order. `others` has the arguments of spans that are no records of theirs.
-    pub fn new(segments: Vec<Segment>, others: Option<Arc<dyn ArgumentSource>>) -> Self {
-        Self { segments, others, recent: Mutex::default() }
+    /// `segments` are in order.
+    pub fn new(segments: Vec<Segment>) -> Self {
+        Self { segments, recent: Mutex::default() }
     }
 
     fn segment(&self, source: u64) -> io::Result<&Segment> {
@@ -144,9 +143,6 @@ impl RecordArguments {
 impl ArgumentSource for RecordArguments {
     fn arguments(&self, source: u64) -> io::Result<Arguments> {
         let mut arguments = Arguments::new();
-        if source & OURS == 0 {
-            return self.others.as_ref().map_or(Ok(arguments), |others| others.arguments(source));
-        }
         self.list(&self.frame(source)?, source, &mut |name, value| {
             let value = match value {
                 Argument::Integer(integer) => exact_integer(integer),
@@ -161,13 +157,8 @@ impl ArgumentSource for RecordArguments {
 
     fn attributes(&self, sources: &[u64], wanted: &[Attribute], each: &mut dyn FnMut(&[Datum<'_>])) -> io::Result<()> {
         let (places, mut values) = (attributes::places(wanted), vec![Datum::Missing; wanted.len()]);
-        let (theirs, ours) = sources.split_at(sources.partition_point(|source| source & OURS == 0));
-        match &self.others {
-            Some(others) => others.attributes(theirs, wanted, each)?,
-            None => theirs.iter().for_each(|_| each(&values)),
-        }
         let mut frame = Loaded::default();
-        for &source in ours {
+        for &source in sources {
             if !holds(&frame, place_of(source)) {
                 frame = self.frame(source)?;
             }
@@ -186,5 +177,33 @@ impl ArgumentSource for RecordArguments {
             each(&values);
         }
         Ok(())
+    }
+}
+
+/// The arguments of a trace that has records and other spans too.
+pub fn beside(records: Arc<dyn ArgumentSource>, others: Option<Arc<dyn ArgumentSource>>) -> Arc<dyn ArgumentSource> {
+    Arc::new(Beside { records, others })
+}
+
+#[derive(Debug)]
+struct Beside {
+    records: Arc<dyn ArgumentSource>,
+    others: Option<Arc<dyn ArgumentSource>>,
+}
+
+impl ArgumentSource for Beside {
+    fn arguments(&self, source: u64) -> io::Result<Arguments> {
+        let owner = if source & OURS == 0 { self.others.as_ref() } else { Some(&self.records) };
+        owner.map_or(Ok(Arguments::new()), |owner| owner.arguments(source))
+    }
+
+    fn attributes(&self, sources: &[u64], wanted: &[Attribute], each: &mut dyn FnMut(&[Datum<'_>])) -> io::Result<()> {
+        let (theirs, ours) = sources.split_at(sources.partition_point(|source| source & OURS == 0));
+        let missing = vec![Datum::Missing; wanted.len()];
+        match &self.others {
+            Some(others) => others.attributes(theirs, wanted, each)?,
+            None => theirs.iter().for_each(|_| each(&missing)),
+        }
+        self.records.attributes(ours, wanted, each)
     }
 }

@@ -22,6 +22,7 @@ use std::sync::Arc;
 use steplens_activity::{MAGIC, frame_size};
 use steplens_model::{Datum, Diagnostics, Trace, clamp_time};
 
+pub(crate) use self::arguments::beside;
 use self::arguments::{RecordArguments, Segment, Store};
 use self::collect::{Collected, Index, Setting, collect};
 pub use self::direct::{ConvertError, StreamFile, Summary, UnreadStreams};
@@ -58,7 +59,7 @@ pub(crate) fn read_stream(path: &Path, stream: &mut Stream, options: &ReadOption
 
 fn with_arguments((mut decoded, index, facts): (Decoded, Index, Facts), file: Option<Seekable>) -> Decoded {
     let segment = file.map(|file| Segment { first_source: 0, store: Store::File(file), index, facts });
-    decoded.traces[0].arguments = segment.map(|segment| Arc::new(RecordArguments::new(vec![segment], None)) as _);
+    decoded.traces[0].arguments = segment.map(|segment| Arc::new(RecordArguments::new(vec![segment])) as _);
     decoded
 }
 
@@ -145,7 +146,7 @@ pub fn add_embedded(trace: &mut Trace, processes: Vec<Embedded>, diagnostics: &m
         }
     }
     if !segments.is_empty() {
-        trace.arguments = Some(Arc::new(RecordArguments::new(segments, trace.arguments.take())));
+        trace.arguments = Some(beside(Arc::new(RecordArguments::new(segments)), trace.arguments.take()));
     }
     records
 }

@@ -4,6 +4,7 @@ mod collect;
 mod device;
 mod draw;
 mod gpus;
+mod ranges;
 mod ranks;
 mod stacks;
 mod steps;
@@ -19,6 +20,7 @@ use steplens_recording::{Batches, Damage};
 
 use self::collect::Collected;
 pub use self::draw::draw;
+pub use self::ranges::copy_ranges;
 use crate::Cause;
 use crate::read::Decoded;
 

@@ -1,6 +1,8 @@
 //! A framework's trace and the recording that it was written during.
 
 use serde_json::{Value, json};
+use steplens_activity::{MarkerData, StreamBuilder, split_frame};
+use steplens_recording::DeviceFrame;
 
 use super::findings;
 use crate::support::events::*;
@@ -48,6 +50,38 @@ fn a_gap_gets_its_line_from_the_samples() {
     assert_eq!(folder.show("gaps --limit 1", "start_us source"), json!([[1_000_000, "/job/train.py:2"]]));
     assert_eq!(folder.show("steps --limit 1", "name start_us"), json!([["ProfilerStep#0", 1_000_000]]));
     assert_eq!(folder.run("report .").stderr, "");
+}
+
+/// Twenty steps, each in an NVTX range of 90 ms.
+fn annotated() -> Folder {
+    let (mut it, mut stream) = (Recording::new(), StreamBuilder::default());
+    let unix = |ms: i32| EPOCH_SECONDS as u64 * 1_000_000_000 + ms as u64 * 1_000_000;
+    stream.on_thread(MAIN, MAIN);
+    for id in 0..20 {
+        stream.start(id, "batch", unix(id * 100)).end(id, unix(id * 100 + 90));
+        stream.push(MarkerData { id, category: 7, ..MarkerData::default() });
+    }
+    let frame = split_frame(&stream.finish()).unwrap().1.to_vec();
+    it.batch.device_frames.push(DeviceFrame { process: MAIN, frame });
+    steps(&mut it, MAIN, 2).source("\nslowly()").folder()
+}
+
+#[test]
+fn a_range_that_repeats_gives_a_recording_its_steps() {
+    let starts: Value = (0..20).map(|step| json!([step * 100_000])).collect();
+    assert_eq!(annotated().show("steps", "start_us"), starts);
+}
+
+#[test]
+fn the_recordings_ranges_are_kept_and_change_no_finding() {
+    let folder = annotated().with("logs/t.json", gpu_trace(MAIN, 1000, json!({"host_name": "node1"})));
+    assert_eq!(findings(&folder, "kind line"), json!([["host", 2]]));
+    assert_eq!(folder.show("steps", "name"), pick(&folder.json("show steps logs"), "name"));
+    let exported: Value = serde_json::from_str(&folder.run("convert . --to chrome -o -").stdout).unwrap();
+    let events = exported["traceEvents"].as_array().unwrap().iter();
+    let begun: Vec<_> = events.filter(|it| it["name"] == "batch" && it["ph"] == "b").collect();
+    assert_eq!(begun.len(), 20);
+    assert!(begun.iter().all(|it| it["args"]["category"] == 7 && it["cat"] == "nvtx"));
 }
 
 #[test]
