@@ -123,7 +123,7 @@ fn a_tpus_steps_are_the_runs_of_its_heaviest_program() {
 fn ranges_that_count_iterations_are_steps_and_those_that_count_layers_are_not() {
     let steps = |stem: &str| {
         let ranges = (0..3).map(|it| host("user_annotation", &format!("{stem}{it}"), 1000 + it * 100, 90));
-        Folder::new().with("t.json", trace(ranges)).show("steps", "name duration_us inferred")
+        Folder::of(trace(ranges.chain([op("aten::mm", 1010, 5)]))).show("steps", "name duration_us inferred")
     };
     for stem in ["step ", "Train/Iteration #", "batch_"] {
         assert_eq!(steps(stem), (0..3).map(|it| json!([format!("{stem}{it}"), 90, true])).collect::<Value>());
