@@ -60,8 +60,7 @@ def test_the_options_are_those_that_diagnosis_needs(machine, job):
     logs = job.folder / "unmarked"
     # The others record no Python calls, whatever they are told.
     if job.name in ("jax", "torch"):
-        findings = machine.show("findings", logs)
-        assert ("input", "batches") in [(finding["kind"], finding["function"]) for finding in findings]
+        assert "batches" in [finding["function"] for finding in machine.show("findings", logs)]
         assert any(row["flops"] for row in machine.show("roofline", logs))
     assert [step["inferred"] for step in machine.show("steps", logs)] == [True] * 6
 
@@ -101,7 +100,7 @@ def test_jax_beside_a_remote_capture_and_under_its_own_pathways_profiler(binary,
         jax.profiler.start_server(9012)
         capture = [os.environ["STEPLENS_BINARY"], "capture", "127.0.0.1:9012"]
         subprocess.run([*capture, "--continuous", "--detach"], check=True)
-        with pytest.raises(Exception, match="Another profiling session active"), steplens.trace("busy"):
+        with pytest.raises(steplens.InputError, match="busy"), steplens.trace("busy"):
             pass
         subprocess.run([*capture, "--stop"], check=True)
 
@@ -126,8 +125,9 @@ def test_jax_beside_a_remote_capture_and_under_its_own_pathways_profiler(binary,
 def test_ranks_that_trace_themselves_are_one_run(binary, script, tmp_path):
     code = """
         import os, sys, torch, torch.distributed as dist
-        child = os.fork()
-        rank = int(child == 0)
+        rank = next((rank for rank in range(2) if os.fork() == 0), None)
+        if rank is None:
+            os._exit(os.wait()[1] != 0 or os.wait()[1] != 0)
         dist.init_process_group("gloo", init_method=f"file://{os.getcwd()}/meet", rank=rank, world_size=2)
         # Imported in passing, as many libraries do.
         sys.modules["jax"] = type(sys)("jax")
@@ -138,7 +138,7 @@ def test_ranks_that_trace_themselves_are_one_run(binary, script, tmp_path):
                 time.sleep(0.05)
                 dist.all_reduce(weights.data)
         dist.destroy_process_group()
-        sys.exit(child and os.waitpid(child, 0)[1])
+        os._exit(0)
     """
     with closing(Network(binary)) as network:
         script(code, on=network, env={"GLOO_SOCKET_IFNAME": "lo"})

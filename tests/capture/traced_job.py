@@ -84,6 +84,10 @@ def spy(name, globals=None, locals=None, fromlist=(), level=0, original=builtins
     return original(name, globals, locals, fromlist, level)
 
 
+if framework == "torch":
+    # At its first use, PyTorch's profiler imports the compiler, which wraps some functions.
+    with torch.profiler.profile():
+        pass
 warnings.simplefilter("error", steplens.TraceWarning)
 train()
 before, imported, builtins.__import__ = definitions(), set(), spy

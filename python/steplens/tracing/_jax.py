@@ -11,6 +11,7 @@ from typing import Any
 
 import jax
 
+from .._errors import InputError
 from ._destination import Place
 from ._profiler import Settings, staging
 
@@ -33,6 +34,9 @@ class Profiler:
 
     @contextlib.contextmanager
     def recording(self, place: Place) -> Iterator[None]:
+        # During a remote capture, a start would seem to succeed, and JAX could never trace again.
+        if getattr(jax.profiler.TraceAnnotation, "is_enabled", bool)():
+            raise InputError("JAX's profiler is busy with another trace, or with a capture through its server")
         is_patched = "max_num_hosts" in inspect.signature(jax.profiler.start_trace).parameters
         is_proxy = "proxy" in (getattr(jax.config, "jax_platforms", None) or "")
         with contextlib.ExitStack() as running:
@@ -51,6 +55,8 @@ class Profiler:
         # Only here, since a device's tracer may refuse a key that it does not know.
         options = self._options(self._settings.options if is_patched else {HOSTS_KEY: hosts, **self._settings.options})
         options.repository_path, options.session_id = place.logdir, place.id
+        # Otherwise, workers that fail to start are only a line in the log.
+        options.raise_error_on_start_failure = True
         patched: dict[str, Any] = {"max_num_hosts": hosts} if is_patched else {}
         jax.profiler.start_trace(place.logdir, profiler_options=options, **patched)
 
@@ -58,7 +64,5 @@ class Profiler:
         options = jax.profiler.ProfileOptions()
         options.host_tracer_level, options.python_tracer_level = 2, int(self._settings.stacks)
         options.enable_hlo_proto = options.include_dataset_ops = True
-        # Otherwise a start during a remote capture seems to succeed, and JAX can never trace again.
-        options.raise_error_on_start_failure = True
         options.advanced_configuration = advanced
         return options

@@ -19,7 +19,7 @@ pub fn capture(arguments: &CaptureArguments) -> Result<(), Failure> {
     if let Some(folder) = folders.last() {
         terminal::note(&format!("next: steplens report {}", folder.display()));
     } else if is_started {
-        terminal::note("the same command with --snapshot or --stop, in place of these flags, fetches the data");
+        terminal::note("next: steplens capture HOST:PORT... --snapshot, and in the end --stop");
     }
     let hosts = counted(plan.addresses.len() as u64, "host");
     match (failed.len(), is_started || !folders.is_empty()) {

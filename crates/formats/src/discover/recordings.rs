@@ -18,18 +18,29 @@ pub fn join(groups: &mut Vec<Vec<Loaded>>) {
     let recordings: Vec<_> = groups.extract_if(.., |files| files[0].info.format == Format::Recording).collect();
     let mut is_joined = vec![false; recordings.len()];
     for files in groups.iter_mut() {
-        let mut unsampled = files.clone();
+        let traces = files.clone();
+        let mut unsampled = Vec::from_iter(&traces);
         for (group, is_joined) in recordings.iter().zip(&mut is_joined) {
-            let is_sampled = |file: &mut Loaded| {
-                group.iter().any(|it| it.info.ranks.iter().any(|own| takes(&file.info, &it.info, own)))
-            };
-            if unsampled.extract_if(.., is_sampled).count() > 0 {
+            let samples =
+                |file: &Loaded| group.iter().any(|it| it.info.ranks.iter().any(|own| takes(&file.info, &it.info, own)));
+            if unsampled.extract_if(.., |file| samples(file)).count() > 0 {
                 files.extend(group.iter().cloned());
+                *is_joined = true;
+            } else if traces.iter().any(samples)
+                && let Some(taken) = files[traces.len()..].iter_mut().find(|taken| covers(&taken.info, &group[0].info))
+            {
+                let name = group[0].info.path.display();
+                taken.info.diagnostics.notes.push(format!("{name} samples the same processes, and is left out"));
                 *is_joined = true;
             }
         }
     }
     groups.extend(recordings.into_iter().zip(is_joined).filter_map(|(files, is_joined)| (!is_joined).then_some(files)));
+}
+
+/// Whether the middle of `inner` lies within `outer`, as when a job that is being recorded traces itself too.
+fn covers(outer: &FileInfo, inner: &FileInfo) -> bool {
+    outer.time().zip(inner.time()).is_some_and(|(outer, inner)| outer.contains(&inner.start.midpoint(inner.end)))
 }
 
 fn takes(file: &FileInfo, recording: &FileInfo, sampled: &RankInfo) -> bool {

@@ -168,3 +168,15 @@ fn an_xspace_joins_by_its_process_and_takes_its_rank() {
     assert_eq!(folder.show("idle", "rank idle_us source"), json!([[1, 60_000, "/job/train.py:2"]]));
     assert_eq!(folder.with("node1.xplane.pb", capture(41)).show("idle", "source"), json!([[null]]));
 }
+
+#[test]
+fn ranks_that_record_themselves_are_one_run_and_no_process_counts_twice() {
+    let own = |pid, line| steps(Recording::empty().process(pid, 0, Role::Main, None), pid, line).bytes();
+    let folder = Folder::new().with("a/run", own(50, 2)).with("a/t.json", gpu_trace(50, 1000, of_rank(0)));
+    let folder = folder.with("b/run", own(51, 3)).with("b/t.json", gpu_trace(51, 1000, of_rank(1)));
+    assert_eq!(folder.show("idle", "rank source"), json!([[0, "/job/train.py:2"], [1, "/job/train.py:3"]]));
+
+    let folder = folder.with("b/second", own(51, 3));
+    assert_eq!(folder.show("threads", "rank pid"), json!([[0, 50], [1, 51]]));
+    assert!(folder.json("report .")["notes"].to_string().contains("second samples the same processes"));
+}
