@@ -27,7 +27,7 @@ class Profiler:
         return jax.profiler.StepTraceAnnotation(name, step_num=number)
 
     def wait_for_devices(self) -> None:
-        for array in jax.live_arrays():
+        for array in jax.live_arrays():  # type: ignore[no-untyped-call]
             # It may have been donated since. If its computation failed, the program will hear when it asks.
             with contextlib.suppress(Exception):
                 array.block_until_ready()

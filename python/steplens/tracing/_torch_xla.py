@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
 
 import torch_xla.core.xla_model as xla_model
 import torch_xla.debug.profiler as profiler
@@ -23,7 +24,7 @@ class Profiler:
     def marker(self, name: str, number: int) -> Iterator[None]:
         # `StepTrace` would cut the graph, and `Trace` opens a scope in which `torch_xla.sync()` fails. Their base class
         # only records an event.
-        event = super(profiler.Trace, profiler.Trace(name, step_num=number, _r=1))
+        event: Any = super(profiler.Trace, profiler.Trace(name, step_num=number, _r=1))
         event.__enter__()
         try:
             yield
