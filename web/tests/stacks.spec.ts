@@ -13,13 +13,13 @@ test("the call graph of a recording has callers, callees, patterns and measures"
   await expect(node(page, "crunch")).toContainText("train.py:66.00 s (41.4%)");
   expect((await node(page, "<module>").boundingBox())!.y).toBeLessThan((await node(page, "crunch").boundingBox())!.y);
   await node(page, "<module>").click();
-  await expect(listed(page, "Callees")).toHaveText(["crunch train.py6.00 s", "hoard train.py3.00 s"]);
+  await expect(listed(page, "Callees")).toHaveText(["crunch train.py:66.00 s", "hoard train.py:133.00 s"]);
   await listed(page, "Callees").last().click();
   await expect(node(page, "hoard")).toHaveAttribute("aria-current", "true");
   await button(page, "Focus").click();
   await expect(graph(page).getByRole("button")).toHaveCount(2);
   await page.reload();
-  await expect(listed(page, "Callers")).toHaveText(["<module> train.py3.00 s"]);
+  await expect(listed(page, "Callers")).toHaveText(["<module> train.py:13.00 s"]);
   await page.getByLabel("By line").check();
   await expect(node(page, "hoard")).toHaveCount(2);
   await page.goBack();
@@ -28,7 +28,7 @@ test("the call graph of a recording has callers, callees, patterns and measures"
   await expect(node(page, "hoard")).toContainText("4.50 GB (100.0%)");
 
   await goToPage(page, "Scope tree");
-  await expect(firstCells(page)).toHaveText(["train.py", "crunch", "hoard", "<module>", "data.py", "load"]);
+  await expect(firstCells(page)).toHaveText(["job", "train.py", "crunch", "hoard", "<module>", "data.py", "load"]);
   await rowNamed(page, "hoard").getByRole("link").first().click();
   await expect(page.getByRole("heading", { level: 1 })).toHaveText("/job/train.py:13");
 });

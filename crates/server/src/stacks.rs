@@ -30,7 +30,7 @@ pub fn call_graph(query: &Query<'_>, settings: Vec<(String, String)>) -> Result<
     let graph = CallGraph::new(query, &measure, &CALL_GRAPH.options(&own)?)?;
     let amount = |amount| value_json(&measure.value(amount));
     let node = |CallNode { function, own, total }: &CallNode| {
-        json!({"name": function.name, "label": display_name(&function.name, LABEL_CHARS), "file": function.file,
+        json!({"name": function.name, "label": label(&function.name), "file": function.file,
                "line": function.line, "self": amount(*own), "total": amount(*total)})
     };
     let edge = |&CallEdge { caller, callee, total, is_indirect }: &CallEdge| json!({"caller": caller, "callee": callee, "total": amount(total), "indirect": is_indirect});
@@ -43,6 +43,15 @@ pub fn call_graph(query: &Query<'_>, settings: Vec<(String, String)>) -> Result<
         "nodes": graph.nodes.iter().map(node).collect::<Json>(),
         "edges": graph.edges.iter().map(edge).collect::<Json>(),
     }))
+}
+
+/// Long names of ops often differ only at their ends, so they lose their middles.
+fn label(name: &str) -> String {
+    let chars: Vec<char> = name.chars().collect();
+    if chars.len() <= LABEL_CHARS || name.contains(['<', '(', '/']) {
+        return display_name(name, LABEL_CHARS);
+    }
+    chars[..LABEL_CHARS / 2 - 1].iter().chain(&['…']).chain(&chars[chars.len() - LABEL_CHARS / 2..]).collect()
 }
 
 /// For each measure, the graph that the page begins with.

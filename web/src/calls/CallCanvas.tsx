@@ -4,21 +4,21 @@ import type { CallGraph, CallNode } from "../data/types";
 import { curveThrough } from "../graph/layout";
 import { useCamera } from "../graph/useCamera";
 import { pressed, Viewport } from "../graph/Viewport";
-import { amountOf, placeOf, shareOf } from "./functions";
+import { amountOf, placeOf, shareOf, shortPlaceOf } from "./functions";
 import { type Box, layOut, LINE_HEIGHT } from "./layout";
 
 /** Its shape says much even where its text is small. */
 const LEAST_FIRST_SCALE = 0.3;
+/** A smaller own amount is not worth a line, as a share of the graph. */
+const LEAST_OWN = 0.005;
 const MOST_PLACE_CHARACTERS = 30;
 
 const heat = (share: number, most: number, cold: string) =>
   `color-mix(in srgb, var(--vermilion) ${most * Math.min(1, Math.max(0, share)) ** 0.6}%, var(${cold}))`;
 
 function detailsOf(graph: CallGraph, node: CallNode): string[] {
-  const place = placeOf(node)
-    .replace(/^.*[/\\]/, "")
-    .slice(-MOST_PLACE_CHARACTERS);
-  const own = node.self > 0 && node.self < node.total ? `self ${shareOf(graph, node.self)}` : "";
+  const place = shortPlaceOf(node).slice(-MOST_PLACE_CHARACTERS);
+  const own = node.self >= LEAST_OWN * graph.kept && node.self < node.total ? `self ${shareOf(graph, node.self)}` : "";
   return [place, shareOf(graph, node.total), own].filter(Boolean);
 }
 

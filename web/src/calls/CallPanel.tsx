@@ -5,7 +5,7 @@ import { count, plural, shortPath } from "../lib/format";
 import { lineLink } from "../state/links";
 import { param, push } from "../state/location";
 import { SearchField } from "../widgets/SearchField";
-import { amountOf, keyOf, patternOf, placeOf, shareOf } from "./functions";
+import { amountOf, keyOf, patternOf, placeOf, shareOf, shortPlaceOf } from "./functions";
 
 export const select = (node?: CallNode) => push({ pick: node ? keyOf(node) : "" });
 
@@ -32,7 +32,7 @@ function List({ graph, label, entries }: ListProps) {
           <li key={i} style={{ "--share": `${(100 * amount) / most}%` }}>
             <button class="quiet" title={`${node.name}\n${placeOf(node)}`.trim()} onClick={() => select(node)}>
               <span class="clipped">
-                {node.label} <span class="muted">{node.file?.replace(/^.*[/\\]/, "")}</span>
+                {node.label} <span class="muted">{shortPlaceOf(node)}</span>
               </span>
               <span>{amountOf(graph, amount)}</span>
             </button>

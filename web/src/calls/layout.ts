@@ -1,4 +1,4 @@
-// Places a call graph, with callers above their callees.
+// Places a call graph, with callers above their callees, or to their left where that takes less room.
 import { type EdgeLabel, Graph, type GraphLabel, layout, type NodeLabel, type Point } from "@dagrejs/dagre";
 import type { CallEdge, CallGraph, CallNode } from "../data/types";
 
@@ -26,19 +26,33 @@ const CHARACTER_WIDTH = 0.605;
 const EDGES_PER_NODE = 1.5;
 /** Lighter edges go without a figure, as a share of the graph. */
 const LEAST_LABELLED = 0.02;
+const LEAST_DRAWN = 0.005;
+/** A second layout of more would take seconds. */
+const MOST_FOR_BOTH = 80;
+/** The usual room, in pixels. */
+const ROOM = { width: 1000, height: 750 };
 
 /** The heaviest edges, and for every node the heaviest that leads to it. They come sorted. */
-export function drawnEdges({ nodes, edges }: CallGraph): CallEdge[] {
+function drawnEdges({ nodes, edges, kept }: CallGraph): CallEdge[] {
   const reached = new Set<number>();
   const firsts = new Set(edges.filter(({ callee }) => !reached.has(callee) && reached.add(callee)));
-  const others = edges.filter((edge) => !firsts.has(edge));
+  const others = edges.filter((edge) => !firsts.has(edge) && edge.total >= LEAST_DRAWN * kept);
   return [...firsts, ...others.slice(0, Math.ceil(nodes.length * EDGES_PER_NODE) - firsts.size)];
 }
 
-/** `detailsOf` gives the lines under a node's name. */
-export function layOut(calls: CallGraph, detailsOf: (node: CallNode) => string[]): Drawing {
+/** Gives the lines under a node's name. */
+type Details = (node: CallNode) => string[];
+
+export function layOut(calls: CallGraph, detailsOf: Details): Drawing {
+  const scale = ({ width, height }: Drawing) => Math.min(ROOM.width / width, ROOM.height / height);
+  const down = place(calls, detailsOf, "TB");
+  const across = scale(down) < 0.7 && calls.nodes.length <= MOST_FOR_BOTH ? place(calls, detailsOf, "LR") : down;
+  return scale(across) > 1.15 * scale(down) ? across : down;
+}
+
+function place(calls: CallGraph, detailsOf: Details, rankdir: "TB" | "LR"): Drawing {
   const graph = new Graph<GraphLabel, NodeLabel, EdgeLabel>();
-  graph.setGraph({ nodesep: 14, edgesep: 10, ranksep: 20, marginx: 20, marginy: 20, acyclicer: "greedy" });
+  graph.setGraph({ rankdir, nodesep: 12, edgesep: 10, ranksep: 20, marginx: 20, marginy: 20, acyclicer: "greedy" });
   const most = Math.max(...calls.nodes.map(({ self }) => self)) || 1;
   const sized = calls.nodes.map((node, i) => {
     const lines = detailsOf(node);

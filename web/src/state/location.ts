@@ -25,6 +25,10 @@ export function toHash(state: Params): string {
   return `#${search.toString().replace(/%2C|%2F|%3A/g, decodeURIComponent)}`;
 }
 
+/** A few characters that stand for some numbers in the URL. */
+export const stampOf = (numbers: number[]) =>
+  numbers.reduce((hash, value) => (hash * 31 + value + 1) % 1_679_609, 7).toString(36);
+
 /** A link to another view of the same run. */
 export const link = (state: Params) => toHash({ run: param("run"), ...state });
 

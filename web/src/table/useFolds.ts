@@ -1,17 +1,13 @@
 // Which rows of a tree are open. The URL has it as `STAMP.START.ROW.ROW...`: what was toggled since some start.
 import { useMemo } from "preact/hooks";
-import { param, replace } from "../state/location";
+import { param, replace, stampOf } from "../state/location";
 import type { Tree } from "./tree";
 
 type Start = "first" | "all" | "none";
 
-/** Rows go by position, so what the URL says of one tree, or under one filter, must not be applied to another. */
-function stampOf(depths: number[], initial: Set<number>): string {
-  return [...depths, ...initial].reduce((hash, value) => (hash * 31 + value + 1) % 1_679_609, 7).toString(36);
-}
-
 export function useFolds({ depths }: Tree, initial: Set<number>) {
-  const stamp = useMemo(() => stampOf(depths, initial), [initial]);
+  // Rows go by position, so what the URL says of one tree, or under one filter, must not be applied to another.
+  const stamp = useMemo(() => stampOf([...depths, ...initial]), [initial]);
   const text = param("folds");
   const [, start = "first", ...toggled] = text.startsWith(`${stamp}.`) ? text.split(".") : [];
   const open = useMemo(() => {

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use foldhash::HashMap;
-use steplens_model::code::{Frame, Owner, UserCode, file_name, module_name};
+use steplens_model::code::{Frame, Owner, UserCode, module_name};
 use steplens_model::profile::{self, Profile};
 
 use crate::{Error, Measure, Query, names};
@@ -13,7 +13,7 @@ use crate::{Error, Measure, Query, names};
 pub struct Function {
     /// Without its place.
     pub name: String,
-    /// As the frame has it.
+    /// As the run has it.
     pub file: Option<String>,
     /// Where it begins, if that is known; or the running line, if lines are kept apart.
     pub line: Option<u32>,
@@ -39,27 +39,30 @@ impl RunCode {
     pub fn reader(&self, measure: &Measure, by_line: bool) -> impl Fn(&str) -> (Function, Option<Owner>) {
         // A sampled frame is named by the end of its path and by its running line, which tell neither whether it was
         // installed nor which of the file's functions of that name it is.
-        let mut sampled: HashMap<(&str, &str, u32), &profile::Function> = HashMap::default();
+        let mut sampled: HashMap<String, (&profile::Function, u32)> = HashMap::default();
         for code in self.0.iter().flat_map(|(_, profile)| profile).map(|profile| &profile.code) {
-            for (function, running) in code.stacks().iter().map(|stack| (&code[stack.function], stack.line)) {
-                let keys =
-                    [running, function.first_line].map(|line| (file_name(&function.file), &*function.name, line));
-                sampled.extend(keys.map(|key| (key, function)));
-            }
+            let shown: HashMap<_, _> = code.ids().map(|stack| (code.shown(stack), stack)).collect();
+            sampled.extend(shown.into_iter().map(|((it, line), stack)| (code.name(stack), (&code[it], line))));
         }
-        let keeps_line = by_line || measure.place().is_some();
+        let is_traced = measure.place().is_some();
         move |name| {
-            let Some(Frame { file, line, function }) = Frame::parse(name) else { return without_place(name) };
-            let known = sampled.get(&(file_name(file), function, line));
+            let known = sampled.get(name).filter(|_| !is_traced);
+            let Frame { file, line, function } = match (known, Frame::parse(name)) {
+                (Some(&(it, line)), _) => {
+                    Frame { file: &it.file, line: if by_line { line } else { it.first_line }, function: &it.name }
+                }
+                // A traced call gives the line on which its function begins.
+                (None, Some(frame)) => Frame { line: if by_line || is_traced { frame.line } else { 0 }, ..frame },
+                (None, None) => return without_place(name),
+            };
             let by_path = || self.0.first().map_or_else(|| Owner::of_path(file), |(code, _)| code.owner(file));
             let owner = (file.ends_with(".py") || file.starts_with('<')).then(|| match known {
-                Some(known) if known.is_user => Owner::User,
+                Some((it, _)) if it.is_user => Owner::User,
                 Some(_) => by_path().min(Owner::Package),
                 None => by_path(),
             });
-            let line = if keeps_line { Some(line) } else { known.map(|known| known.first_line) };
             let (name, file) = (names::demangle(function).into_owned(), (!file.is_empty()).then(|| file.to_owned()));
-            (Function { name, file, line: line.filter(|&line| line > 0) }, owner)
+            (Function { name, file, line: (line > 0).then_some(line) }, owner)
         }
     }
 }

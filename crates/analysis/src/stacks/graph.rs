@@ -5,7 +5,7 @@ use std::cmp::Reverse;
 use foldhash::{HashMap, HashSet};
 use regex::Regex;
 use steplens_model::Kind;
-use steplens_model::code::Owner;
+use steplens_model::code::{Owner, module_name};
 
 use super::{Call, Function, Stacks};
 use crate::{Error, Measure, Options, Place, Query, Setting, Takes};
@@ -24,7 +24,7 @@ const FOCUS: Setting = Setting::new(
 );
 const IGNORE: Setting = Setting::new("ignore", Takes::Text, "Drops the stacks with such a function");
 const HIDE: Setting = Setting::new("hide", Takes::Text, "Drops such functions, and charges their callers for them");
-const FOLD: Setting = Setting::new("fold", Takes::Flag, "Of a library's frames, keeps only those where it is entered");
+const FOLD: Setting = Setting::new("fold", Takes::Flag, "Of a library's frames, keeps only those where it is entered; a module stands for its `forward`");
 const LINES: Setting = Setting::new("lines", Takes::Flag, "Keeps the lines of a function apart");
 
 pub const SETTINGS: &[Setting] = &[BY, NODES, FOCUS, IGNORE, HIDE, FOLD, LINES];
@@ -158,6 +158,10 @@ impl Stacks {
         let is_inside =
             |call: &Call| owners[call.function].is_some_and(|it| it != Owner::User && above(call) == Some(it));
         self.keep_calls(&self.nearest(|call| !is_inside(call)));
+        // A module's class says what its `forward` does not.
+        let name = |call: &Call| self.functions[call.function].name.as_str();
+        let is_of_module = |call: &Call| call.caller.is_some_and(|caller| module_name(name(&self.calls[caller])).is_some());
+        self.keep_calls(&self.nearest(|call| name(call) != "forward" || !is_of_module(call)));
     }
 
     /// For each function, what it only hands on from its main caller to its main callee. A link in a chain tells little.

@@ -36,14 +36,14 @@ fn a_stack_counts_once_for_each_function_and_call_in_it() {
     assert_eq!(
         program().show("call-graph", "name source self_us total_us"),
         json!([
-            ["core", "lib/sub/b.py:10", 40_000, 40_000],
-            ["visit", "train.py:30", 20_000, 20_000],
-            ["walk", "train.py:20", 10_000, 30_000],
-            ["step", "train.py:50", 5000, 5000],
-            ["main", "train.py:10", 0, 75_000],
-            ["api", "lib/sub/a.py:10", 0, 40_000],
-            ["helper", "lib/sub/a.py:20", 0, 40_000],
-            ["step", "train.py:40", 0, 40_000],
+            ["core", "/env/site-packages/lib/sub/b.py:10", 40_000, 40_000],
+            ["visit", "/job/train.py:30", 20_000, 20_000],
+            ["walk", "/job/train.py:20", 10_000, 30_000],
+            ["step", "/job/train.py:50", 5000, 5000],
+            ["main", "/job/train.py:10", 0, 75_000],
+            ["api", "/env/site-packages/lib/sub/a.py:10", 0, 40_000],
+            ["helper", "/env/site-packages/lib/sub/a.py:20", 0, 40_000],
+            ["step", "/job/train.py:40", 0, 40_000],
         ])
     );
     assert_eq!(
@@ -61,7 +61,7 @@ fn a_stack_counts_once_for_each_function_and_call_in_it() {
 #[test]
 fn options_choose_the_measure_the_stacks_and_the_functions() {
     let show = |options: &str| program().show(&format!("call-graph {options}"), "name self_us");
-    assert_eq!(show("--set ignore=walk|^step.train --set by=cpu"), json!([]));
+    assert_eq!(show("--set ignore=walk|^step.+train --set by=cpu"), json!([]));
     assert_eq!(show("--set focus=lib/ --set fold=true"), json!([["api", 40_000], ["main", 0], ["step", 0]]));
     assert_eq!(show("--set focus=walk --set hide=visit"), json!([["walk", 30_000], ["main", 0]]));
     assert_eq!(
@@ -138,7 +138,7 @@ fn the_scopes_of_code_are_its_folders_files_and_functions() {
             [1, "a.py", 0, 4. / 7.],
             [2, "api", 0, 4. / 7.],
             [2, "helper", 0, 4. / 7.],
-            [0, "train.py", 30_000, 1],
+            [0, "job/train.py", 30_000, 1],
             [1, "visit", 20_000, 2. / 7.],
             [1, "walk", 10_000, 3. / 7.],
             [1, "main", 0, 1],

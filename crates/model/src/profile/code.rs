@@ -120,6 +120,11 @@ impl Code {
         &self.stacks
     }
 
+    /// The handle on every stack.
+    pub fn ids(&self) -> impl Iterator<Item = StackId> {
+        self.stack_ids.values().copied()
+    }
+
     /// A stack and its callers, from the inside out.
     pub fn callers(&self, stack: StackId) -> impl Iterator<Item = StackId> {
         std::iter::successors(Some(stack), |&stack| self[stack].parent)

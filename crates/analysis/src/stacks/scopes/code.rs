@@ -46,7 +46,8 @@ fn path(function: &Function) -> Vec<Scope> {
     let (around, name, kinds) = match &function.file {
         Some(file) => {
             let installed = ["site-packages/", "dist-packages/"].iter().find_map(|folder| file.rsplit_once(folder));
-            let within = installed.map_or(file.as_str(), |(_, within)| within);
+            let standard = || file.rsplit_once("/lib/python")?.1.split_once('/');
+            let within = installed.or_else(standard).map_or(file.as_str(), |(_, within)| within);
             (within.split(['/', '\\']).map(str::to_owned).collect(), function.name.clone(), ["folder", "file"])
         }
         None => {
@@ -69,7 +70,7 @@ fn namespaces(name: &str) -> (Vec<String>, String) {
     (name[..start].split([':', '.', '/']).map(str::to_owned).collect(), name[start..].to_owned())
 }
 
-/// Makes one row of a folder and the only thing in it, such as `usr/lib/python3.12`.
+/// Makes one row of a folder and the only thing in it, such as `home/ada/project`.
 fn join_lone_folders(paths: &mut [Vec<Scope>]) {
     let mut only_child: HashMap<Vec<Scope>, Option<Scope>> = HashMap::default();
     for path in paths.iter() {
