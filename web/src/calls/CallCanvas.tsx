@@ -23,16 +23,18 @@ function detailsOf(graph: CallGraph, node: CallNode): string[] {
 }
 
 function Node({ box, share }: { box: Box; share: number }) {
-  const { node, lines, fontSize, width, height } = box;
+  const { node, title, lines, fontSize, width, height } = box;
   return (
     <>
       <title>{`${node.name}\n${placeOf(node)}`.trim()}</title>
       <rect width={width} height={height} rx={5} style={{ fill: heat(share, 50, "--page") }} />
-      <text class="title" x={width / 2} y={fontSize + 4} style={{ fontSize }}>
-        {node.label}
-      </text>
+      {title.map((part, i) => (
+        <text key={i} class="title" x={width / 2} y={(i + 1) * fontSize + 4} style={{ fontSize }}>
+          {part}
+        </text>
+      ))}
       {lines.map((line, i) => (
-        <text key={i} x={width / 2} y={fontSize + 5 + (i + 1) * LINE_HEIGHT}>
+        <text key={i} x={width / 2} y={title.length * fontSize + 5 + (i + 1) * LINE_HEIGHT}>
           {line}
         </text>
       ))}

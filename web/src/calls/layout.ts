@@ -5,6 +5,8 @@ import type { CallEdge, CallGraph, CallNode } from "../data/types";
 /** By its centre. */
 export interface Box extends Point {
   node: CallNode;
+  /** Its name, and what is said under that. */
+  title: string[];
   lines: string[];
   /** Of its name. */
   fontSize: number;
@@ -23,6 +25,7 @@ export const LINE_HEIGHT = 14;
 const FONT = { detail: 11, least: 12, most: 21 };
 /** Of a monospaced font, as a share of its size. */
 const CHARACTER_WIDTH = 0.605;
+const MOST_UNWRAPPED = 18;
 const EDGES_PER_NODE = 1.5;
 /** Lighter edges go without a figure, as a share of the graph. */
 const LEAST_LABELLED = 0.02;
@@ -40,6 +43,25 @@ function drawnEdges({ nodes, edges, kept }: CallGraph): CallEdge[] {
   return [...firsts, ...others.slice(0, Math.ceil(nodes.length * EDGES_PER_NODE) - firsts.size)];
 }
 
+/** A long label in two lines, broken after the sign nearest its middle, since width is what a graph lacks. */
+function wrapped(label: string): string[] {
+  if (label.length <= MOST_UNWRAPPED) return [label];
+  const middle = Math.ceil(label.length / 2);
+  const breaks = [...label.matchAll(/[ _:./<…]+/g)].map(({ index, 0: sign }) => index + sign.length);
+  const at = breaks.sort((a, b) => Math.abs(a - middle) - Math.abs(b - middle)).find((it) => Math.abs(it - middle) < 6);
+  return at === undefined ? [label] : [label.slice(0, at), label.slice(at)];
+}
+
+/** Where the curve passes the bend that `near` is. */
+function onCurve(points: Point[], near: Point): Point {
+  const at = points.findIndex(({ x, y }) => x === near.x && y === near.y);
+  const [before, after] = [points[at - 1], points[at + 1]];
+  if (!before || !after) return near;
+  const [back, on] = [at === 1 ? 4 : 8, at === points.length - 2 ? 4 : 8];
+  const along = (axis: "x" | "y") => near[axis] + (before[axis] - near[axis]) / back + (after[axis] - near[axis]) / on;
+  return { x: along("x"), y: along("y") };
+}
+
 /** Gives the lines under a node's name. */
 type Details = (node: CallNode) => string[];
 
@@ -52,20 +74,26 @@ export function layOut(calls: CallGraph, detailsOf: Details): Drawing {
 
 function place(calls: CallGraph, detailsOf: Details, rankdir: "TB" | "LR"): Drawing {
   const graph = new Graph<GraphLabel, NodeLabel, EdgeLabel>();
-  graph.setGraph({ rankdir, nodesep: 12, edgesep: 10, ranksep: 20, marginx: 20, marginy: 20, acyclicer: "greedy" });
+  graph.setGraph({ rankdir, nodesep: 12, edgesep: 10, ranksep: 28, marginx: 20, marginy: 20, acyclicer: "greedy" });
   const most = Math.max(...calls.nodes.map(({ self }) => self)) || 1;
   const sized = calls.nodes.map((node, i) => {
-    const lines = detailsOf(node);
+    const [title, lines] = [wrapped(node.label), detailsOf(node)];
     const fontSize = FONT.least + (FONT.most - FONT.least) * Math.sqrt(Math.max(0, node.self) / most);
-    const widest = Math.max(node.label.length * fontSize, ...lines.map(({ length }) => length * FONT.detail));
-    const size = { width: widest * CHARACTER_WIDTH + 20, height: fontSize + lines.length * LINE_HEIGHT + 14 };
+    const widest = Math.max(
+      ...title.map(({ length }) => length * fontSize),
+      ...lines.map(({ length }) => length * FONT.detail),
+    );
+    const size = {
+      width: widest * CHARACTER_WIDTH + 20,
+      height: title.length * fontSize + lines.length * LINE_HEIGHT + 14,
+    };
     graph.setNode(`${i}`, { ...size });
-    return { node, lines, fontSize, ...size };
+    return { node, title, lines, fontSize, ...size };
   });
   const edges = drawnEdges(calls);
   for (const { caller, callee, total } of edges) {
     // Heavy edges are kept short and straight.
-    const [share, label] = [total / calls.kept, { width: 52, height: 12, labeloffset: 6 }];
+    const [share, label] = [total / calls.kept, { width: 52, height: 12, labelpos: "c" as const }];
     const weight = 1 + Math.round(20 * Math.min(1, Math.max(0, share)));
     graph.setEdge(`${caller}`, `${callee}`, { weight, ...(share >= LEAST_LABELLED && label) });
   }
@@ -73,7 +101,7 @@ function place(calls: CallGraph, detailsOf: Details, rankdir: "TB" | "LR"): Draw
 
   const arrows = edges.map((edge) => {
     const { points = [], x, y } = graph.edge(`${edge.caller}`, `${edge.callee}`);
-    return { edge, points, label: x === undefined || y === undefined ? undefined : { x, y } };
+    return { edge, points, label: x === undefined || y === undefined ? undefined : onCurve(points, { x, y }) };
   });
   const boxes = sized.map((box, i) => ({ ...box, x: graph.node(`${i}`).x ?? 0, y: graph.node(`${i}`).y ?? 0 }));
   const { width = 0, height = 0 } = graph.graph();

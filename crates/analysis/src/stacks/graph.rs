@@ -24,7 +24,11 @@ const FOCUS: Setting = Setting::new(
 );
 const IGNORE: Setting = Setting::new("ignore", Takes::Text, "Drops the stacks with such a function");
 const HIDE: Setting = Setting::new("hide", Takes::Text, "Drops such functions, and charges their callers for them");
-const FOLD: Setting = Setting::new("fold", Takes::Flag, "Of a library's frames, keeps only those where it is entered; a module stands for its `forward`");
+const FOLD: Setting = Setting::new(
+    "fold",
+    Takes::Flag,
+    "Of a library's frames, keeps only those where it is entered; a module stands for its `forward`",
+);
 const LINES: Setting = Setting::new("lines", Takes::Flag, "Keeps the lines of a function apart");
 
 pub const SETTINGS: &[Setting] = &[BY, NODES, FOCUS, IGNORE, HIDE, FOLD, LINES];
@@ -160,7 +164,8 @@ impl Stacks {
         self.keep_calls(&self.nearest(|call| !is_inside(call)));
         // A module's class says what its `forward` does not.
         let name = |call: &Call| self.functions[call.function].name.as_str();
-        let is_of_module = |call: &Call| call.caller.is_some_and(|caller| module_name(name(&self.calls[caller])).is_some());
+        let is_of_module =
+            |call: &Call| call.caller.is_some_and(|caller| module_name(name(&self.calls[caller])).is_some());
         self.keep_calls(&self.nearest(|call| name(call) != "forward" || !is_of_module(call)));
     }
 
