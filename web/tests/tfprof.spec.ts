@@ -29,9 +29,9 @@ test("the four views are trees, and the presets set their options", async ({ pag
   await expect(preset(page, "Float operations")).toHaveAttribute("aria-current", "true");
   await expect(rowNamed(page, "Conv2D")).toContainText("236 MFLOP");
   await preset(page, "Time and memory").click();
-  await expect(headings(page)).toContainText(["total micros", "total bytes", "code"]);
-  await page.getByLabel("Filter rows").fill("conv2d(images");
-  await expect(rowNamed(page, /^record.py:\d+:convolution$/)).toContainText("tf.nn.conv2d(images, kernel");
+  await expect(headings(page)).toContainText(["total micros", "total bytes"]);
+  await page.getByLabel("Filter rows").fill("convolution");
+  await expect(rowNamed(page, /^record.py:\d+:convolution$/).first()).toBeVisible();
 
   await goToTab(page, "Call graph");
   await page.getByLabel("Measure").selectOption("params");

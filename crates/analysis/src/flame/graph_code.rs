@@ -5,7 +5,8 @@ use std::ops::ControlFlow;
 use steplens_model::Trace;
 
 use super::tree::{ROOT, Tree};
-use crate::{Error, Query, TABLES, Unit, Value, hue};
+use crate::tables::tfprof;
+use crate::{Error, Query, Unit, Value, hue};
 
 /// TFProf's numbers, under its own names.
 pub const NUMBERS: [(&str, Unit); 9] = [
@@ -22,13 +23,12 @@ pub const NUMBERS: [(&str, Unit); 9] = [
 
 const GRADIENT: &str = " (gradient)";
 
-pub fn has_stacks(_trace: &Trace) -> bool {
-    false
+pub fn has_stacks(trace: &Trace) -> bool {
+    trace.graph.as_ref().is_some_and(|graph| !graph.frames.is_empty())
 }
 
 pub fn tree(query: &Query<'_>, number: &str, settings: &[(String, String)]) -> Result<Tree, Error> {
-    let mut tree = Tree::default();
-    let Some(table) = TABLES.iter().find(|table| table.name == "tfprof-code") else { return Ok(tree) };
+    let (table, mut tree) = (&tfprof::CODE, Tree::default());
     let position = |name: &str| table.columns.iter().position(|column| column.name == name);
     let [depth, label, file, line, function, total] =
         ["depth", "name", "file", "line", "function", &format!("total_{number}")].map(position);

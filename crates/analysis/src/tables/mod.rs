@@ -18,7 +18,7 @@ mod ranks;
 pub(crate) mod roofline;
 pub(crate) mod stacks;
 pub(crate) mod steps;
-mod tfprof;
+pub(crate) mod tfprof;
 mod work;
 
 use std::sync::LazyLock;

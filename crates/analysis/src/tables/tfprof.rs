@@ -33,7 +33,7 @@ static OP: Table = Table {
     ..BY_SCOPE
 };
 
-static CODE: Table = Table {
+pub static CODE: Table = Table {
     name: "tfprof-code",
     about: "TFProf's code view: the nodes under the Python calls that made them",
     rows: |query, options, sink| rows(Arrangement::Code, query, options, sink),

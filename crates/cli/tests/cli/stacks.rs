@@ -148,6 +148,33 @@ fn the_scopes_of_code_are_its_folders_files_and_functions() {
 }
 
 #[test]
+fn stacks_without_files_have_namespaces() {
+    let folder =
+        Folder::new().with("a.folded", "main;net::io::read;net::parse<a::b> 6\nmain;net::io::read 3\nmain 1\n");
+    assert_eq!(
+        folder.show("call-graph", "name self_count total_count"),
+        json!([["net::parse<a::b>", 6, 6], ["net::io::read", 3, 9], ["main", 1, 10]])
+    );
+    assert_eq!(
+        folder.show("scopes", "depth name total_count"),
+        json!([[0, "net", 9], [1, "parse<a::b>", 6], [1, "io", 3], [2, "read", 3], [0, "main", 1]])
+    );
+}
+
+#[test]
+fn a_context_has_the_call_graph_of_its_code_view() {
+    let viewer = Viewer::of(Folder::new().with_copy("profile", "tests/fixtures/tfprof/wide/profile_4.gz"));
+    let graph = viewer.api("call-graph?set=fold&set.by=params&set.account_type_regexes=_trainable_variables");
+    let totals = fields(&graph["nodes"], "name total");
+    // A kernel of 5 x 5 x 3 x 96, and weights of 96 x 10.
+    for total in [json!(["build", 8160]), json!(["convolution", 7200]), json!(["a_classifier_with_a_long_name", 960])] {
+        assert!(totals.as_array().unwrap().contains(&total), "{totals}");
+    }
+    let root = viewer.folder.show("tfprof-code --set step=2 --limit 1", "total_micros");
+    assert_eq!(viewer.api("call-graph?set.step=2")["whole"].as_f64(), root[0][0].as_f64());
+}
+
+#[test]
 fn the_viewer_tells_what_it_has_and_gives_a_whole_graph() {
     let viewer = Viewer::of(model());
     let offers = viewer.api("stacks");
