@@ -5,7 +5,7 @@ import { ROOT } from "./support/steplens";
 import { lane, spanInUrl } from "./support/timeline";
 
 const CONTEXTS = "tests/fixtures/tfprof";
-const [NARROW, WIDE] = [`${CONTEXTS}/narrow/profile_4.gz`, `${CONTEXTS}/wide`];
+const [NARROW, WIDE] = [`${CONTEXTS}/narrow`, `${CONTEXTS}/wide`];
 const TRAINED = ["_TFProfRoot", "net", "conv", "kernel", "dense", "weights"];
 
 const preset = (page: Page, name: string) => page.getByRole("group", { name: "Presets" }).getByText(name);

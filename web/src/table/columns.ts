@@ -43,13 +43,16 @@ function charactersFor({ name, unit }: Column, position: number, page: TablePage
 
 /** The columns that have data, sized for the rows of `page`. */
 export function shownColumns(table: TableInfo, page: TablePage): ShownColumn[] {
+  // Beside a panel of options there is less room.
+  const most = table.topic === "tfprof" ? 34 : Infinity;
   return table.columns.flatMap((column, position) => {
     const { has_data, max = null } = page.columns[position] ?? {};
     if (!has_data || column.unit === "depth") return [];
     const amount = isAmount(column.unit);
     const numeric = amount || column.unit === "number";
-    const label = columnLabel(column.name);
-    const characters = Math.max(label.length + 2, charactersFor(column, position, page));
+    // TFProf's numbers stand side by side, and go by their whole names.
+    const label = columnLabel(table.topic === "tfprof" ? column.name.replace("_bytes", " bytes") : column.name);
+    const characters = Math.max(label.length + 2, Math.min(most, charactersFor(column, position, page)));
     const barMax =
       !amount || isMoment(column.name) ? null : isChange(column.name) ? 0 : column.unit === "fraction" ? 1 : max;
     const room = column !== nameColumn(table) ? 0 : isTree(table) ? TREE_ROOM : ICON_ROOM;

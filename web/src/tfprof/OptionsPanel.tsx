@@ -128,7 +128,7 @@ function Settings({ table, steps, hasRows }: Props) {
             <Entry key={option.name} option={option} example={EVERYTHING.includes(option.name) ? ".*" : "none"} />
           ))}
         </div>
-        <p class="remark">Each must match a whole name. Commas part several.</p>
+        <p class="remark">Each must match a whole name. Put commas between several.</p>
       </Section>
       <Section title="Minimums" open={minimums.some(valueOf)}>
         <div class="settings">

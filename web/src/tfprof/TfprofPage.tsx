@@ -63,9 +63,13 @@ function Base({ runs }: Pick<ToolProps, "runs">) {
   const options = others.map((name): [string, string] => [name, name.slice(folder.length)]);
   return (
     <span class="option base">
-      {base && <a href={link({ page: "compare", base })}>Verdict</a>}
       <span class="muted">Compare with</span>
       <Picker label="Base" name="base" value={base} options={[["", "Nothing"], ...options]} clears={{ sort: "" }} />
+      {base && (
+        <a class="button" href={link({ page: "compare", base })}>
+          Verdict
+        </a>
+      )}
     </span>
   );
 }

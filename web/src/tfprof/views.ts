@@ -32,10 +32,16 @@ export const amountOf = (table: TableInfo, row: Row, number: string) =>
 export const leadOf = (words: string[], order = "micros") =>
   NUMBERS.find((name) => name === order && words.includes(name)) ?? NUMBERS.find((name) => words.includes(name));
 
-function namesOf(table: TableInfo, word: string): string[] {
-  if (word === "occurrence") return ["total_occurrence", "occurrence", "run_count"];
-  if (!NUMBERS.includes(word)) return [word];
-  return table.name === "tfprof-op" ? [word, `total_${word}`] : [`total_${word}`, word];
+/** What says most of each number comes first, since the last columns may be out of sight. */
+function namesOf(table: TableInfo, words: string[]): string[] {
+  const chosen = WORDS.filter((word) => words.includes(word));
+  const own = chosen.filter((word) => NUMBERS.includes(word) || word === "occurrence");
+  const totals = own.map((word) => `total_${word}`);
+  return [
+    ...(table.name === "tfprof-op" ? [...own, ...totals] : [...totals, ...own]),
+    ...(words.includes("occurrence") ? ["run_count"] : []),
+    ...chosen.filter((word) => !own.includes(word)),
+  ];
 }
 
 export const columnsNamed = (table: TableInfo, names: string[]) =>
@@ -43,7 +49,7 @@ export const columnsNamed = (table: TableInfo, names: string[]) =>
 
 /** The columns that `words` select, and the share of the leading number. */
 export function selected(table: TableInfo, rows: Row[], words: string[], lead?: string): View {
-  const names = WORDS.filter((word) => words.includes(word)).flatMap((word) => namesOf(table, word));
+  const names = namesOf(table, words);
   const extras = [...(words.includes("params") ? ["shape"] : []), "code"];
   const about = `Its ${table.name === "tfprof-op" ? "own" : "total"} as a share of the root's total`;
   const share: Column[] = lead ? [{ name: `${lead}_fraction`, unit: "fraction", about, detail: false }] : [];
