@@ -1,5 +1,5 @@
 // The header's button, and the dialog that takes a capture from running jobs.
-import { useEffect, useRef, useState } from "preact/hooks";
+import { useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
 import { messageOf } from "../lib/useLoad";
 import { toHash } from "../state/location";
 import { Messages, Prose } from "../widgets/Status";
@@ -40,6 +40,9 @@ export function CaptureButton() {
   const [state, setState] = useState<CaptureState>();
   const [error, setError] = useState("");
   const [replies, setReplies] = useState(0);
+  // The dialog stays out of the page until it is first wanted, and keeps what was typed from then on.
+  const [openings, setOpenings] = useState(0);
+  useLayoutEffect(() => dialog.current?.showModal(), [openings]);
   const follow = (reply: Promise<CaptureState>) =>
     void reply
       .then(
@@ -58,7 +61,7 @@ export function CaptureButton() {
 
   const close = () => dialog.current?.close();
   const show = () => {
-    dialog.current?.showModal();
+    setOpenings(openings + 1);
     follow(captureState());
   };
   return (
@@ -66,33 +69,35 @@ export function CaptureButton() {
       <button title="Trace a running job" onClick={show}>
         {isBusy ? "Capturing…" : "Capture"}
       </button>
-      <dialog ref={dialog} class="capture" aria-label="Capture from running jobs">
-        <h2>Capture from running jobs</h2>
-        <p class="muted">
-          {state.logdir ? (
-            <>
-              <Prose text="Each needs a profiler server, as from `jax.profiler.start_server(9012)`. " />
-              The trace goes to <code>{state.logdir}</code>.
-            </>
-          ) : (
-            <Prose text="A capture needs a folder to go to. Start the viewer on one, as in `steplens view logs/`." />
-          )}
-        </p>
-        {state.logdir && <CaptureForm disabled={isBusy} onOrder={(order) => follow(startCapture(order))} />}
-        {error ? <Messages kind="Warning" texts={[error]} /> : job && <Result job={job} onOpen={close} />}
-        <footer>
-          <button onClick={close}>Close</button>
-          {isBusy ? (
-            <button key="stop" onClick={() => follow(stopCapture())}>
-              {job.state === "recording" ? "Stop and keep" : "Stop waiting"}
-            </button>
-          ) : (
-            <button key="start" class="primary" form={FORM_ID} disabled={!state.logdir}>
-              Start
-            </button>
-          )}
-        </footer>
-      </dialog>
+      {openings > 0 && (
+        <dialog ref={dialog} class="capture" aria-label="Capture from running jobs">
+          <h2>Capture from running jobs</h2>
+          <p class="muted">
+            {state.logdir ? (
+              <>
+                <Prose text="Each needs a profiler server, as from `jax.profiler.start_server(9012)`. " />
+                The trace goes to <code>{state.logdir}</code>.
+              </>
+            ) : (
+              <Prose text="A capture needs a folder to go to. Start the viewer on one, as in `steplens view logs/`." />
+            )}
+          </p>
+          {state.logdir && <CaptureForm disabled={isBusy} onOrder={(order) => follow(startCapture(order))} />}
+          {error ? <Messages kind="Warning" texts={[error]} /> : job && <Result job={job} onOpen={close} />}
+          <footer>
+            <button onClick={close}>Close</button>
+            {isBusy ? (
+              <button key="stop" onClick={() => follow(stopCapture())}>
+                {job.state === "recording" ? "Stop and keep" : "Stop waiting"}
+              </button>
+            ) : (
+              <button key="start" class="primary" form={FORM_ID} disabled={!state.logdir}>
+                Start
+              </button>
+            )}
+          </footer>
+        </dialog>
+      )}
     </>
   );
 }
