@@ -7,6 +7,7 @@
 mod activity;
 mod calls;
 mod cost;
+mod cut;
 mod diagnosis;
 pub mod diff;
 mod flame;
@@ -36,6 +37,7 @@ mod work;
 
 pub use activity::{Breakdown, Place};
 pub use diagnosis::{Finding, Line};
+pub use flame::stacks::{Charge, Quantity, StackFrame, Stacks, stacks};
 pub use flame::{FlameNode, Measure, Weight, flame, sampled_flame};
 pub use listing::{Filter, Listing, Sort};
 pub use messages::Messages;

@@ -69,6 +69,11 @@ impl<'a> Query<'a> {
         }
     }
 
+    /// The same question, with none of what analyses have had to say of it so far.
+    pub fn afresh(&self) -> Self {
+        Self { remarks: Remarks::default(), ..*self }
+    }
+
     /// First start to last end over all ranks.
     pub fn duration(&self) -> WidePs {
         self.run.files.iter().filter_map(|file| file.info.time()).map(|time| time.end - self.start).max().unwrap_or(0)
@@ -131,7 +136,7 @@ impl<'a> Query<'a> {
         Ok(())
     }
 
-    fn views<'t>(&'t self, file: &'t RunFile, traces: &'t [Trace]) -> impl Iterator<Item = View<'t>> {
+    pub(crate) fn views<'t>(&'t self, file: &'t RunFile, traces: &'t [Trace]) -> impl Iterator<Item = View<'t>> {
         let selected = traces.iter().zip(&file.ranks).filter(|&(_, &rank)| self.has_rank(rank));
         selected.map(|(trace, &rank)| {
             let (offset, Selection { steps, from, to, .. }) = (self.since_start(trace.origin), self.selection);

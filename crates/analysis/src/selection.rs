@@ -19,6 +19,13 @@ pub struct Selection {
     pub to: Option<WidePs>,
 }
 
+impl Selection {
+    /// Whether it leaves out some of a rank's time.
+    pub fn narrows_time(&self) -> bool {
+        self.steps.is_some() || self.from.is_some() || self.to.is_some()
+    }
+}
+
 /// Numbers written as `3`, `0,2`, `4-7` or `2-`.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct NumberSet(Vec<RangeInclusive<u32>>);

@@ -42,7 +42,9 @@ impl Session {
         let rules = load_rules(&which.knowledge)?;
         let meter = Meter::start(options.progress.clone());
         let mut runs = open_runs(paths, &ReadOptions { wanted: Wanted::one(which.run.as_deref()), ..options })?;
-        let inputs = runs.iter().flat_map(|run| &run.files).map(|file| file.info.path.clone()).collect();
+        let files =
+            runs.iter().flat_map(|run| &run.files).flat_map(|file| file.info.snapshots.iter().chain([&file.info]));
+        let inputs = files.map(|file| file.path.clone()).collect();
         let run =
             runs.remove(which.run.as_deref().map_or(Ok(0), |name| position_of(name, &runs)).map_err(Failure::Usage)?);
         if which.run.is_none() && !runs.is_empty() {

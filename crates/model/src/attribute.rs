@@ -6,7 +6,7 @@ use std::io;
 
 use rayon::prelude::*;
 
-use crate::{SpanRef, Trace};
+use crate::{ArgumentSink, SpanRef, Trace};
 
 /// The arguments of a span, by name.
 pub type Arguments = serde_json::Map<String, serde_json::Value>;
@@ -141,6 +141,16 @@ pub trait ArgumentSource: Debug + Send + Sync {
 
     /// Calls `each` once for each of `sources`, which are in order, with the values of `wanted`.
     fn attributes(&self, sources: &[u64], wanted: &[Attribute], each: &mut dyn FnMut(&[Datum<'_>])) -> io::Result<()>;
+
+    /// Hands `sink` a record with the [`Self::arguments`] of each of `sources`, which are in order. A format whose files
+    /// can be large has a faster way than this one.
+    fn list(&self, sources: &[u64], sink: &mut dyn ArgumentSink) -> io::Result<()> {
+        for &source in sources {
+            sink.add_all(&self.arguments(source)?);
+            sink.end();
+        }
+        Ok(())
+    }
 }
 
 /// The most spans in one task of [`Trace::fold_attributes`]: enough to make it worth its set-up.

@@ -3,6 +3,7 @@
 //! A [`Run`] is one job's files. A file holds a [`Trace`] for each rank in it, and a trace holds [`Track`]s of
 //! [`Spans`] in columns. The model knows no file format: a producer's quirks end in its reader.
 
+mod argument;
 mod attribute;
 mod catalog;
 pub mod code;
@@ -29,6 +30,7 @@ mod trace;
 mod track;
 pub mod words;
 
+pub use argument::{Argument, ArgumentSink};
 pub use attribute::{ArgumentSource, Arguments, Attribute, DataPath, Datum, SPANS_PER_TASK};
 pub use catalog::{Catalog, HloOp, HloOpId, Label, LabelId};
 pub use file::{Diagnostics, FileInfo, Format, Framework, RankInfo, TraceFile};

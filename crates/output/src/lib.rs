@@ -52,7 +52,11 @@ fn push_plain(value: &Value<'_>, out: &mut Vec<u8>) {
             if ps < 0 {
                 out.push(b'-');
             }
-            let all = digits.format(ps.unsigned_abs()).as_bytes();
+            // Most times fit 64 bits, which are spelled much faster.
+            let all = match u64::try_from(ps.unsigned_abs()) {
+                Ok(short) => digits.format(short).as_bytes(),
+                Err(_) => digits.format(ps.unsigned_abs()).as_bytes(),
+            };
             let (whole, decimals) = all.split_at(all.len().saturating_sub(6));
             out.extend_from_slice(if whole.is_empty() { b"0" } else { whole });
             if let Some(last) = decimals.iter().rposition(|&digit| digit != b'0') {

@@ -1,15 +1,18 @@
-//! Parquet, written one row group at a time.
+//! Parquet, written one row group at a time, whose columns are encoded in parallel.
 
 use std::io::{self, Write};
 use std::sync::Arc;
 
+use bytes::Bytes;
 use parquet::basic::{Compression, LogicalType, Repetition, Type as Physical};
+use parquet::column::writer::{ColumnWriter, get_column_writer, get_typed_column_writer_mut as typed};
 use parquet::data_type::{BoolType, ByteArray, ByteArrayType, DoubleType, Int64Type};
 use parquet::errors::{ParquetError, Result};
 use parquet::file::metadata::KeyValue;
 use parquet::file::properties::WriterProperties;
-use parquet::file::writer::{SerializedColumnWriter, SerializedFileWriter};
-use parquet::schema::types::Type;
+use parquet::file::writer::{SerializedFileWriter, SerializedPageWriter, TrackedWrite};
+use parquet::schema::types::{ColumnDescPtr, Type};
+use rayon::prelude::*;
 use steplens_analysis::{Messages, Table, Unit, Value};
 
 use super::{SCHEMA, Storage, TableWriter};
@@ -55,13 +58,19 @@ impl<W: Write + Send> ParquetWriter<W> {
     }
 
     fn write_group(&mut self) -> Result<()> {
+        let (columns, properties) = (self.file.schema_descr().columns(), self.file.properties());
+        let encode = |(buffer, column): (&mut Buffer, &ColumnDescPtr)| {
+            let mut bytes = TrackedWrite::new(Vec::new());
+            let pages = Box::new(SerializedPageWriter::new(&mut bytes));
+            let mut writer = get_column_writer(Arc::clone(column), Arc::clone(properties), pages);
+            buffer.drain_into(&mut writer)?;
+            let closed = writer.close()?;
+            Ok((Bytes::from(bytes.into_inner()?), closed))
+        };
+        let chunks =
+            self.buffers.par_iter_mut().zip(columns).with_max_len(1).map(encode).collect::<Result<Vec<_>>>()?;
         let mut group = self.file.next_row_group()?;
-        for buffer in &mut self.buffers {
-            if let Some(mut column) = group.next_column()? {
-                buffer.drain_into(&mut column)?;
-                column.close()?;
-            }
-        }
+        chunks.into_iter().try_for_each(|(bytes, closed)| group.append_column(&bytes, closed))?;
         (self.rows, self.text_bytes) = (0, 0);
         group.close().map(drop)
     }
@@ -129,13 +138,13 @@ impl Buffer {
         if let Value::Text(text) = value { text.len() } else { 0 }
     }
 
-    fn drain_into(&mut self, column: &mut SerializedColumnWriter<'_>) -> Result<usize> {
+    fn drain_into(&mut self, column: &mut ColumnWriter<'_>) -> Result<usize> {
         use std::mem::take;
         let levels = take(&mut self.levels);
         match &mut self.values {
-            Values::Flags(flags) => column.typed::<BoolType>().write_batch(&take(flags), Some(&levels), None),
-            Values::Integers(integers) => column.typed::<Int64Type>().write_batch(&take(integers), Some(&levels), None),
-            Values::Doubles(doubles) => column.typed::<DoubleType>().write_batch(&take(doubles), Some(&levels), None),
+            Values::Flags(flags) => typed::<BoolType>(column).write_batch(&take(flags), Some(&levels), None),
+            Values::Integers(integers) => typed::<Int64Type>(column).write_batch(&take(integers), Some(&levels), None),
+            Values::Doubles(doubles) => typed::<DoubleType>(column).write_batch(&take(doubles), Some(&levels), None),
             Values::Texts(bytes, ends) => {
                 let (all, mut start) = (ByteArray::from(take(bytes)), 0);
                 let texts: Vec<_> = ends
@@ -143,7 +152,7 @@ impl Buffer {
                     .map(|end| (std::mem::replace(&mut start, end), end))
                     .map(|(start, end)| all.slice(start, end - start))
                     .collect();
-                column.typed::<ByteArrayType>().write_batch(&texts, Some(&levels), None)
+                typed::<ByteArrayType>(column).write_batch(&texts, Some(&levels), None)
             }
         }
     }

@@ -69,7 +69,7 @@ pub fn export_html(query: &Query<'_>, max_bytes: usize) -> Result<String, Export
     let members = snapshot.to_string();
 
     let tracks: Vec<_> = (0..timeline.track_count()).map(|id| (id, false)).collect();
-    let viewport = Viewport { from: 0, to: timeline.end.max(1), width: WIDTH };
+    let viewport = Viewport { from: timeline.start, to: timeline.end.max(timeline.start + 1), width: WIDTH };
     let mut items = max_bytes / ITEM_BYTES;
     loop {
         let slice =

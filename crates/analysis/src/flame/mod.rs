@@ -3,6 +3,7 @@
 mod graph_code;
 mod measure;
 mod sampled;
+pub mod stacks;
 mod tree;
 
 use foldhash::HashMap;
@@ -47,18 +48,33 @@ struct Grower<'a> {
     view: &'a View<'a>,
     tree: Tree,
     by_label: HashMap<(usize, LabelId), usize>,
+    /// Whether a span with no caller goes under the Python frames that it records itself.
+    with_own_stacks: bool,
 }
 
 impl<'a> Grower<'a> {
-    fn new(view: &'a View<'a>) -> Self {
-        Self { view, tree: Tree::default(), by_label: HashMap::default() }
+    fn new(view: &'a View<'a>, with_own_stacks: bool) -> Self {
+        Self { view, tree: Tree::default(), by_label: HashMap::default(), with_own_stacks }
+    }
+
+    /// Where a span with no caller goes.
+    fn top(&mut self, label: LabelId) -> usize {
+        let catalog = &*self.view.trace.catalog;
+        let stack = catalog.optional(catalog[label].stack).filter(|_| self.with_own_stacks);
+        let frames = stack.into_iter().flat_map(|stack| stack.rsplit(';')).filter(|name| !name.is_empty());
+        frames.fold(ROOT, |parent, name| self.tree.child(parent, name, || hue::of_name(name)))
     }
 
     #[inline]
     fn child(&mut self, parent: usize, label: LabelId) -> usize {
         let catalog = &*self.view.trace.catalog;
         let hue = || hue::of_label(&catalog[label], catalog, self.view.rules);
-        *self.by_label.entry((parent, label)).or_insert_with(|| self.tree.child(parent, catalog.name(label), hue))
+        self.by_label.get(&(parent, label)).copied().unwrap_or_else(|| {
+            let caller = if parent == ROOT { self.top(label) } else { parent };
+            let node = self.tree.child(caller, catalog.name(label), hue);
+            self.by_label.insert((parent, label), node);
+            node
+        })
     }
 
     /// The node of each of a thread's spans that is a call, with its position and times.
@@ -85,19 +101,26 @@ impl<'a> Grower<'a> {
         let scopes = catalog.optional(label.op).into_iter().flat_map(|op| op_path(op).split('/'));
         let instruction = hlo.filter(|_| label.kind != Kind::HloOp).map(|hlo| &catalog[hlo.name]);
         let path = catalog.optional(hlo.and_then(|hlo| hlo.module)).into_iter().chain(scopes).chain(instruction);
-        let parent = path
-            .filter(|name| !name.is_empty())
-            .fold(ROOT, |parent, name| self.tree.child(parent, name, || hue::of_name(name)));
-        (parent != ROOT).then(|| self.child(parent, id))
+        let (path, top) = (path.filter(|name| !name.is_empty()), self.top(id));
+        let parent = path.fold(top, |parent, name| self.tree.child(parent, name, || hue::of_name(name)));
+        (parent != top).then(|| self.child(parent, id))
     }
 }
 
 fn on_host(view: &View<'_>) -> Tree {
+    host_tree(view, false)
+}
+
+fn on_devices(view: &View<'_>) -> Tree {
+    device_tree(view, false)
+}
+
+fn host_tree(view: &View<'_>, with_own_stacks: bool) -> Tree {
     if let Some(samples) = Sampled::of(view).filter(|_| !view.trace.tracks.iter().any(Track::is_thread)) {
         return sampled::of_rank(&samples, Weight::Wall);
     }
     let of_thread = |track: &Track| {
-        let (mut grower, mut own) = (Grower::new(view), Vec::<WidePs>::new());
+        let (mut grower, mut own) = (Grower::new(view, with_own_stacks), Vec::<WidePs>::new());
         share_out(grower.calls(view.spans(track)).map(|(node, _, time)| (node, time)), |node, part| {
             own.resize(own.len().max(node + 1), 0);
             own[node] += WidePs::from(part.duration());
@@ -114,8 +137,8 @@ fn on_host(view: &View<'_>) -> Tree {
         .unwrap_or_default()
 }
 
-fn on_devices(view: &View<'_>) -> Tree {
-    let (trace, mut grower) = (view.trace, Grower::new(view));
+fn device_tree(view: &View<'_>, with_own_stacks: bool) -> Tree {
+    let (trace, mut grower) = (view.trace, Grower::new(view, with_own_stacks));
     let mut launches: HashMap<u64, usize> = HashMap::default();
     if trace.tracks.iter().any(|track| track.layout == Layout::Stream) {
         for track in trace.tracks.iter().filter(|track| track.is_thread() && !track.spans.links.is_empty()) {

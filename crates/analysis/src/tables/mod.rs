@@ -8,7 +8,7 @@ mod inference;
 pub(crate) mod input;
 mod inputs;
 pub(crate) mod kernels;
-mod memory;
+pub(crate) mod memory;
 pub(crate) mod ops;
 mod pod;
 mod power;
@@ -72,7 +72,7 @@ impl Table {
     /// How much of a run must be read for its rows.
     pub fn need(&self, options: &Options, selection: &Selection) -> Need {
         match topic_of(self) {
-            _ if selection.steps.is_some() || selection.from.is_some() || selection.to.is_some() => Need::Everything,
+            _ if selection.narrows_time() => Need::Everything,
             "programs" => programs::need(self, options),
             _ if self.name == work::environment::TABLE.name => Need::NoEvents,
             _ if self.name == work::kernel_stats::TABLE.name => Need::NoSteps,

@@ -1,5 +1,6 @@
 //! The use of each allocator, as counters.
 
+use foldhash::HashSet;
 use steplens_model::memory::{Allocator, Level};
 use steplens_model::{Counter, Kind, Trace};
 
@@ -14,7 +15,8 @@ pub fn is_quick<'a>(traces: impl Iterator<Item = &'a Trace>) -> bool {
     events.nth(MOST_EVENTS).is_none()
 }
 
-/// The timeline does without them if they cannot be read; the memory tables tell why.
+/// The use of each allocator over time, unless the trace has that among its own counters. There are none if they cannot
+/// be read; the memory tables tell why.
 pub fn counters(trace: &Trace) -> Vec<Counter> {
     // A graph's trace comes with counters of its own.
     let source = trace.allocators.as_ref().filter(|_| trace.graph.is_none());
@@ -28,5 +30,7 @@ pub fn counters(trace: &Trace) -> Vec<Counter> {
     let both = |allocator| {
         [series(allocator, "in use", |level| Some(level.used)), series(allocator, "reserved", |level| level.reserved)]
     };
-    allocators.iter().flat_map(both).filter(|counter| counter.samples.iter().any(|&(_, bytes)| bytes > 0.0)).collect()
+    let own: HashSet<&str> = trace.counters.iter().map(|counter| counter.name.as_str()).collect();
+    let is_news = |it: &Counter| !own.contains(it.name.as_str()) && it.samples.iter().any(|&(_, bytes)| bytes > 0.0);
+    allocators.iter().flat_map(both).filter(is_news).collect()
 }

@@ -20,6 +20,7 @@ use self::counter::Extremes;
 use self::derived::Line;
 pub use self::event::{Details, Event, EventId};
 pub use self::links::Relation;
+pub use self::memory::counters as allocator_counters;
 pub use self::path::PathSegment;
 use self::row::Row;
 pub use self::search::{Direction, Found, SearchFrom};
@@ -117,15 +118,17 @@ enum Source {
 }
 
 impl Timeline {
-    /// Indexes the whole run of `query`, and keeps its traces in memory.
+    /// Indexes the selected ranks of `query`, and keeps their traces in memory. A selection of steps or time only moves
+    /// [`Self::start`] and [`Self::end`].
     pub fn new(query: &Query<'_>) -> Result<Self, Error> {
         let mut members = Vec::new();
-        for file in &query.run.files {
+        for file in query.files() {
             let traces = file.contents.traces().map_err(Error::Input)?;
             members.extend(
                 file.ranks.iter().enumerate().map(|(position, &number)| (number, Arc::clone(&traces), position)),
             );
         }
+        members.retain(|&(number, ..)| query.has_rank(number));
         members.sort_by_key(|&(number, ..)| number);
         let has_memory = memory::is_quick(members.iter().map(|(_, file, position)| &file[*position]));
         let index = |(number, file, position): (u32, Arc<Vec<Trace>>, usize)| {
@@ -138,6 +141,11 @@ impl Timeline {
         let ranks = members.into_par_iter().map(index).collect();
         let mut timeline = Self { ranks, lanes: Vec::new(), groups: Vec::new(), start: 0, end: query.duration() };
         timeline.align_clocks(query)?;
+        if let Some(time) = query.selected_time()? {
+            let offsets = || timeline.ranks.iter().map(|rank| rank.clock_offset);
+            let (least, most) = (offsets().min().unwrap_or(0), offsets().max().unwrap_or(0));
+            (timeline.start, timeline.end) = (time.start - most, time.end - least);
+        }
         (0..timeline.ranks.len()).for_each(|rank| timeline.lay_out(rank));
         Ok(timeline)
     }

@@ -1,6 +1,7 @@
 //! The command line, defined once for parsing, help and completions.
 
 mod capture;
+mod convert;
 mod record;
 mod urls;
 mod view;
@@ -15,6 +16,7 @@ use steplens_model::WidePs;
 use steplens_output::request::time;
 
 pub use self::capture::CaptureArguments;
+pub use self::convert::{ConvertArguments, Measure, Target};
 pub use self::record::{RecordArguments, RecordingArguments};
 pub use self::urls::command_line;
 pub use self::view::ViewArguments;
@@ -121,12 +123,15 @@ Examples:
   steplens tables --format json      With every column and its definition")]
     Tables(TablesArguments),
 
-    /// Write a run as one page to send to someone, or in another profiler's format
+    /// Write a run, or a part of it, as one page to send to someone or in another tool's format
     #[command(after_help = "\
 Examples:
   steplens convert logs/ --to html -o run.html
-  steplens convert logs/ --to html -o run.html --max-mb 5
-  steplens convert logs/ --to chrome -o run.json
+  steplens convert logs/ --to perfetto -o run.pftrace                    All ranks in one file
+  steplens convert logs/ --to perfetto -o cut.pftrace --ranks 0,5 --steps 3
+  steplens convert logs/ --to chrome -o cut.json --from 1.5s --until 2s
+  steplens convert logs/ --to pprof -o device.pb.gz --measure device     Then: go tool pprof -http : device.pb.gz
+  steplens convert logs/ --to parquet -o tables/
   steplens convert rapids-profile-app-0.bin.zstd --to nvtxt -o run.nvtxt")]
     Convert(ConvertArguments),
 
@@ -237,35 +242,6 @@ pub struct UploadArguments {
     pub url: PathBuf,
 }
 
-#[derive(Debug, Args)]
-pub struct ConvertArguments {
-    #[arg(help = PATHS, value_name = "PATH", required = true, value_hint = ValueHint::AnyPath)]
-    pub paths: Vec<PathBuf>,
-    /// The form to write
-    #[arg(long, value_enum, value_name = "FORMAT")]
-    pub to: Target,
-    /// The file to write, or - for standard output
-    #[arg(short, long, value_name = "OUT", value_hint = ValueHint::FilePath)]
-    pub output: PathBuf,
-    /// The most that the page may take. Short events merge, and long tables are cut, until it fits
-    #[arg(long, value_name = "MB", default_value_t = 20.0, value_parser = positive)]
-    pub max_mb: f64,
-    #[command(flatten)]
-    pub which: Which,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
-pub enum Target {
-    /// The viewer and the run in one file, which needs no server
-    Html,
-    /// Trace Event JSON, for Perfetto and chrome://tracing
-    Chrome,
-    /// Text that Nsight Systems' ImportNvtxt makes a report of
-    Nvtxt,
-    /// A spark-rapids stream's records, as its own converter prints them
-    RapidsJson,
-}
-
 /// Which run a command is about, and by which rules.
 #[derive(Debug, Args)]
 #[command(next_help_heading = "What to look at")]
@@ -296,6 +272,23 @@ pub struct Knowledge {
 pub struct Scope {
     #[command(flatten)]
     pub which: Which,
+    #[command(flatten)]
+    part: Part,
+    /// Only up to this time after the run's start
+    #[arg(long, alias = "until", value_name = "TIME", value_parser = time)]
+    to: Option<WidePs>,
+}
+
+impl Scope {
+    pub fn selection(&self) -> Selection {
+        self.part.selection(self.to)
+    }
+}
+
+/// The ranks, the steps and the start. The end is apart, since `--to` is the format in `convert`.
+#[derive(Debug, Args)]
+#[command(next_help_heading = "What to look at")]
+struct Part {
     /// Only these ranks, such as 0,2 or 4-7
     #[arg(long, alias = "rank", value_name = "LIST")]
     ranks: Option<NumberSet>,
@@ -305,14 +298,11 @@ pub struct Scope {
     /// Only from this time after the run's start, such as 250ms or 1.5s
     #[arg(long, value_name = "TIME", value_parser = time)]
     from: Option<WidePs>,
-    /// Only up to this time after the run's start
-    #[arg(long, value_name = "TIME", value_parser = time)]
-    to: Option<WidePs>,
 }
 
-impl Scope {
-    pub fn selection(&self) -> Selection {
-        Selection { ranks: self.ranks.clone(), steps: self.steps.clone(), from: self.from, to: self.to }
+impl Part {
+    fn selection(&self, to: Option<WidePs>) -> Selection {
+        Selection { ranks: self.ranks.clone(), steps: self.steps.clone(), from: self.from, to }
     }
 }
 

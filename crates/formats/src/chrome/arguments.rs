@@ -3,8 +3,9 @@
 use std::io;
 
 use serde_json::Value;
-use steplens_model::{ArgumentSource, Arguments, Attribute, Datum};
+use steplens_model::{ArgumentSink, ArgumentSource, Arguments, Attribute, Datum};
 
+use super::listing::Lister;
 use crate::Cause;
 use crate::attributes::{self, Place, recycle};
 use crate::input::Seekable;
@@ -27,25 +28,26 @@ pub struct EventArguments {
 impl ArgumentSource for EventArguments {
     fn attributes(&self, sources: &[u64], wanted: &[Attribute], each: &mut dyn FnMut(&[Datum<'_>])) -> io::Result<()> {
         let (places, mut spare) = (attributes::places(wanted), vec![Datum::Missing; wanted.len()]);
-        let (mut rest, mut buffer, mut index) = (sources, Vec::new(), ByteIndex::default());
-        while let Some(&first) = rest.first() {
-            let more = rest.windows(2).take_while(|pair| pair[1] - pair[0] <= NEAR && pair[1] - first <= BLOCK).count();
-            let together;
-            (together, rest) = rest.split_at(1 + more);
-            self.file.read(first..together[more] + TAIL, &mut buffer).map_err(io::Error::other)?;
-            let mut cursor = Cursor::new(&buffer, index.build(&buffer), false);
-            for &source in together {
-                let mut values = recycle(spare);
-                cursor.at = (source - first) as usize;
-                let is_pair = self.pairs.binary_search_by_key(&source, |&(begin, _)| begin).is_ok();
-                if is_pair || pick(&mut cursor, &places, &mut values).is_err() {
-                    values = attributes::among(&self.arguments(source)?, &places, wanted.len());
-                }
-                each(&values);
-                spare = recycle(values);
+        self.visit(sources, |source, cursor| {
+            let mut values = recycle(std::mem::take(&mut spare));
+            if self.is_pair(source) || pick(cursor, &places, &mut values).is_err() {
+                values = attributes::among(&self.arguments(source)?, &places, wanted.len());
             }
-        }
-        Ok(())
+            each(&values);
+            spare = recycle(values);
+            Ok(())
+        })
+    }
+
+    fn list(&self, sources: &[u64], sink: &mut dyn ArgumentSink) -> io::Result<()> {
+        let mut lister = Lister::default();
+        self.visit(sources, |source, cursor| {
+            if self.is_pair(source) || lister.list(cursor, sink).is_err() {
+                sink.add_all(&self.arguments(source)?);
+            }
+            sink.end();
+            Ok(())
+        })
     }
 
     fn arguments(&self, source: u64) -> io::Result<Arguments> {
@@ -58,6 +60,32 @@ impl ArgumentSource for EventArguments {
 }
 
 impl EventArguments {
+    /// Gives `each` a cursor at each of `sources`, which are in order. The buffer may end before a long event does.
+    #[inline]
+    fn visit(
+        &self,
+        sources: &[u64],
+        mut each: impl FnMut(u64, &mut Cursor<'_, false>) -> io::Result<()>,
+    ) -> io::Result<()> {
+        let (mut rest, mut buffer, mut index) = (sources, Vec::new(), ByteIndex::default());
+        while let Some(&first) = rest.first() {
+            let more = rest.windows(2).take_while(|pair| pair[1] - pair[0] <= NEAR && pair[1] - first <= BLOCK).count();
+            let together;
+            (together, rest) = rest.split_at(1 + more);
+            self.file.read(first..together[more] + TAIL, &mut buffer).map_err(io::Error::other)?;
+            let mut cursor = Cursor::new(&buffer, index.build(&buffer), false);
+            for &source in together {
+                cursor.at = (source - first) as usize;
+                each(source, &mut cursor)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn is_pair(&self, source: u64) -> bool {
+        self.pairs.binary_search_by_key(&source, |&(begin, _)| begin).is_ok()
+    }
+
     fn of_event(&self, source: u64) -> Result<Arguments, Cause> {
         let (mut buffer, mut len) = (Vec::new(), 1024);
         loop {
@@ -80,17 +108,21 @@ impl EventArguments {
 
 /// Scans the event at the cursor for `places`, without repairs.
 fn pick<'a>(cursor: &mut Cursor<'a, false>, places: &[Place], values: &mut [Datum<'a>]) -> Scan<()> {
+    each_argument(cursor, |key, value| {
+        for place in places.iter().filter(|place| place.key.as_bytes() == key.bytes) {
+            place.fill(&of_token(value), values);
+        }
+    })
+}
+
+/// Scans the event at the cursor, and gives `each` the name and the value of each member of its `args`.
+#[inline(always)]
+pub fn each_argument<'a>(cursor: &mut Cursor<'a, false>, mut each: impl FnMut(Token<'a>, Token<'a>)) -> Scan<()> {
     cursor.object(|cursor, key| {
         if key.bytes != b"args" || cursor.peek()? != b'{' {
             return cursor.value(Within::Object).map(drop);
         }
-        cursor.object(|cursor, key| {
-            let value = cursor.value(Within::Object)?;
-            for place in places.iter().filter(|place| place.key.as_bytes() == key.bytes) {
-                place.fill(&of_token(value), values);
-            }
-            Ok(())
-        })
+        cursor.object(|cursor, key| cursor.value(Within::Object).map(|value| each(key, value)))
     })
 }
 

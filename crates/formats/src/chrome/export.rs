@@ -1,11 +1,11 @@
 //! What steplens adds to the Chrome JSON that it writes, so that it reads back the same.
 
-use serde_json::Value;
-use steplens_model::{Framework, Kind};
+use serde_json::{Map, Value, json};
+use steplens_model::{Device, DeviceKind, Framework, Kind};
 
 pub use super::kineto::DEVICE_PROPERTIES;
 
-/// The top-level member that tells of the writer, and of the `framework` that the run is of.
+/// The top-level member that has what [`member`] makes.
 pub const MEMBER: &str = "steplens";
 
 /// The argument that has the name of a span's [`Mark`](steplens_model::Mark).
@@ -24,6 +24,35 @@ pub fn category<'a>(kind: Kind, own: Option<&'a str>, name: &str) -> &'a str {
         Kind::Launch | Kind::Runtime => "runtime",
         _ => own.unwrap_or(kind.name()),
     }
+}
+
+/// The device of each row that has one. Kineto's conventions know only numbered GPUs, and one of each number.
+#[derive(Debug, Default)]
+pub struct Devices(Map<String, Value>);
+
+impl Devices {
+    /// Tells that the events of `pid` and `tid` are on `device`.
+    pub fn add(&mut self, pid: u32, tid: u32, device: &Device) {
+        self.0.insert(format!("{pid} {tid}"), json!([device.kind.name(), device.name, device.model]));
+    }
+}
+
+/// Tells of the writer, and of what the events cannot.
+pub fn member(framework: Option<Framework>, devices: Devices) -> Value {
+    json!({"version": env!("CARGO_PKG_VERSION"), "framework": framework.map(Framework::name), "devices": devices.0})
+}
+
+pub(super) fn device(member: &Value, pid: i64, tid: i64) -> Option<Device> {
+    let entry = member["devices"].get(format!("{pid} {tid}"))?;
+    let kinds = [DeviceKind::Gpu, DeviceKind::Tpu, DeviceKind::SparseCore, DeviceKind::NeuronCore];
+    let (kind, text) = (kinds.into_iter().find(|kind| entry[0] == kind.name())?, |at: usize| entry[at].as_str());
+    Some(Device { kind, name: text(1)?.to_owned(), model: text(2).map(str::to_owned), cutoff: None })
+}
+
+/// The rank and the own name of a process in a file of several ranks.
+pub(super) fn ranked(name: &str) -> Option<(u32, &str)> {
+    let (rank, name) = name.strip_prefix("rank ")?.split_once(": ")?;
+    Some((rank.parse().ok()?, name))
 }
 
 pub(super) fn framework(member: &Value) -> Option<Framework> {

@@ -7,6 +7,7 @@ mod event;
 pub mod export;
 pub mod kineto;
 mod labels;
+mod listing;
 mod pairs;
 mod parallel;
 mod processes;

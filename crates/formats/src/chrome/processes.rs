@@ -3,6 +3,7 @@
 use foldhash::{HashMap, HashSet};
 use steplens_model::DeviceKind;
 
+use super::export;
 use super::kineto::integer;
 use super::records::{Id, Records, Thread};
 use crate::xla::{PlaneKind, Role};
@@ -41,7 +42,8 @@ pub struct Directory {
 }
 
 impl Directory {
-    pub fn new(records: &Records) -> Self {
+    /// `is_merged_by_us` tells that the name of each process begins with its rank.
+    pub fn new(records: &Records, is_merged_by_us: bool) -> Self {
         let mut this = Self::default();
         for (thread, name, args) in &records.metadata {
             let thread = &records.threads[*thread as usize];
@@ -58,8 +60,17 @@ impl Directory {
                 _ => {}
             }
         }
+        for (pid, process) in this.processes.iter_mut().filter(|_| is_merged_by_us) {
+            if let Some((rank, name)) = process.name.as_deref().and_then(export::ranked) {
+                this.ranks.insert(pid.clone(), rank);
+                process.name = Some(name.to_owned());
+            }
+        }
         let lanes = this.processes.values().filter_map(|process| tensorflow_lane(process.name.as_deref()?));
         this.with_streams = lanes.filter(|(_, lane)| is_single_stream(lane)).map(|(gpu, _)| gpu).collect();
+        if !this.ranks.is_empty() {
+            return this;
+        }
 
         let rank =
             |process: &Named| [&process.name, &process.labels].into_iter().flatten().find_map(|text| rank_in(text));

@@ -9,10 +9,10 @@ use steplens_model::{
 };
 
 use super::document::Header;
-use super::kineto;
 use super::labels::Translator;
 use super::processes::{Dialect, Directory};
 use super::records::{Id, Lane, Part, Point, Records, Stamp, Thread};
+use super::{export, kineto};
 use crate::xla::{Hint, PlaneKind, Role};
 
 /// The traces of a file, not yet settled.
@@ -24,7 +24,8 @@ pub struct Laid {
 }
 
 pub fn lay_out(records: Records, header: &Header) -> Laid {
-    let directory = Directory::new(&records);
+    let is_merged_by_us = header.contains_key(export::MEMBER) && kineto::distributed(header, "rank").is_none();
+    let directory = Directory::new(&records, is_merged_by_us);
     let threads: Vec<Thread> = records.threads.into_iter().collect();
     let meanings: Vec<_> = threads.iter().map(|thread| directory.dialect(thread)).collect();
     let has_device = records.lanes.keys().any(|lane| matches!(meanings[lane.thread as usize].1, PlaneKind::Device(..)));
@@ -103,6 +104,13 @@ struct Context<'a> {
     header: &'a Header,
 }
 
+impl Context<'_> {
+    fn exported_device(&self) -> Option<Device> {
+        let (&Id::Number(pid), &Id::Number(tid)) = (&self.thread.pid, &self.thread.tid) else { return None };
+        export::device(self.header.get(export::MEMBER)?, pid, tid)
+    }
+}
+
 #[derive(Default)]
 struct Builder {
     trace: Trace,
@@ -140,6 +148,7 @@ impl Builder {
     fn device(&mut self, context: &Context<'_>, part: Part) -> Option<usize> {
         let pid = &context.thread.pid;
         let device = match (part, self.device_of.get(pid)) {
+            _ if let Some(device) = context.exported_device() => device,
             (Part::Work(Some(ordinal), _), _) => kineto_device(context.header, &Id::Number(ordinal.into())),
             (Part::Work(..) | Part::Remarks, Some(&device)) => return Some(device),
             (Part::Work(..) | Part::Remarks, None) => kineto_device(context.header, pid),

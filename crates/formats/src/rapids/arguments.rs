@@ -5,7 +5,7 @@ use std::io;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use steplens_activity::{Api, Fields, Kernel, Marker, MarkerData, Memcpy, Memset, Overhead, Record, Table};
-use steplens_model::{ArgumentSource, Arguments, Attribute, Datum};
+use steplens_model::{ArgumentSink, ArgumentSource, Arguments, Attribute, Datum};
 
 use super::collect::Index;
 use super::facts::Facts;
@@ -117,7 +117,7 @@ impl RecordArguments {
         MarkerData::read(&table(&self.frame(data)?, data)?).map(Some).map_err(changed)
     }
 
-    fn list(&self, frame: &Loaded, source: u64, visit: &mut dyn FnMut(&'static str, Argument<'_>)) -> io::Result<()> {
+    fn visit(&self, frame: &Loaded, source: u64, visit: &mut dyn FnMut(&'static str, Argument<'_>)) -> io::Result<()> {
         let (table, domain) = (table(frame, source)?, &mut Default::default());
         let item = match (source % (1 << KIND_BITS)) as u16 {
             Api::SLOT => Api::read(&table).map(Item::Call),
@@ -143,7 +143,7 @@ impl RecordArguments {
 impl ArgumentSource for RecordArguments {
     fn arguments(&self, source: u64) -> io::Result<Arguments> {
         let mut arguments = Arguments::new();
-        self.list(&self.frame(source)?, source, &mut |name, value| {
+        self.visit(&self.frame(source)?, source, &mut |name, value| {
             let value = match value {
                 Argument::Integer(integer) => exact_integer(integer),
                 Argument::Real(real) => real.into(),
@@ -155,6 +155,18 @@ impl ArgumentSource for RecordArguments {
         Ok(arguments)
     }
 
+    fn list(&self, sources: &[u64], sink: &mut dyn ArgumentSink) -> io::Result<()> {
+        let (mut frame, mut text) = (Loaded::default(), Vec::new());
+        for &source in sources {
+            if !holds(&frame, place_of(source)) {
+                frame = self.frame(source)?;
+            }
+            self.visit(&frame, source, &mut |name, value| sink.add(name, value.general(&mut text)))?;
+            sink.end();
+        }
+        Ok(())
+    }
+
     fn attributes(&self, sources: &[u64], wanted: &[Attribute], each: &mut dyn FnMut(&[Datum<'_>])) -> io::Result<()> {
         let (places, mut values) = (attributes::places(wanted), vec![Datum::Missing; wanted.len()]);
         let mut frame = Loaded::default();
@@ -163,7 +175,7 @@ impl ArgumentSource for RecordArguments {
                 frame = self.frame(source)?;
             }
             values.fill(Datum::Missing);
-            self.list(&frame, source, &mut |name, value| {
+            self.visit(&frame, source, &mut |name, value| {
                 let mut places = places.iter().filter(|place| place.key == name).peekable();
                 let datum = match value {
                     _ if places.peek().is_none() => return,

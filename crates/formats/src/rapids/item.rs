@@ -58,6 +58,25 @@ pub enum Argument<'a> {
     Dimensions([i64; 3]),
 }
 
+impl Argument<'_> {
+    /// As any format's argument. `json` holds the text of a list.
+    #[inline]
+    pub fn general<'a>(&'a self, json: &'a mut Vec<u8>) -> steplens_model::Argument<'a> {
+        use steplens_model::Argument::{Integer, Json, Real, Text};
+        match self {
+            &Self::Integer(integer) => Integer(integer),
+            &Self::Real(real) => Real(real),
+            Self::Text(text) => Text(text),
+            Self::Dimensions(dimensions) => {
+                json.clear();
+                // Writing to memory cannot fail.
+                let _ = serde_json::to_writer(&mut *json, dimensions);
+                Json(json)
+            }
+        }
+    }
+}
+
 impl<'a> Item<'a> {
     /// What it is.
     pub fn subject(&self) -> Subject<Cow<'a, str>> {

@@ -3,9 +3,10 @@
 use std::io;
 
 use serde_json::Value as Json;
-use steplens_model::{ArgumentSource, Arguments, Attribute, Datum};
+use steplens_model::{ArgumentSink, ArgumentSource, Arguments, Attribute, Datum};
 
 use super::dictionary::IdMap;
+use super::listing::Lister;
 use super::metadata::{Metadata, StatValue, decode_stat};
 use super::wire::{Value, Walker, field, fields, varint};
 use crate::Cause;
@@ -32,6 +33,15 @@ impl EventStats {
     fn plane_at(&self, source: u64) -> io::Result<&Metadata> {
         let plane = self.planes[..self.planes.partition_point(|&(first, _)| first <= source)].last();
         plane.map(|(_, metadata)| metadata).ok_or_else(|| io::Error::other(Cause::Changed))
+    }
+
+    /// The plane of the first of `sources`, which are in order, and those that are of it. They are taken off.
+    fn take_plane<'s>(&self, sources: &mut &'s [u64]) -> io::Result<Option<(&Metadata, &'s [u64])>> {
+        let Some(&first) = sources.first() else { return Ok(None) };
+        let next_plane = self.planes.iter().map(|&(start, _)| start).find(|&start| start > first);
+        let of_plane;
+        (of_plane, *sources) = sources.split_at(sources.partition_point(|&at| next_plane.is_none_or(|next| at < next)));
+        Ok(Some((self.plane_at(first)?, of_plane)))
     }
 }
 
@@ -79,11 +89,7 @@ impl ArgumentSource for EventStats {
         places.sort_by_key(|place| place.key);
         let mut walker = Walker::new(&self.file, 0..self.file.len(), 0);
         let (mut rest, mut spare) = (sources, vec![Datum::<'static>::Missing; wanted.len()]);
-        while let Some(&first) = rest.first() {
-            let next_plane = self.planes.iter().map(|&(start, _)| start).find(|&start| start > first);
-            let of_plane;
-            (of_plane, rest) = rest.split_at(rest.partition_point(|&at| next_plane.is_none_or(|next| at < next)));
-            let metadata = self.plane_at(first)?;
+        while let Some((metadata, of_plane)) = self.take_plane(&mut rest)? {
             let by_stat = places_by_stat(metadata, &places);
             for (position, &source) in of_plane.iter().enumerate() {
                 if !walker.holds(source) {
@@ -110,6 +116,23 @@ impl ArgumentSource for EventStats {
                 }
                 each(&values);
                 spare = recycle(values);
+            }
+        }
+        Ok(())
+    }
+
+    fn list(&self, mut sources: &[u64], sink: &mut dyn ArgumentSink) -> io::Result<()> {
+        let mut walker = Walker::new(&self.file, 0..self.file.len(), 0);
+        while let Some((metadata, of_plane)) = self.take_plane(&mut sources)? {
+            let mut lister = Lister::new(metadata);
+            for (position, &source) in of_plane.iter().enumerate() {
+                if !walker.holds(source) {
+                    walker.read_ahead = reach(&of_plane[position..]);
+                }
+                if !lister.list(event_at(&mut walker, source)?, sink) {
+                    sink.add_all(&self.arguments(source)?);
+                }
+                sink.end();
             }
         }
         Ok(())

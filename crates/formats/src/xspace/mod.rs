@@ -7,6 +7,7 @@ mod arguments;
 mod dictionary;
 mod events;
 mod hlo;
+mod listing;
 mod metadata;
 mod outline;
 mod tpu_clock;

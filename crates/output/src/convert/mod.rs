@@ -3,10 +3,15 @@
 //! A run goes through the model, one file at a time. Spark-rapids streams go frame by frame instead, so that their
 //! size does not matter and their records keep their order.
 
+mod arguments;
 pub mod chrome;
 mod ids;
 pub mod nvtxt;
+pub mod parquet;
+pub mod perfetto;
+pub mod pprof;
 pub mod rapids_json;
+mod relay;
 
 use std::io::{self, Write};
 
@@ -14,7 +19,7 @@ use foldhash::HashMap;
 use steplens_analysis::Messages;
 use steplens_formats::ReadOptions;
 use steplens_formats::rapids::{ConvertError, StreamFile, Summary, UnreadStreams};
-use steplens_model::{FileInfo, Kind, Ps, Run, Trace};
+use steplens_model::{FileInfo, Kind, PS_PER_NS, PS_PER_S, Ps, Run, Trace, WidePs};
 
 /// The streams of a run that was opened with [`ReadOptions::unread_streams`].
 #[derive(Debug)]
@@ -65,6 +70,24 @@ fn each_trace(
         }
     }
     Ok(())
+}
+
+/// The number of a run's only rank, unless that is 0 merely for want of one.
+fn only_rank(run: &Run) -> Option<u32> {
+    let [rank] = run.ranks()[..] else { return None };
+    (rank != 0 || run.files.iter().flat_map(|file| &file.info.ranks).any(|it| it.rank.is_some())).then_some(rank)
+}
+
+fn unreadable(file: &FileInfo, error: &io::Error) -> ConvertError {
+    ConvertError::Input(format!("{}: {error}", file.path.display()).into())
+}
+
+/// What times count from: for a date, the start of the day before. Viewers read a time as a double, which would round a
+/// date to a quarter of a microsecond.
+fn base_before(time: WidePs) -> WidePs {
+    let day = 86_400 * WidePs::from(PS_PER_S);
+    let latest = WidePs::from(i64::MAX) * WidePs::from(PS_PER_NS);
+    if Run::is_since_epoch(time) { (time.min(latest) / day - 1) * day } else { 0 }
 }
 
 /// Whether a span stands for a moment, rather than for something that took no time.

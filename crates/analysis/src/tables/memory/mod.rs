@@ -7,7 +7,7 @@ mod timeline;
 use std::io;
 use std::sync::Arc;
 
-use steplens_model::memory::{Action, Allocator, Detail, Event, Origin, Site};
+use steplens_model::memory::{Action, Allocator, Detail, Event, Level, Live, LiveBlocks, Origin, Site};
 use steplens_model::words::grouped;
 
 use super::power::{ALWAYS, is_within};
@@ -24,9 +24,9 @@ const ALLOCATOR: Column = Column::new("allocator", Unit::Text, "The producer's n
 const ONLY: Setting = Setting::new("allocator", Takes::Text, "Only the allocator of this name");
 
 /// An allocator under a selection.
-struct Selected<'a> {
+pub struct Selected<'a> {
     view: &'a View<'a>,
-    allocator: Allocator,
+    pub allocator: Allocator,
     /// The positions of the selected events; at least one.
     chosen: Vec<usize>,
 }
@@ -55,7 +55,7 @@ fn rows<Row: Send>(
 }
 
 impl<'a> Selected<'a> {
-    fn new(view: &'a View<'a>, allocator: Allocator) -> Option<Self> {
+    pub fn new(view: &'a View<'a>, allocator: Allocator) -> Option<Self> {
         let times = view.selected(ALWAYS);
         let is_selected = |event: &Event| match (&event.block.origin, event.time) {
             (&Origin::Span(span), _) => view.has_span(view.trace.track_of(span), span.span as usize),
@@ -76,13 +76,24 @@ impl<'a> Selected<'a> {
         (!this.chosen.is_empty()).then_some(this)
     }
 
-    fn events(&self) -> impl Iterator<Item = &Event> {
+    pub fn events(&self) -> impl Iterator<Item = &Event> {
         self.chosen.iter().map(|&position| &self.allocator.events[position])
     }
 
     /// The position of the last of `positions` at which use is highest. Later, more of the live blocks are known.
     fn highest(&self, positions: &[usize]) -> usize {
         positions.iter().copied().max_by_key(|&position| self.allocator.events[position].level.used).unwrap_or(0)
+    }
+
+    /// The level at the selected peak, and the blocks of which anything is known that were live then.
+    pub fn at_peak(&self) -> (Level, Vec<Live<'_>>) {
+        let (peak, mut live) = (self.highest(&self.chosen), LiveBlocks::new(&self.allocator));
+        for event in &self.allocator.events[..=peak] {
+            live.apply(event);
+        }
+        let mut live = live.into_blocks();
+        live.retain(|(block, time)| time.is_some() || !matches!(block.origin, Origin::Unknown));
+        (self.allocator.events[peak].level, live)
     }
 
     fn sites(&self, origins: &[Origin], detail: Detail) -> io::Result<Vec<Arc<Site>>> {

@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::io;
 
 use steplens_model::Ps;
-use steplens_model::memory::{Detail, LiveBlocks, Origin, Site};
+use steplens_model::memory::{Detail, Site};
 
 use super::{ALLOCATOR, ONLY, Selected, WHEN_EMPTY, rows};
 use crate::table::send;
@@ -54,13 +54,7 @@ impl Merge for Blocks {
 }
 
 fn of_allocator(selected: &Selected<'_>) -> io::Result<Vec<[Value<'static>; COLUMNS.len()]>> {
-    let (view, events) = (selected.view, &selected.allocator.events);
-    let (peak, mut live) = (selected.highest(&selected.chosen), LiveBlocks::new(&selected.allocator));
-    for event in &events[..=peak] {
-        live.apply(event);
-    }
-    let mut live = live.into_blocks();
-    live.retain(|(block, time)| time.is_some() || !matches!(block.origin, Origin::Unknown));
+    let (view, (level, live)) = (selected.view, selected.at_peak());
     let origins: Vec<_> = live.iter().map(|(block, _)| block.origin.clone()).collect();
     let sites = selected.sites(&origins, Detail::All)?;
     let blocks = live.iter().map(|&(block, first)| {
@@ -70,7 +64,6 @@ fn of_allocator(selected: &Selected<'_>) -> io::Result<Vec<[Value<'static>; COLU
     let merged = merge_by_key(sites.iter().map(|site| &**site).zip(blocks));
     let mut groups: Vec<(Site, Blocks)> = merged.into_iter().map(|(site, blocks)| (site.clone(), blocks)).collect();
 
-    let level = events[peak].level;
     let unexplained = i128::from(level.allocated) - groups.iter().map(|(_, blocks)| blocks.bytes).sum::<i128>();
     if unexplained < 0 {
         view.remarks.note(format!(

@@ -2,7 +2,7 @@
 
 use steplens_analysis::{Value, demangle};
 use steplens_formats::export;
-use steplens_model::{FlowPhase, Kind, Layout, LinkSide, Mark, Ps, WidePs};
+use steplens_model::{Argument, FlowPhase, Kind, Layout, LinkSide, Mark, Ps, WidePs};
 
 use crate::convert::ids::Row;
 use crate::convert::{is_point, push_number};
@@ -28,21 +28,38 @@ pub struct Span<'a> {
     pub mark: Mark,
     /// Unique in the file.
     pub serial: u64,
-    /// Members of an object, each after a comma.
-    pub arguments: &'a [u8],
+    /// Members of an object, each after a comma, in two parts.
+    pub arguments: [&'a [u8]; 2],
 }
 
-pub fn push_string(text: &mut Vec<u8>, string: &str) {
-    // Writing to memory cannot fail.
-    let _ = serde_json::to_writer(text, string);
-}
-
-/// Adds `,"name":` to the members of an object.
 #[inline]
-pub fn push_key(text: &mut Vec<u8>, name: &str) {
+fn push_string(text: &mut Vec<u8>, string: &str) {
+    // Without an early exit, this is done many bytes at a time.
+    if string.bytes().fold(true, |all, byte| all & (byte >= b' ') & (byte != b'"') & (byte != b'\\')) {
+        text.push(b'"');
+        text.extend_from_slice(string.as_bytes());
+        text.push(b'"');
+    } else {
+        // Writing to memory cannot fail.
+        let _ = serde_json::to_writer(text, string);
+    }
+}
+
+/// Adds `,"name":value` to the members of an object. An integer that a double cannot hold goes as text.
+#[inline]
+pub fn push_argument(text: &mut Vec<u8>, name: &str, value: Argument<'_>) {
     text.push(b',');
     push_string(text, name);
     text.push(b':');
+    match value {
+        Argument::Null => text.extend_from_slice(b"null"),
+        Argument::Flag(flag) => text.extend_from_slice(if flag { b"true" } else { b"false" }),
+        Argument::Integer(integer) if integer.unsigned_abs() <= 1 << 53 => push_number(text, integer as i64),
+        Argument::Integer(integer) => push_string(text, itoa::Buffer::new().format(integer)),
+        Argument::Real(real) => drop(serde_json::to_writer(text, &real)),
+        Argument::Text(string) => push_string(text, string),
+        Argument::Json(json) => text.extend_from_slice(json),
+    }
 }
 
 /// The members that all events of one name and category share.
@@ -50,8 +67,7 @@ pub fn title(name: &str, category: Option<&str>) -> Vec<u8> {
     let mut text = Vec::with_capacity(name.len() + 40);
     for (key, value) in [("name", Some(&*demangle(name))), ("cat", category)] {
         if let Some(value) = value {
-            push_key(&mut text, key);
-            push_string(&mut text, value);
+            push_argument(&mut text, key, Argument::Text(value));
         }
     }
     text
@@ -125,11 +141,15 @@ impl Events {
             _ => self.time(",\"dur\":", span.duration.into()),
         }
         self.text.extend_from_slice(span.title);
-        self.add(",\"args\":{");
-        self.text.extend_from_slice(span.arguments.get(1..).unwrap_or_default());
+        self.add(",\"args\":");
+        let first = self.text.len();
+        span.arguments.iter().for_each(|members| self.text.extend_from_slice(members));
         if let Some(mark) = span.mark.name() {
-            let comma = if span.arguments.is_empty() { "" } else { "," };
-            self.add(&format!(r#"{comma}"{}":"{mark}""#, export::SUSPECT));
+            push_argument(&mut self.text, export::SUSPECT, Argument::Text(mark));
+        }
+        match self.text.get_mut(first) {
+            Some(comma) => *comma = b'{',
+            None => self.text.push(b'{'),
         }
         self.add("}}");
         if phase == b'b' && span.mark == Mark::Sound {

@@ -9,20 +9,12 @@ use std::io::{self, Write};
 
 use serde_json::{Map, Value, json};
 use steplens_formats::export;
-use steplens_model::{Datum, Framework, PS_PER_NS, PS_PER_S, Run, WidePs};
+use steplens_model::{Datum, Framework, PS_PER_NS, WidePs};
 
 use self::events::Events;
 pub use self::run::of_run;
 pub use self::streams::of_streams;
 use super::ids::Ids;
-
-/// What `ts` counts from: for a date, the start of the day before. Viewers read `ts` as a double, which would round a
-/// date to a quarter of a microsecond.
-fn base_before(time: WidePs) -> WidePs {
-    let day = 86_400 * WidePs::from(PS_PER_S);
-    let latest = WidePs::from(i64::MAX) * WidePs::from(PS_PER_NS);
-    if Run::is_since_epoch(time) { (time.min(latest) / day - 1) * day } else { 0 }
-}
 
 /// The file: its events as they come, and then what is known of the whole.
 struct Document<'a> {
@@ -31,12 +23,14 @@ struct Document<'a> {
     ids: Ids,
     /// The entries of `deviceProperties`, by id.
     devices: BTreeMap<u32, Value>,
+    own_devices: export::Devices,
 }
 
 impl<'a> Document<'a> {
     fn new(out: &'a mut dyn Write) -> io::Result<Self> {
         out.write_all(br#"{"traceEvents":["#)?;
-        Ok(Self { out, is_empty: true, ids: Ids::up_to(u32::MAX), devices: BTreeMap::new() })
+        let (devices, own_devices) = Default::default();
+        Ok(Self { out, is_empty: true, ids: Ids::up_to(u32::MAX), devices, own_devices })
     }
 
     /// Writes and empties `events`.
@@ -63,7 +57,7 @@ impl<'a> Document<'a> {
             let members = members.into_iter().filter(|(_, value)| !value.is_null() && *value != json!({}));
             Value::Object(members.map(|(key, value)| (key.to_owned(), value)).collect())
         };
-        let writer = json!({"version": env!("CARGO_PKG_VERSION"), "framework": framework.map(Framework::name)});
+        let writer = export::member(framework, self.own_devices);
         let members = known(vec![
             ("displayTimeUnit", "ns".into()),
             ("baseTimeNanoseconds", ((base / WidePs::from(PS_PER_NS)) as i64).into()),

@@ -6,13 +6,13 @@ use std::path::Path;
 use foldhash::HashMap;
 use foldhash::fast::RandomState;
 use indexmap::IndexMap;
-use steplens_formats::rapids::{Argument, ConvertError, Facts, Item, Lane, Place, process_title};
+use steplens_formats::rapids::{ConvertError, Facts, Item, Lane, Place, process_title};
 use steplens_model::{LinkSide, PS_PER_NS, WidePs};
 
-use super::events::{Events, Span, causes_work, push_key, push_string, scoped, title};
-use super::{Document, Job, base_before};
+use super::events::{Events, Span, causes_work, push_argument, scoped, title};
+use super::{Document, Job};
 use crate::convert::ids::{Ids, Row};
-use crate::convert::{Memo, Streams, push_number, ranked};
+use crate::convert::{Memo, Streams, base_before, ranked};
 
 /// Writes all streams as one file.
 pub fn of_streams(streams: &mut Streams<'_>, out: &mut dyn Write) -> Result<(), ConvertError> {
@@ -79,6 +79,7 @@ struct ItemWriter {
     events: Events,
     kernels: Memo,
     members: Vec<u8>,
+    list: Vec<u8>,
     base: Option<WidePs>,
     /// Of the stream among the others.
     position: u64,
@@ -88,7 +89,7 @@ struct ItemWriter {
 impl ItemWriter {
     fn add(&mut self, item: &Item<'_>, row: Row) {
         self.members.clear();
-        item.arguments(&mut |name, value| push_argument(&mut self.members, name, &value));
+        item.arguments(&mut |name, value| push_argument(&mut self.members, name, value.general(&mut self.list)));
         let ((name, kind, category), (place, lane)) = (item.subject().describe(), item.lane());
         let (duration, mark) = item.length();
         let start = match WidePs::from(item.times().0) * WidePs::from(PS_PER_NS) {
@@ -100,29 +101,12 @@ impl ItemWriter {
             _ => &title(&name, Some(category)),
         };
         self.serial += 1;
-        let (layout, serial, arguments) = (lane.layout(place), self.serial, &self.members);
+        let (layout, serial, arguments) = (lane.layout(place), self.serial, [&self.members[..], &[]]);
         let span = Span { row, layout, title, kind, start, duration, mark, serial, arguments };
         self.events.span(&span);
         if let Some(id) = item.correlation().filter(|_| causes_work(kind, &name)) {
             let side = if matches!(item, Item::Call(_)) { LinkSide::Cause } else { LinkSide::Effect };
             self.events.link(&span, true, side, scoped(id.into(), self.position));
-        }
-    }
-}
-
-fn push_argument(text: &mut Vec<u8>, name: &str, value: &Argument<'_>) {
-    push_key(text, name);
-    match value {
-        &Argument::Integer(integer) if integer.unsigned_abs() <= 1 << 53 => push_number(text, integer as i64),
-        Argument::Integer(integer) => push_string(text, &integer.to_string()),
-        &Argument::Real(real) => text.extend(serde_json::Value::from(real).to_string().bytes()),
-        Argument::Text(string) => push_string(text, string),
-        Argument::Dimensions(dimensions) => {
-            for (&before, &number) in b"[,,".iter().zip(dimensions) {
-                text.push(before);
-                push_number(text, number);
-            }
-            text.push(b']');
         }
     }
 }

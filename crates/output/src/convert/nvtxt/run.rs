@@ -9,7 +9,7 @@ use steplens_formats::rapids::{ConvertError, NVTX};
 use steplens_model::{Attribute, Datum, Kind, Label, PS_PER_NS, Ps, Run, SpanRef, Trace, WidePs};
 
 use super::{Color, Event, Writer, quoted};
-use crate::convert::{each_trace, ids, is_point, ranked};
+use crate::convert::{each_trace, ids, is_point, ranked, unreadable};
 
 /// Writes every span that has a start. Times are nanoseconds from the start of the run.
 pub fn of_run(run: &Run, out: &mut dyn Write) -> Result<(), ConvertError> {
@@ -25,8 +25,8 @@ pub fn of_run(run: &Run, out: &mut dyn Write) -> Result<(), ConvertError> {
         let ns = |time: Ps| ((trace.origin - run_start + WidePs::from(time) + per_ns / 2) / per_ns).max(0) as u64;
         for ((track, position), row) in trace.tracks.iter().zip(0..).zip(rows) {
             writer.name_thread(row, &track.name);
-            let unreadable = |error| ConvertError::Input(format!("{}: {error}", file.path.display()).into());
-            let mut styles = nvtx_styles(trace, position).map_err(unreadable)?.into_iter().peekable();
+            let styles = nvtx_styles(trace, position).map_err(|error| unreadable(file, &error))?;
+            let mut styles = styles.into_iter().peekable();
             for index in 0..track.spans.len() {
                 let (label, time) = (track.spans.label[index], track.spans.interval(index));
                 let (kind, message) = (trace.catalog[label].kind, &messages[label as usize]);
