@@ -1,6 +1,7 @@
 import fcntl
 import json
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -86,3 +87,12 @@ def installed(wheel, once):
         (environment.packages / "peers.pth").write_text(sysconfig.get_path("purelib"))
 
     return Environment(once("installed", install))
+
+
+@pytest.fixture(scope="session")
+def pprof():
+    """Runs `go tool pprof` and gives its standard output."""
+    go = shutil.which("go", path=ROOT / ".tools/go/bin") or shutil.which("go")
+    if not go:
+        pytest.skip("Go is not installed; run scripts/setup-go")
+    return lambda *args: subprocess.check_output([go, "tool", "pprof", *map(str, args)], text=True)

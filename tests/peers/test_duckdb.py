@@ -50,3 +50,14 @@ def test_events_add_up_to_the_other_tables_across_row_groups(steplens, show, tmp
         where call.kind = 'launch' and work.device is not null and (work.args ->> 'correlation') = launch_id
     """
     assert query(linked) == [{"launches": 50_000}]
+
+
+def test_a_folder_of_parquet_has_the_rows_of_every_table(steplens, show, tmp_path):
+    part, folder = ["--ranks", "1", "--steps", "1-2"], tmp_path / "tables"
+    steplens("convert", EXAMPLE, "--to", "parquet", *part, "--set", "events.args=true", "-o", folder)
+
+    names = [table["name"] for table in json.loads(steplens("tables", EXAMPLE, *part, "--format", "json"))["tables"]]
+    assert sorted(path.stem for path in folder.iterdir()) == sorted(names)
+    for name in names:
+        settings = ["--set", "args=true"] if name == "events" else []
+        assert query(f"from '{folder}/{name}.parquet'") == show(name, EXAMPLE, *part, *settings), name

@@ -4,6 +4,7 @@
 
 mod chrome;
 mod command_line;
+mod convert;
 mod damage;
 mod diagnosis;
 mod diff;
