@@ -6,6 +6,7 @@ use std::sync::Arc;
 use foldhash::HashMap;
 use steplens_model::code::Frame;
 use steplens_model::memory::{Action, Block, Detail, Origin, Site};
+use steplens_model::profile::{Amount, Series};
 use steplens_model::{Ps, SpanRef};
 
 use super::tree::{ROOT, Tree};
@@ -94,6 +95,7 @@ pub fn stacks(query: &Query<'_>, wanted: &[Quantity]) -> Result<Vec<Stacks>, Err
         let has_graph = graph_code::has_stacks(view.trace) && !query.selection.narrows_time();
         let of_quantity = |&quantity: &Quantity| {
             let tree = match quantity {
+                _ if let Some(position) = series_of(view, quantity) => of_samples(Weight::Series(position))?,
                 Quantity::Host => host_tree(view, true),
                 Quantity::Cpu => of_samples(Weight::Cpu)?,
                 Quantity::Device => device_tree(view, true),
@@ -110,6 +112,17 @@ pub fn stacks(query: &Query<'_>, wanted: &[Quantity]) -> Result<Vec<Stacks>, Err
         Ok(all)
     };
     Ok(query.try_summarize(of_rank)?.into_iter().flatten().collect())
+}
+
+/// The position of the measure that stands for `quantity`, in a profile that was stored as sums by stack.
+fn series_of(view: &View<'_>, quantity: Quantity) -> Option<usize> {
+    let is_it = |series: &Series| match (series.amount, series.name.as_str()) {
+        (Amount::Bytes, "space") => quantity == Quantity::Peak,
+        (Amount::Bytes, name) => !quantity.is_time() && name == quantity.name(),
+        (Amount::Time, name) => quantity.is_time() && name == quantity.name(),
+        _ => false,
+    };
+    view.trace.profile.as_ref()?.series().iter().position(is_it)
 }
 
 impl Stacks {

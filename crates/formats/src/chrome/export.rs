@@ -1,11 +1,11 @@
 //! What steplens adds to the Chrome JSON that it writes, so that it reads back the same.
 
 use serde_json::{Map, Value, json};
-use steplens_model::{Device, DeviceKind, Framework, Kind};
+use steplens_model::{Device, DeviceKind, Framework, Kind, Trace, WidePs};
 
 pub use super::kineto::DEVICE_PROPERTIES;
 
-/// The top-level member that has what [`member`] makes.
+/// The top-level member that holds a [`Member`].
 pub const MEMBER: &str = "steplens";
 
 /// The argument that has the name of a span's [`Mark`](steplens_model::Mark).
@@ -26,20 +26,30 @@ pub fn category<'a>(kind: Kind, own: Option<&'a str>, name: &str) -> &'a str {
     }
 }
 
-/// The device of each row that has one. Kineto's conventions know only numbered GPUs, and one of each number.
+/// What the events cannot tell.
 #[derive(Debug, Default)]
-pub struct Devices(Map<String, Value>);
-
-impl Devices {
-    /// Tells that the events of `pid` and `tid` are on `device`.
-    pub fn add(&mut self, pid: u32, tid: u32, device: &Device) {
-        self.0.insert(format!("{pid} {tid}"), json!([device.kind.name(), device.name, device.model]));
-    }
+pub struct Member {
+    /// By row. Kineto's conventions know only numbered GPUs, and one of each number.
+    devices: Map<String, Value>,
+    ranks: Map<String, Value>,
 }
 
-/// Tells of the writer, and of what the events cannot.
-pub fn member(framework: Option<Framework>, devices: Devices) -> Value {
-    json!({"version": env!("CARGO_PKG_VERSION"), "framework": framework.map(Framework::name), "devices": devices.0})
+impl Member {
+    /// Tells that the events of `pid` and `tid` are on `device`.
+    pub fn add_device(&mut self, pid: u32, tid: u32, device: &Device) {
+        self.devices.insert(format!("{pid} {tid}"), json!([device.kind.name(), device.name, device.model]));
+    }
+
+    /// Tells of a trace's steps, and that its false times are marked. `shift` leads from its time to that of `ts`.
+    pub fn add_rank(&mut self, trace: &Trace, rank: Option<u32>, shift: WidePs) {
+        self.ranks.extend([super::settled::entry(trace, rank, shift)]);
+    }
+
+    /// With the version of the writer, and the framework that the run is of.
+    pub fn finish(self, framework: Option<Framework>) -> Value {
+        let (version, framework) = (env!("CARGO_PKG_VERSION"), framework.map(Framework::name));
+        json!({"version": version, "framework": framework, "devices": self.devices, "ranks": self.ranks})
+    }
 }
 
 pub(super) fn device(member: &Value, pid: i64, tid: i64) -> Option<Device> {

@@ -12,6 +12,7 @@ mod pairs;
 mod parallel;
 mod processes;
 mod records;
+mod settled;
 mod tracks;
 
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
@@ -81,8 +82,17 @@ fn finish_document(document: Document, file: Option<Seekable>) -> Result<Decoded
         trace.origin = origin + i128::from(base.unwrap_or(0)) * 1000;
         trace.rank = trace.rank.or(kineto::distributed(&header, "rank"));
         trace.arguments = arguments.clone();
-        let launches = finish::settle(trace, clamp_time(-origin), &mut diagnostics);
-        if is_xla { xla::find_steps(trace, &launches, &mut diagnostics) } else { find_steps(trace, &launches, false) }
+        let stored = header.get(export::MEMBER).and_then(|member| settled::stored_steps(member, trace, origin));
+        let launches = match stored {
+            Some(_) => finish::settle_with_own_marks(trace, &mut diagnostics),
+            None => finish::settle(trace, clamp_time(-origin), &mut diagnostics),
+        };
+        if is_xla {
+            xla::find_steps(trace, &launches, &mut diagnostics)
+        } else {
+            find_steps(trace, &launches, false)
+        }
+        stored.into_iter().for_each(|steps| settled::restore(trace, steps, &launches));
     }
     if is_xla && !header.contains_key(export::MEMBER) && tally.entries >= 1_000_000 {
         diagnostics

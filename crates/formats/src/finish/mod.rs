@@ -35,6 +35,15 @@ pub fn settle_as_marked(trace: &mut Trace, diagnostics: &mut Diagnostics) {
     measure(trace);
 }
 
+/// The same for one whose marks were stored, but not its order or where its devices stop.
+pub fn settle_with_own_marks(trace: &mut Trace, diagnostics: &mut Diagnostics) -> Vec<Launch> {
+    trace.tracks.par_iter_mut().for_each(|track| drop(track.spans.sort()));
+    settle_as_marked(trace, diagnostics);
+    let launches = join_launches(trace);
+    audit::mark_devices(trace, &launches, diagnostics);
+    launches
+}
+
 /// Orders the counters and finds the extent.
 fn measure(trace: &mut Trace) {
     let recorded = trace.tracks.iter().filter(|track| track.kinds != KindSet::of(&[Kind::Profiler]));

@@ -23,14 +23,14 @@ struct Document<'a> {
     ids: Ids,
     /// The entries of `deviceProperties`, by id.
     devices: BTreeMap<u32, Value>,
-    own_devices: export::Devices,
+    own: export::Member,
 }
 
 impl<'a> Document<'a> {
     fn new(out: &'a mut dyn Write) -> io::Result<Self> {
         out.write_all(br#"{"traceEvents":["#)?;
-        let (devices, own_devices) = Default::default();
-        Ok(Self { out, is_empty: true, ids: Ids::up_to(u32::MAX), devices, own_devices })
+        let (devices, own) = Default::default();
+        Ok(Self { out, is_empty: true, ids: Ids::up_to(u32::MAX), devices, own })
     }
 
     /// Writes and empties `events`.
@@ -57,7 +57,7 @@ impl<'a> Document<'a> {
             let members = members.into_iter().filter(|(_, value)| !value.is_null() && *value != json!({}));
             Value::Object(members.map(|(key, value)| (key.to_owned(), value)).collect())
         };
-        let writer = export::member(framework, self.own_devices);
+        let writer = self.own.finish(framework);
         let members = known(vec![
             ("displayTimeUnit", "ns".into()),
             ("baseTimeNanoseconds", ((base / WidePs::from(PS_PER_NS)) as i64).into()),

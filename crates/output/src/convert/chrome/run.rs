@@ -21,11 +21,12 @@ use crate::convert::{base_before, each_trace, only_rank, ranked};
 /// Writes the spans, arguments, links, flows and counters of every rank.
 pub fn of_run(run: &Run, out: &mut dyn Write) -> Result<(), ConvertError> {
     let (mut document, base) = (Document::new(out)?, base_before(run.start().unwrap_or(0)));
-    let (mut position, mut serial) = (0, 0);
+    let (mut position, mut serial, only_rank) = (0, 0, only_rank(run));
     each_trace(run, |trace, rank, file| {
         let (pids, rows) = ids::of_trace(trace, &mut document.ids);
         let styles = trace.catalog.labels().par_iter().map(|label| Style::of(label, trace, file)).collect();
         let writer = TraceWriter { trace, position, shift: trace.origin - base, pids, rows, styles };
+        document.own.add_rank(trace, rank.or(only_rank), writer.shift);
         writer.names(rank, &mut document)?;
         let blocks = trace.tracks.iter().enumerate().flat_map(|(position, track)| {
             let (len, first_serial) = (track.spans.len(), serial);
@@ -47,7 +48,7 @@ pub fn of_run(run: &Run, out: &mut dyn Write) -> Result<(), ConvertError> {
     let infos = || run.files.iter().map(|file| &file.info);
     let job = Job {
         host: infos().find_map(|info| info.host.as_deref()).filter(|_| run.ranks().len() == 1),
-        rank: only_rank(run),
+        rank: only_rank,
         world_size: infos().find_map(|info| info.world_size),
     };
     Ok(document.finish(base, infos().find_map(|info| info.framework), job)?)
@@ -131,7 +132,7 @@ impl TraceWriter<'_> {
         for (track, &row) in trace.tracks.iter().zip(&self.rows) {
             events.name("thread", row, &track.name, track.sort_index);
             let Some(device) = track.device.map(|device| &trace.devices[device]) else { continue };
-            document.own_devices.add(row.pid, row.tid, device);
+            document.own.add_device(row.pid, row.tid, device);
             if let (DeviceKind::Gpu, Some(id)) = (device.kind, ordinal(&device.name)) {
                 document.describe_device(id, device.model.as_deref(), &trace.processes[track.process].properties);
             }
