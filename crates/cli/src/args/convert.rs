@@ -60,6 +60,12 @@ pub enum Target {
     RapidsJson,
 }
 
+impl Target {
+    pub fn is_of_events(self) -> bool {
+        matches!(self, Self::Chrome | Self::Perfetto | Self::Nvtxt)
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
 pub enum Measure {
     /// The time of threads, and where they were sampled, their time on a core

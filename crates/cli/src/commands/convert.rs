@@ -96,6 +96,9 @@ fn to_file(arguments: &ConvertArguments) -> Result<(), Failure> {
     };
     session.meter.stop();
     announce(&messages);
+    if !is_of_streams && target.is_of_events() && query.run.start().is_none() {
+        terminal::note("the run has no events in time; `--to pprof` writes what it has by stack");
+    }
     written?;
     Ok(destination.commit()?)
 }

@@ -6,7 +6,7 @@ use std::sync::{Mutex, PoisonError};
 use foldhash::HashMap;
 use rusqlite::types::ValueRef;
 use serde_json::Value;
-use steplens_model::{ArgumentSource, Arguments, Attribute, Datum};
+use steplens_model::{ArgumentSink, ArgumentSource, Arguments, Attribute, Datum};
 
 use super::database::{Database, Row};
 use super::nvtx::{self, Event};
@@ -164,6 +164,14 @@ impl ArgumentSource for RowArguments {
         let mut arguments = Arguments::new();
         self.look_up(&[source], &|_| true, &mut |found| arguments = found).map_err(changed)?;
         Ok(arguments)
+    }
+
+    fn list(&self, sources: &[u64], sink: &mut dyn ArgumentSink) -> io::Result<()> {
+        let add = &mut |found| {
+            sink.add_all(&found);
+            sink.end();
+        };
+        self.look_up(sources, &|_| true, add).map_err(changed)
     }
 
     fn attributes(&self, sources: &[u64], wanted: &[Attribute], each: &mut dyn FnMut(&[Datum<'_>])) -> io::Result<()> {

@@ -6,6 +6,7 @@ use steplens_model::{Arguments, StrId, Strings};
 
 use super::collect::Stamped;
 use super::fields::{number, payload, payloads};
+use crate::json::exact_integer;
 use crate::json::parse_tree;
 use crate::limits::MAX_JSON_DEPTH;
 use crate::xspace::wire::{self, Value};
@@ -96,8 +97,8 @@ impl<'a> Scope<'a> {
         for field in wire::fields(annotation).take_while(|_| depth < MAX_JSON_DEPTH) {
             match field {
                 (2, Value::Number(flag)) => return (flag != 0).into(),
-                (3, Value::Number(unsigned)) => return unsigned.into(),
-                (4, Value::Number(integer)) => return (integer as i64).into(),
+                (3, Value::Number(unsigned)) => return exact_integer(unsigned.into()),
+                (4, Value::Number(integer)) => return exact_integer((integer as i64).into()),
                 (5, Value::Number(bits)) => return f64::from_bits(bits).into(),
                 (6, Value::Payload(text)) => return wire::text(text).into(),
                 (7, Value::Number(pointer)) => return format!("{pointer:#x}").into(),

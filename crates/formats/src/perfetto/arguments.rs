@@ -2,7 +2,7 @@
 
 use std::io;
 
-use steplens_model::{ArgumentSource, Arguments, Attribute, Datum};
+use steplens_model::{ArgumentSink, ArgumentSource, Arguments, Attribute, Datum};
 
 use super::annotations::Texts;
 use super::fields::Packet;
@@ -60,6 +60,15 @@ impl PacketArguments {
 impl ArgumentSource for PacketArguments {
     fn arguments(&self, source: u64) -> io::Result<Arguments> {
         self.of_span(source, &mut self.walkers(1024), &|_| true)
+    }
+
+    fn list(&self, sources: &[u64], sink: &mut dyn ArgumentSink) -> io::Result<()> {
+        let mut walkers = self.walkers(16 << 10);
+        for &source in sources {
+            sink.add_all(&self.of_span(source, &mut walkers, &|_| true)?);
+            sink.end();
+        }
+        Ok(())
     }
 
     fn attributes(&self, sources: &[u64], wanted: &[Attribute], each: &mut dyn FnMut(&[Datum<'_>])) -> io::Result<()> {

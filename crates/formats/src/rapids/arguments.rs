@@ -209,6 +209,15 @@ impl ArgumentSource for Beside {
         owner.map_or(Ok(Arguments::new()), |owner| owner.arguments(source))
     }
 
+    fn list(&self, sources: &[u64], sink: &mut dyn ArgumentSink) -> io::Result<()> {
+        let (theirs, ours) = sources.split_at(sources.partition_point(|source| source & OURS == 0));
+        match &self.others {
+            Some(others) => others.list(theirs, sink)?,
+            None => theirs.iter().for_each(|_| sink.end()),
+        }
+        self.records.list(ours, sink)
+    }
+
     fn attributes(&self, sources: &[u64], wanted: &[Attribute], each: &mut dyn FnMut(&[Datum<'_>])) -> io::Result<()> {
         let (theirs, ours) = sources.split_at(sources.partition_point(|source| source & OURS == 0));
         let missing = vec![Datum::Missing; wanted.len()];
