@@ -97,13 +97,14 @@ def seaweedfs(folder):
     }
     port = ports["s3.port"]
 
-    # A small object would be taken before there is a volume.
+    # It takes one write at once, and then none until its master has warmed up.
     def is_ready():
-        return request(port, "PUT", "/logs")[0] and request(port, "PUT", "/logs/ready", bytes(1 << 20))[0] == 200
+        return request(port, "PUT", "/logs")[0] and all(
+            request(port, "PUT", f"/logs/{n}", b"x")[0] == 200 for n in "ab"
+        )
 
     command = [WEED, "server", *(f"-{name}={value}" for name, value in (flags | ports).items())]
-    # Each further volume would hold up the first writes for seconds.
-    with running(command, folder, is_ready, cwd=folder, env=os.environ | {"WEED_MASTER_VOLUME_GROWTH_COPY_1": "1"}):
+    with running(command, folder, is_ready, cwd=folder):
         yield port
     for own in ports.values():
         for left_behind in Path("/tmp").glob(f"seaweedfs-*-{own}.sock"):
