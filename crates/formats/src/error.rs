@@ -71,7 +71,7 @@ pub enum OpenError {
     Unreadable(Vec<Arc<ReadError>>),
     /// There was no candidate.
     #[error(
-        "{0}: no trace found; looked for XSpace (*.xplane.pb), Chrome JSON, Nsight Systems exports, Perfetto traces, pprof profiles, *.folded, recordings, spark-rapids streams and PyTorch memory snapshots, plain or compressed"
+        "{0}: no trace found; looked for XSpace (*.xplane.pb), Chrome JSON, TFProf contexts, Nsight Systems exports, Perfetto traces, pprof profiles, *.folded, recordings, spark-rapids streams and PyTorch memory snapshots, plain or compressed"
     )]
     NoTrace(String),
 }

@@ -43,6 +43,8 @@ pub struct Node {
     pub stack: Arc<[u32]>,
     /// Whether it computes the gradient of another node.
     pub is_gradient: bool,
+    /// The position of that node, if the graph has it.
+    pub forward: Option<u32>,
     /// For each step in which it ran, in the order of their numbers.
     pub usage: Vec<Usage>,
 }

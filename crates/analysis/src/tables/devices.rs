@@ -58,6 +58,10 @@ pub fn rows(view: &View<'_>, activities: &[Activity]) -> Vec<Row> {
         Some(Row { rank: view.rank, device, start: view.since_start(span.start), breakdown })
     };
     let mut rows: Vec<_> = activities.iter().filter_map(row).collect();
+    if view.trace.graph.is_some() && view.trace.steps.len() > 1 && !rows.is_empty() {
+        view.remarks
+            .note("a device's idle time includes that between the steps, which a profile context does not record");
+    }
     // Shorter names first, so that `GPU 10` follows `GPU 9`.
     rows.sort_by_cached_key(|row| (row.device.kind, row.device.name.len(), row.device.name.clone()));
     rows

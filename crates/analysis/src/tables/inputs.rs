@@ -24,7 +24,7 @@ pub static TABLE: Table = Table {
 
 const COLUMNS: [Column; 13] = [
     Column::new("path", Unit::Text, "The file; `-` is standard input"),
-    Column::new("format", Unit::Text, "`xspace`, `chrome`, `snapshot`, `recording`, `scalene` or `tfprof`, by content"),
+    Column::new("format", Unit::Text, "By content, such as `xspace`, `chrome`, `tfprof` or `recording`"),
     Column::detail("framework", Unit::Text, "The software that the trace is of"),
     Column::new("host", Unit::Text, "The machine, from the file's name or its content"),
     Column { about: "The trace's own rank, else the file's position in name order; null if it holds several", ..RANK },

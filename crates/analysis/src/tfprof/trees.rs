@@ -62,8 +62,10 @@ pub fn of_scopes<'a>(graph: &'a Graph, request: &Request, steps: &Steps) -> Tree
 pub fn of_code<'a>(graph: &'a Graph, request: &Request, steps: &Steps) -> Tree<'a> {
     let (mut tree, mut children) = (Tree::new(), HashMap::<(usize, Cow<'_, str>), usize>::default());
     let (mut leaves, is_every_row_accounted) = (HashMap::default(), request.account.matches_any([""; 0]));
-    let of_pass = |is_gradient| graph.nodes.iter().filter(move |node| node.is_gradient == is_gradient);
-    for node in of_pass(false).chain(of_pass(true)).filter(|node| !node.stack.is_empty()) {
+    let mut nodes: Vec<_> = graph.nodes.iter().filter(|node| !node.stack.is_empty()).collect();
+    // The order in which TensorFlow adds rows, which ties keep.
+    nodes.sort_by_key(|node| node.forward);
+    for node in nodes {
         let child = |parent, frame: &'a Frame| {
             *children.entry((parent, label(frame, node.is_gradient).into())).or_insert_with_key(|(_, name)| {
                 let row = Row { is_accounted: is_every_row_accounted, frame: Some(frame), ..Row::named(name.clone()) };

@@ -29,6 +29,7 @@ pub fn build<'a>(context: &Context<'_>, recorded: &[messages::Node<'a>], diagnos
             is_channels_last: node.data_format == b"NHWC",
             stack: stacks.intern(node.stack),
             is_gradient: false,
+            forward: None,
             usage: node.steps.iter().map(|step| step.usage).collect(),
         }
     };
@@ -53,6 +54,7 @@ fn move_gradients(nodes: &mut [Node]) {
     for position in 0..nodes.len() {
         let Some(forward) = forward_name(&nodes[position].name) else { continue };
         let found = nodes.binary_search_by(|node| node.name.as_str().cmp(forward)).ok();
+        nodes[position].forward = found.map(|forward| forward as u32);
         let found = found.filter(|_| !nodes[position].stack.is_empty());
         nodes[position].stack = found.map(|forward| Arc::clone(&nodes[forward].stack)).unwrap_or_default();
         nodes[position].is_gradient = true;

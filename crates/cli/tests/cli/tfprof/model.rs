@@ -107,6 +107,7 @@ fn tensorflows_own_context_adds_up_in_every_table() {
     let of_step =
         |step| folder.show(&format!("tfprof-op --set step={step}"), "total_accelerator_micros")[0][0].as_i64();
     assert_eq!(Some(sum("kernels", "total_us")), (1..=4).map(of_step).sum::<Option<i64>>());
+    assert!(folder.run("show devices .").stderr.contains("includes that between the steps"));
     let tables = folder.json("tables .").to_string();
     for table in ["steps", "devices", "framework-ops", "lines", "allocators", "memory-peak", "tfprof-graph"] {
         assert!(tables.contains(&format!(r#""name":"{table}","about""#)), "{table}");
