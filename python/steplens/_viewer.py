@@ -6,7 +6,6 @@ import html
 import os
 import subprocess
 import tempfile
-import uuid
 from urllib.parse import quote
 
 from . import _binary
@@ -15,15 +14,13 @@ from ._errors import InputError
 FRAME = 'title="steplens" style="width:100%;height:{height}px;border:1px solid #8884;box-sizing:border-box"'
 
 # The viewer keeps its state in its URL's fragment, which a page in `srcdoc` does not have; hence a blob.
-# The sandbox gives it an origin of its own, so that it cannot reach the notebook.
+# In a sandbox a blob could not follow its own links. The page's security policy lets only the viewer's script run.
 EMBEDDED = """\
-<iframe data-steplens="{id}" sandbox="allow-scripts allow-downloads" {frame}></iframe>
-<script>(async () => {{
-const packed = Uint8Array.from(atob("{packed}"), (character) => character.charCodeAt(0));
-const page = await new Response(new Blob([packed]).stream().pipeThrough(new DecompressionStream("gzip"))).blob();
-const url = URL.createObjectURL(new Blob([page], {{ type: "text/html;charset=utf-8" }}));
-for (const frame of document.querySelectorAll('iframe[data-steplens="{id}"]:not([src])')) frame.src = url;
-}})()</script>"""
+<iframe {frame} srcdoc="<script type=module>
+const packed = Uint8Array.from(atob('{packed}'), (character) => character.charCodeAt(0));
+const page = await new Response(new Blob([packed]).stream().pipeThrough(new DecompressionStream('gzip'))).blob();
+location.replace(URL.createObjectURL(new Blob([page], {{ type: 'text/html;charset=utf-8' }})));
+</script>"></iframe>"""
 
 
 class Page:
@@ -42,7 +39,7 @@ class Page:
 
     def _repr_html_(self) -> str:
         packed = base64.b64encode(gzip.compress(self.html.encode(), 6)).decode()
-        return EMBEDDED.format(id=uuid.uuid4().hex, frame=self._frame, packed=packed)
+        return EMBEDDED.format(frame=self._frame, packed=packed)
 
 
 class Viewer:
