@@ -1,7 +1,7 @@
 """Measures the Python package: the wheel's size, the time to import it, and tables beside the command line's.
 
-The wheel is installed in a new environment. Every time is of a whole process, and the two take turns. The command
-line writes Parquet to /dev/null; Python ends with the rows in memory, as Arrow.
+The wheel is installed in a new environment, and the two take turns. The command line writes Parquet to /dev/null, and
+Python ends with the rows in memory, as Arrow. "Process" is a whole interpreter; "call" is from the import to the table.
 """
 
 import argparse
@@ -21,8 +21,8 @@ IMPORTS = {
     "import steplens": "import steplens",
     "and its native module": "import steplens; steplens.open",
 }
-TIMED = "import time; start = time.perf_counter(); {}; print(time.perf_counter() - start)"
-TABLE = "import sys, steplens; print(len(steplens.open(sys.argv[1]).table(sys.argv[2])))"
+TIMED = "import sys, time; start = time.perf_counter(); {}; print(time.perf_counter() - start)"
+TABLE = "import steplens; print(len(steplens.open(sys.argv[1]).table(sys.argv[2])))"
 
 
 def timed(*command: str | Path) -> tuple[float, str]:
@@ -64,12 +64,17 @@ def main() -> None:
 
         trace = grow(args.trace, Path(folder), args.mb, compress=False) if args.mb else args.trace
         print(f"{args.trace.name} as {trace.stat().st_size / 1e6:.0f} MB, medians of {args.runs} runs")
-        print(f"{'':16}{'rows':>12}{'command':>11}{'Python':>11}{'ratio':>8}")
+        print(f"{'':16}{'rows':>12}{'command':>11}{'process':>18}{'call':>18}")
         for table in args.tables:
-            show = (programs / "steplens", "show", table, trace, "--format=parquet", "--output=/dev/null")
-            turns = [(timed(*show), timed(python, "-I", "-c", TABLE, trace, table)) for _ in range(args.runs)]
-            command, module = (statistics.median(seconds for seconds, _ in runs) for runs in zip(*turns, strict=True))
-            print(f"{table:16}{int(turns[0][1][1]):12,}{command:9.3f} s{module:9.3f} s{module / command:7.2f}x")
+            turns = []
+            for _ in range(args.runs):
+                command = timed(programs / "steplens", "show", table, trace, "--format=parquet", "-o/dev/null")[0]
+                process, output = timed(python, "-I", "-c", TIMED.format(TABLE), trace, table)
+                rows, call = output.split()
+                turns.append((command, process, float(call)))
+            command, *others = map(statistics.median, zip(*turns, strict=True))
+            figures = "".join(f"{seconds:9.3f} s{seconds / command:6.2f}x" for seconds in others)
+            print(f"{table:16}{int(rows):12,}{command:9.3f} s{figures}")
 
 
 if __name__ == "__main__":
