@@ -65,7 +65,7 @@ impl Run {
     /// Its name, and those of the other runs under its paths.
     fn names(&self, py: Python<'_>) -> PyResult<(String, Vec<String>)> {
         let opened = Arc::clone(&self.0);
-        call(py, move |_| opened.source.load(Need::NoEvents, false).map(|it| (it.run.name.clone(), it.others.clone())))
+        call(py, move |_| opened.source.any().map(|it| (it.run.name.clone(), it.others.clone())))
     }
 
     /// The tables with rows, and warnings.

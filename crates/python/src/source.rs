@@ -68,6 +68,12 @@ impl Source {
         self.paths.iter().map(here).collect()
     }
 
+    /// The run as far as it has been read. If it has not, all of it: a notebook asks for its name and then its report.
+    pub fn any(&self) -> Result<Arc<Loaded>, Fault> {
+        let loaded = self.loaded.lock().unwrap_or_else(PoisonError::into_inner).clone();
+        loaded.map_or_else(|| self.load(Need::Everything, false), Ok)
+    }
+
     /// The run with at least this much read.
     pub fn load(&self, need: Need, arguments: bool) -> Result<Arc<Loaded>, Fault> {
         let mut slot = self.loaded.lock().unwrap_or_else(PoisonError::into_inner);
