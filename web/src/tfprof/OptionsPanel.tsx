@@ -1,5 +1,6 @@
 // Every option of TFProf, under its own name. The URL holds them as the API takes them.
 import type { ComponentChildren } from "preact";
+import { useRef } from "preact/hooks";
 import type { Run } from "../data/source";
 import type { Option, Preset, TableInfo } from "../data/types";
 import { useLoad } from "../lib/useLoad";
@@ -39,8 +40,11 @@ function Presets({ run, table }: { run: Run; table: TableInfo }) {
 }
 
 function Section({ title, open, children }: { title: string; open: boolean; children: ComponentChildren }) {
+  // Clearing its last field must not close it under the pointer.
+  const wasOpen = useRef(false);
+  wasOpen.current ||= open;
   return (
-    <details open={open || undefined}>
+    <details open={wasOpen.current || undefined}>
       <summary>{title}</summary>
       {children}
     </details>
