@@ -41,8 +41,8 @@ test("the four views are trees, and the presets set their options", async ({ pag
   await button(page, "Reset").click();
   await goToTab(page, "Graph");
   await setOption(page, "start_name_regexes", "net/conv/Conv2D");
-  await expect(rowNamed(page, "net/conv/kernel/read")).toBeVisible();
-  await expect(rowNamed(page, "loss")).toHaveCount(0);
+  // Its inputs are under its gradients, which reach them first.
+  await expect(firstCells(page)).toHaveText(["_TFProfRoot", "net/conv/Conv2D"]);
 });
 
 test("options apply at once, stay in the URL, and name their faults", async ({ page, view, watch }) => {
