@@ -97,7 +97,7 @@ impl Folder {
             let known = self.frames.get(frame).copied().unwrap_or_else(|| {
                 let text = stacks::text(frame);
                 let (name, file, line) = place(&text);
-                let known = (self.code.function(stacks::function(file.into(), name.into(), 0, None)), line);
+                let known = (self.code.function(stacks::function(file.into(), name.into(), 0, false)), line);
                 *self.frames.entry(frame.into()).or_insert(known)
             });
             stack = stacks::call(&mut self.code, stack, known)?;

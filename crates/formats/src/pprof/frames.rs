@@ -6,7 +6,7 @@ use foldhash::HashMap;
 use steplens_model::code::file_name;
 use steplens_model::profile::{Code, FunctionId};
 
-use super::proto::{Location, Profile};
+use super::proto::{Line, Location, Profile};
 use crate::limits::MAX_INLINED;
 use crate::stacks;
 
@@ -37,22 +37,22 @@ pub struct Frames {
 impl Frames {
     pub fn of(profile: &Profile, texts: &Texts) -> Self {
         let (mut code, none) = (Code::default(), Arc::<str>::from(""));
-        let (standard, mut unsymbolized) = (go_root(profile, texts), 0);
+        let (standard, mut unsymbolized) = (GoRoot::of(profile, texts), 0);
         let nameless =
-            |code: &mut Code, name: &str| (code.function(stacks::function("".into(), name.into(), 0, None)), 0);
+            |code: &mut Code, name: &str| (code.function(stacks::function("".into(), name.into(), 0, false)), 0);
         let unknown = nameless(&mut code, "(unknown)");
         let mut functions = HashMap::default();
         for function in &profile.functions {
             let name = texts.get(function.name).or(texts.get(function.system_name)).cloned();
             let (file, line) = (texts.get(function.file).unwrap_or(&none), function.first_line.try_into().unwrap_or(0));
             let name = name.unwrap_or_else(|| "(unknown)".into());
-            functions.insert(function.id, code.function(stacks::function(Arc::clone(file), name, line, standard)));
+            functions.insert(function.id, code.function(stacks::function(Arc::clone(file), name, line, standard.holds(file))));
         }
         let mappings: HashMap<_, _> = profile.mappings.iter().map(|mapping| (mapping.id, mapping)).collect();
         let frames = |location: &Location| {
             let lines = location.lines.iter().take(MAX_INLINED).rev();
             let known =
-                |it: &super::proto::Line| Some((*functions.get(&it.function_id)?, it.line.try_into().unwrap_or(0)));
+                |it: &Line| Some((*functions.get(&it.function_id)?, it.line.try_into().unwrap_or(0)));
             let mut frames: Vec<_> = lines.map(|line| known(line).unwrap_or(unknown)).collect();
             if frames.is_empty() {
                 let in_binary = mappings.get(&location.mapping_id).and_then(|mapping| {
@@ -69,15 +69,35 @@ impl Frames {
     }
 }
 
-/// The folder of Go's own packages, which can be anywhere but holds those of its runtime.
-fn go_root<'a>(profile: &Profile, texts: &'a Texts) -> Option<&'a str> {
-    profile.functions.iter().filter(|it| texts.get(it.name).is_some_and(|name| name.starts_with("runtime"))).find_map(
-        |it| {
-            let file = texts.get(it.file).filter(|file| file.ends_with(".go") || file.ends_with(".s"))?;
-            // With `-trimpath` there is no such folder.
-            file.rfind("/src/runtime/")
-                .map(|start| &file[..start + "/src/".len()])
-                .or(file.get(..8).filter(|&it| it == "runtime/"))
-        },
-    )
+/// Where a Go program has the language's own packages.
+enum GoRoot<'a> {
+    None,
+    /// It can be anywhere, but holds those of the runtime.
+    Folder(&'a str),
+    /// With `-trimpath`, they are those that begin with neither a domain nor the main module.
+    Trimmed { module: Option<&'a str> },
+}
+
+impl<'a> GoRoot<'a> {
+    fn of(profile: &Profile, texts: &'a Texts) -> Self {
+        let files = |package: &'static str| {
+            let functions = profile.functions.iter().filter(move |it| texts.get(it.name).is_some_and(|it| it.starts_with(package)));
+            functions.filter_map(|it| texts.get(it.file)).filter(|file| file.ends_with(".go"))
+        };
+        if let Some((file, start)) = files("runtime").find_map(|file| Some((file, file.rfind("/src/runtime/")?))) {
+            return Self::Folder(&file[..start + "/src/".len()]);
+        }
+        match files("runtime").any(|file| file.starts_with("runtime/")) {
+            true => Self::Trimmed { module: files("main.").find_map(|file| file.split('/').next()) },
+            false => Self::None,
+        }
+    }
+
+    fn holds(&self, file: &str) -> bool {
+        match *self {
+            Self::None => false,
+            Self::Folder(folder) => file.starts_with(folder),
+            Self::Trimmed { module } => file.split_once('/').is_some_and(|(top, _)| !top.contains('.') && Some(top) != module),
+        }
+    }
 }
