@@ -11,7 +11,7 @@ def run(binary):
 
     def run(*args, **options):
         done = subprocess.run([binary, *map(str, args)], capture_output=True, **options)
-        assert done.returncode in (0, 1, 3) and b"panicked" not in done.stderr, done.stderr
+        assert done.returncode in range(4) and b"panicked" not in done.stderr, done.stderr
         return done
 
     return run

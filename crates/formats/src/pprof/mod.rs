@@ -27,6 +27,12 @@ pub(crate) fn read(bytes: &[u8]) -> Result<Decoded, Cause> {
             false => Cause::Unusable("the pprof profile breaks off before its names, which come last".to_owned()),
         });
     }
+    // A cut between two of its texts leaves a well-formed message.
+    let is_lost = |text: i64| usize::try_from(text).is_ok_and(|text| text >= profile.strings.len());
+    if diagnostics.repaired == 0 && profile.functions.iter().any(|it| is_lost(it.name) || is_lost(it.file)) {
+        diagnostics.warnings.push("the file is cut short, and the names of some functions or files are lost".to_owned());
+        diagnostics.repaired += 1;
+    }
     let Frames { mut code, locations, unknown, unsymbolized } = Frames::of(&profile, &texts);
     let (mut stacks, mut incomplete) = (Vec::with_capacity(profile.samples.len()), 0);
     for sample in &profile.samples {
