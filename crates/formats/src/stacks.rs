@@ -33,8 +33,7 @@ pub fn text(bytes: &[u8]) -> Arc<str> {
 /// A function without a file is nobody's. `is_standard` tells that it is of its language's own library.
 pub fn function(file: Arc<str>, name: Arc<str>, first_line: u32, is_standard: bool) -> Function {
     const INSTALLED: [&str; 6] = ["/pkg/mod/", "@v", "/usr/include/", "/rustc/", "/.cargo/registry/", "node_modules/"];
-    let is_installed =
-        INSTALLED.iter().any(|part| file.contains(part)) || is_standard;
+    let is_installed = INSTALLED.iter().any(|part| file.contains(part)) || is_standard;
     Function { is_user: !file.is_empty() && !is_installed && !is_library(&file), file, name, first_line }
 }
 

@@ -60,7 +60,9 @@ export function Verdict({ comparison, diff }: { comparison: Comparison; diff: Di
             <p key={label}>
               <span class="muted">{label}</span>
               <strong>{formatValue(mean, unit)}</strong>
-              <span class="muted">{wholeRuns ? (measure ?? "the whole run") : `mean of ${plural(steps.length, noun)}`}</span>
+              <span class="muted">
+                {wholeRuns ? (measure ?? "the whole run") : `mean of ${plural(steps.length, noun)}`}
+              </span>
             </p>
           ))}
         </div>

@@ -30,7 +30,8 @@ export const isNarrowed = ({ ranks, steps, from, to }: Selection) =>
 
 /** Whether the run has a framework's trace, rather than only a profile of its Python code. */
 export const isTraced = ({ profile, top }: Report) =>
-  !profile || Object.entries(top).some(([table, rows]) => table !== "lines" && table !== "frames" && rows.total_rows > 0);
+  !profile ||
+  Object.entries(top).some(([table, rows]) => table !== "lines" && table !== "frames" && rows.total_rows > 0);
 
 export interface TableQuery extends Selection {
   filter?: string;

@@ -14,7 +14,13 @@ import { FlameGraph } from "./FlameGraph";
 const TRACED = { host: "Host time", device: "Device time" };
 /** What the stacks of a sampling profiler can be weighted by. */
 const SAMPLED = { wall: "Python: wall time", cpu: "CPU time", memory: "Allocated bytes" };
-const NOUNS: Record<string, string> = { host: "host time", device: "device time", wall: "wall time", cpu: "CPU time", memory: "allocation" };
+const NOUNS: Record<string, string> = {
+  host: "host time",
+  device: "device time",
+  wall: "wall time",
+  cpu: "CPU time",
+  memory: "allocation",
+};
 const ADVICE: Record<string, string> = {
   device: "Record the GPU or TPU as well, as with `ProfilerActivity.CUDA` in PyTorch, or look at host time",
   host: "Record the CPU as well, as with `ProfilerActivity.CPU` in PyTorch, or look at device time",
@@ -98,7 +104,10 @@ export function FlameView({ run, selection, main, children }: Props) {
           (narrowed ? (
             <Empty title={`No ${noun} in this selection`} />
           ) : (
-            <Empty title={`No ${noun} was recorded`} advice={run.report.profile?.measures.length ? undefined : ADVICE[by]} />
+            <Empty
+              title={`No ${noun} was recorded`}
+              advice={run.report.profile?.measures.length ? undefined : ADVICE[by]}
+            />
           ))}
         {!!nodes?.length && (
           <FlameGraph

@@ -68,7 +68,9 @@ export function Overview({ run }: { run: Run }) {
   const { profile } = report;
   const command = profile?.command.join(" ");
   // The profile has its own card of lines.
-  const tops = run.tables.filter(({ name }) => report.top[name]?.total_rows && !(profile?.measures.length === 0 && name === "lines"));
+  const tops = run.tables.filter(
+    ({ name }) => report.top[name]?.total_rows && !(profile?.measures.length === 0 && name === "lines"),
+  );
   // Kernels and ops say more than the list of devices.
   tops.sort((a, b) => Number(a.name === "devices") - Number(b.name === "devices"));
   return (

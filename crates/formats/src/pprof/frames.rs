@@ -46,13 +46,15 @@ impl Frames {
             let name = texts.get(function.name).or(texts.get(function.system_name)).cloned();
             let (file, line) = (texts.get(function.file).unwrap_or(&none), function.first_line.try_into().unwrap_or(0));
             let name = name.unwrap_or_else(|| "(unknown)".into());
-            functions.insert(function.id, code.function(stacks::function(Arc::clone(file), name, line, standard.holds(file))));
+            functions.insert(
+                function.id,
+                code.function(stacks::function(Arc::clone(file), name, line, standard.holds(file))),
+            );
         }
         let mappings: HashMap<_, _> = profile.mappings.iter().map(|mapping| (mapping.id, mapping)).collect();
         let frames = |location: &Location| {
             let lines = location.lines.iter().take(MAX_INLINED).rev();
-            let known =
-                |it: &Line| Some((*functions.get(&it.function_id)?, it.line.try_into().unwrap_or(0)));
+            let known = |it: &Line| Some((*functions.get(&it.function_id)?, it.line.try_into().unwrap_or(0)));
             let mut frames: Vec<_> = lines.map(|line| known(line).unwrap_or(unknown)).collect();
             if frames.is_empty() {
                 let in_binary = mappings.get(&location.mapping_id).and_then(|mapping| {
@@ -75,13 +77,16 @@ enum GoRoot<'a> {
     /// It can be anywhere, but holds those of the runtime.
     Folder(&'a str),
     /// With `-trimpath`, they are those that begin with neither a domain nor the main module.
-    Trimmed { module: Option<&'a str> },
+    Trimmed {
+        module: Option<&'a str>,
+    },
 }
 
 impl<'a> GoRoot<'a> {
     fn of(profile: &Profile, texts: &'a Texts) -> Self {
         let files = |package: &'static str| {
-            let functions = profile.functions.iter().filter(move |it| texts.get(it.name).is_some_and(|it| it.starts_with(package)));
+            let functions =
+                profile.functions.iter().filter(move |it| texts.get(it.name).is_some_and(|it| it.starts_with(package)));
             functions.filter_map(|it| texts.get(it.file)).filter(|file| file.ends_with(".go"))
         };
         if let Some((file, start)) = files("runtime").find_map(|file| Some((file, file.rfind("/src/runtime/")?))) {
@@ -97,7 +102,9 @@ impl<'a> GoRoot<'a> {
         match *self {
             Self::None => false,
             Self::Folder(folder) => file.starts_with(folder),
-            Self::Trimmed { module } => file.split_once('/').is_some_and(|(top, _)| !top.contains('.') && Some(top) != module),
+            Self::Trimmed { module } => {
+                file.split_once('/').is_some_and(|(top, _)| !top.contains('.') && Some(top) != module)
+            }
         }
     }
 }

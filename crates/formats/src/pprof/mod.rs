@@ -30,7 +30,9 @@ pub(crate) fn read(bytes: &[u8]) -> Result<Decoded, Cause> {
     // A cut between two of its texts leaves a well-formed message.
     let is_lost = |text: i64| usize::try_from(text).is_ok_and(|text| text >= profile.strings.len());
     if diagnostics.repaired == 0 && profile.functions.iter().any(|it| is_lost(it.name) || is_lost(it.file)) {
-        diagnostics.warnings.push("the file is cut short, and the names of some functions or files are lost".to_owned());
+        diagnostics
+            .warnings
+            .push("the file is cut short, and the names of some functions or files are lost".to_owned());
         diagnostics.repaired += 1;
     }
     let Frames { mut code, locations, unknown, unsymbolized } = Frames::of(&profile, &texts);
