@@ -21,12 +21,14 @@ def test_a_job_has_steps_kernels_ops_and_launches(tmp_path, answer, pick, chrome
 def test_each_process_with_a_gpu_is_a_rank_on_its_own_model(tmp_path, pick):
     export = job(pids=(30, 20))
     export.range("load", (1000, 1500), pid=99)
+    export.add("CUPTI_ACTIVITY_KIND_SYNCHRONIZATION", (1200, 1300), globalPid=owner(20), deviceId=0, streamId=9)
     for gpu, name in enumerate(["A100", "H100"]):
         export.add("TARGET_INFO_GPU", id=gpu, name=name, smCount=108)
     export.add("TARGET_INFO_CUDA_DEVICE", pid=30, cudaId=0, gpuId=1)
     export.add("TARGET_INFO_CUDA_DEVICE", pid=20, cudaId=1, gpuId=0)
     path = export.write(tmp_path / "two.sqlite")
     assert pick("devices", "rank model busy_us", path) == [(0, "H100", 2400), (1, "A100", 2400)]
+    assert {process for (process,) in pick("events", "process", path, "--ranks", "1")} == {"GPU 1", "process 20"}
     assert pick("kernel-stats", "op count", path, "--ranks", "1") == [("aten::mm", 4)]
 
 

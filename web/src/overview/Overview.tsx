@@ -85,7 +85,7 @@ export function Overview({ run }: { run: Run }) {
         {started && <span class="muted">{started.toISOString().slice(0, 19).replace("T", " ")} UTC</span>}
       </header>
       <Messages kind="Warning" texts={[...warnings]} card />
-      <Findings findings={report.findings} />
+      {!profile?.measures.length && <Findings findings={report.findings} />}
       {profile?.measures.length ? (
         <MeasureFigures profile={profile} />
       ) : profile && !isTraced(report) ? (

@@ -31,6 +31,8 @@ pub struct Collected {
     pub is_pytorch: bool,
     /// By the values that decide them, where those are numbers.
     labels: HashMap<[Option<i64>; 3], LabelId>,
+    /// The device that has the work of each process and stream, and without a stream of the process, if it is only one.
+    homes: HashMap<(u32, Option<u32>), Option<u32>>,
     last_time: Ps,
 }
 
@@ -39,6 +41,9 @@ impl Collected {
         let mut this = Self { base_ns: base(database), ..Self::default() };
         for (position, (table, class)) in TABLES.into_iter().enumerate() {
             this.labels.clear();
+            if class == Class::Sync {
+                this.find_homes();
+            }
             let has_callers = this.processes.values().flatten().any(|(lane, _)| is_thread(lane));
             database.scan(table, &class.columns(), |row| this.add(position, class, row, has_callers));
         }
@@ -48,6 +53,17 @@ impl Collected {
             }
         }
         this
+    }
+
+    fn find_homes(&mut self) {
+        for (&pid, lanes) in &self.processes {
+            for &(place, _) in lanes.keys() {
+                let Place::Stream { device, stream } = place else { continue };
+                for key in [(pid, Some(stream)), (pid, None)] {
+                    self.homes.entry(key).or_insert(Some(device)).take_if(|other| *other != device);
+                }
+            }
+        }
     }
 
     pub fn time(&self, ns: i64) -> Ps {
@@ -81,7 +97,11 @@ impl Collected {
             Class::Sync if row.id(STREAM).is_none_or(|stream| stream == u32::MAX) => return,
             _ if class.is_on_device() => {
                 self.graphs += u64::from(class == Class::Graph);
-                let place = Place::Stream { device: row.id(DEVICE).unwrap_or(0), stream: row.id(STREAM).unwrap_or(0) };
+                let stream = row.id(STREAM).unwrap_or(0);
+                // A wait can name device 0 whichever it is on.
+                let home = |stream| *self.homes.get(&(pid, stream))?;
+                let device = home(Some(stream)).or_else(|| home(None)).or(row.id(DEVICE)).unwrap_or(0);
+                let place = Place::Stream { device, stream };
                 (place, if class == Class::Sync { Lane::Ranges } else { Lane::Main }, self.known_label(class, row))
             }
             _ => {
