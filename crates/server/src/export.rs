@@ -38,36 +38,48 @@ pub enum ExportError {
     TooLarge(usize),
 }
 
-/// The page for the run of `query`, in at most `max_bytes`. Tables may take a third and the source inside a profile a
-/// quarter, and the timeline gets the rest.
+/// The page for the run of `query`, in at most `max_bytes`.
 pub fn export_html(query: &Query<'_>, max_bytes: usize) -> Result<String, ExportError> {
     let (app, timeline) = (App::load()?, Timeline::new(query)?);
+    let fixed = app.script.len() + app.styles.len() + replies::tables().to_string().len();
+    match with_timeline(&app, &timeline, &members(query, &timeline, max_bytes.saturating_sub(fixed))?, max_bytes) {
+        Err(ExportError::TooLarge(_)) => with_timeline(&app, &timeline, &members(query, &timeline, 0)?, max_bytes),
+        outcome => outcome,
+    }
+}
+
+/// All of the snapshot but the timeline's spans. Of `room`, tables may take a third and the source inside a profile a
+/// quarter. Without any, there are only the first rows of each table.
+fn members(query: &Query<'_>, timeline: &Timeline, room: usize) -> Result<String, ExportError> {
     let mut flames = Map::new();
     for (name, by) in kinds(query)? {
         for (direction, is_bottom_up) in DIRECTIONS {
             let mut nodes = by.nodes(query, is_bottom_up)?;
             // Dropping the narrowest first never orphans a node, since no child is wider than its parent.
             let mut narrowest = nodes.first().map_or(0, |root| root.total / 4096).max(1);
-            while nodes.len() > 1 + max_bytes / 2000 {
+            while nodes.len() > 1 + room / 2000 {
                 narrowest *= 2;
                 nodes.retain(|node| node.total >= narrowest || node.depth == 0);
             }
             flames.insert(format!("{name} {direction}"), by.reply(&nodes));
         }
     }
-    let pages = pages(query, max_bytes / 3)?;
+    let pages = pages(query, room / 3)?;
     let snapshot = json!({
         "report": steplens_output::report_json(&Report::new(query, Report::USUAL_TOP)?),
         "tables": replies::tables(),
-        "tracks": replies::tracks(&timeline),
-        "sources": sources(&Embedded::of(query.run)?, &pages["lines"], max_bytes / 4),
+        "tracks": replies::tracks(timeline),
+        "sources": sources(&Embedded::of(query.run)?, &pages["lines"], room / 4),
         "pages": pages,
         "flames": flames,
         "stacks": stacks::offers(query)?,
-        "call_graphs": stacks::usual_call_graphs(query)?,
+        "call_graphs": if room > 0 { stacks::usual_call_graphs(query)? } else { Map::new() },
     });
-    let members = snapshot.to_string();
+    Ok(snapshot.to_string())
+}
 
+/// The timeline gets what is left.
+fn with_timeline(app: &App, timeline: &Timeline, members: &str, max_bytes: usize) -> Result<String, ExportError> {
     let tracks: Vec<_> = (0..timeline.track_count()).map(|id| (id, false)).collect();
     let viewport = Viewport { from: timeline.start, to: timeline.end.max(timeline.start + 1), width: WIDTH };
     let mut items = max_bytes / ITEM_BYTES;
@@ -75,7 +87,7 @@ pub fn export_html(query: &Query<'_>, max_bytes: usize) -> Result<String, Export
         let slice =
             timeline.slice(&tracks, viewport, Budget { items, name_bytes: items * ITEM_BYTES / 2, named_width: 0 })?;
         let slice = replies::slice(&slice, 0..tracks.len(), viewport);
-        let page = assemble(&app, &format!(r#"{{"timeline":{slice},{}"#, &members[1..]))?;
+        let page = assemble(app, &format!(r#"{{"timeline":{slice},{}"#, &members[1..]))?;
         match items {
             _ if page.len() <= max_bytes => return Ok(page),
             0 => return Err(ExportError::TooLarge(page.len())),
