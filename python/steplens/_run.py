@@ -156,13 +156,14 @@ def diff(
     new: Run | Location,
     *,
     fail_over: float | None = None,
+    measure: str | None = None,
     limit: int | None = None,
     ranks: Numbers | None = None,
     steps: Numbers | None = None,
     start: Time | None = None,
     end: Time | None = None,
 ) -> Diff:
-    """Compares two runs, as `steplens diff` does.
+    """Compares two runs, as `steplens diff` does. `measure` chooses among those of two pprof profiles.
 
     Raises `RegressionError` if the new one is slower beyond noise, and by more than `fail_over` percent.
     """
@@ -172,11 +173,14 @@ def diff(
         raise UsageError(f"fail_over is {fail_over}: expected a percentage, such as 5")
     base, new = (run if isinstance(run, Run) else open(run) for run in (base, new))
     scope = _arguments.scope(ranks, steps, start, end)
-    document, text, is_over = base._native.diff(new._native, scope, _arguments.limit(limit), fail_over, width())
+    document, text, is_over = base._native.diff(
+        new._native, scope, _arguments.limit(limit), fail_over, measure, width()
+    )
     result = Diff.of(document, text)
     new._warn(result.warnings)
     if is_over:
-        error = RegressionError(f"{result['new']} is more than {fail_over:g}% slower\n\n{result}")
+        worse = "slower" if result["unit"] == "us" else "larger"
+        error = RegressionError(f"{result['new']} is more than {fail_over:g}% {worse}\n\n{result}")
         error.diff = result
         raise error
     return result

@@ -113,13 +113,15 @@ impl Run {
         scope: Scope,
         limit: Option<usize>,
         fail_over: Option<f64>,
+        measure: Option<String>,
         width: usize,
     ) -> PyResult<(String, String, bool)> {
         let (py, selection) = (new.py(), scope.selection()?);
         let (base, new) = (Arc::clone(&self.0), Arc::clone(&new.get().0));
         call(py, move |_| {
-            let diff =
-                base.ask(&selection, EVENTS, |base| new.ask(&selection, EVENTS, |new| Ok(Diff::new(base, new)?)))?;
+            let diff = base.ask(&selection, EVENTS, |base| {
+                new.ask(&selection, EVENTS, |new| Ok(Diff::by(base, new, measure.as_deref())?))
+            })?;
             Ok((
                 diff_json(&diff, limit.unwrap_or(usize::MAX)).to_string(),
                 styled::diff(&diff, limit.unwrap_or(Report::USUAL_TOP), width.max(LEAST_WIDTH)),
