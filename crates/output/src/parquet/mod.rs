@@ -1,20 +1,23 @@
 //! Parquet, written one row group at a time, whose columns are encoded in parallel.
 
+mod texts;
+
 use std::io::{self, Write};
 use std::sync::Arc;
 
 use bytes::Bytes;
 use parquet::basic::{Compression, LogicalType, Repetition, Type as Physical};
-use parquet::column::writer::{ColumnWriter, get_column_writer, get_typed_column_writer_mut as typed};
-use parquet::data_type::{BoolType, ByteArray, ByteArrayType, DoubleType, Int64Type};
+use parquet::column::writer::{ColumnCloseResult, ColumnWriter, get_column_writer, get_typed_column_writer_mut};
+use parquet::data_type::{BoolType, DataType, DoubleType, Int64Type};
 use parquet::errors::{ParquetError, Result};
 use parquet::file::metadata::KeyValue;
-use parquet::file::properties::WriterProperties;
+use parquet::file::properties::{EnabledStatistics, WriterProperties};
 use parquet::file::writer::{SerializedFileWriter, SerializedPageWriter, TrackedWrite};
 use parquet::schema::types::{ColumnDescPtr, Type};
 use rayon::prelude::*;
 use steplens_analysis::{Messages, Table, Unit, Value};
 
+use self::texts::Texts;
 use super::{SCHEMA, Storage, TableWriter};
 
 /// A row group ends at whichever of these comes first.
@@ -25,8 +28,7 @@ enum Values {
     Flags(Vec<bool>),
     Integers(Vec<i64>),
     Doubles(Vec<f64>),
-    /// The texts end to end, and where each ends.
-    Texts(Vec<u8>, Vec<usize>),
+    Texts(Texts),
 }
 
 struct Buffer {
@@ -51,7 +53,13 @@ impl<W: Write + Send> ParquetWriter<W> {
             let fields =
                 table.columns.iter().zip(&buffers).map(|(column, buffer)| buffer.field(column.name).map(Arc::new));
             let schema = Type::group_type_builder(table.name).with_fields(fields.collect::<Result<_>>()?).build()?;
-            let properties = WriterProperties::builder().set_compression(Compression::SNAPPY).build();
+            // Numbers are mostly distinct times, and a group is too small to need an index of its pages.
+            let properties = WriterProperties::builder()
+                .set_compression(Compression::SNAPPY)
+                .set_dictionary_enabled(false)
+                .set_statistics_enabled(EnabledStatistics::Chunk)
+                .set_offset_index_disabled(true)
+                .build();
             SerializedFileWriter::new(out, Arc::new(schema), Arc::new(properties))
         };
         Ok(Self { file: open().map_err(io_error)?, buffers, rows: 0, text_bytes: 0 })
@@ -61,10 +69,7 @@ impl<W: Write + Send> ParquetWriter<W> {
         let (columns, properties) = (self.file.schema_descr().columns(), self.file.properties());
         let encode = |(buffer, column): (&mut Buffer, &ColumnDescPtr)| {
             let mut bytes = TrackedWrite::new(Vec::new());
-            let pages = Box::new(SerializedPageWriter::new(&mut bytes));
-            let mut writer = get_column_writer(Arc::clone(column), Arc::clone(properties), pages);
-            buffer.drain_into(&mut writer)?;
-            let closed = writer.close()?;
+            let closed = buffer.drain_into(Arc::clone(column), properties, &mut bytes)?;
             Ok((Bytes::from(bytes.into_inner()?), closed))
         };
         let chunks =
@@ -103,7 +108,7 @@ impl Buffer {
             Storage::Flag => Values::Flags(Vec::new()),
             Storage::Integer => Values::Integers(Vec::new()),
             Storage::Double => Values::Doubles(Vec::new()),
-            Storage::Text => Values::Texts(Vec::new(), Vec::new()),
+            Storage::Text => Values::Texts(Texts::default()),
         };
         Self { values, levels: Vec::new() }
     }
@@ -113,7 +118,7 @@ impl Buffer {
             Values::Flags(_) => (Physical::BOOLEAN, None),
             Values::Integers(_) => (Physical::INT64, None),
             Values::Doubles(_) => (Physical::DOUBLE, None),
-            Values::Texts(..) => (Physical::BYTE_ARRAY, Some(LogicalType::String)),
+            Values::Texts(_) => (Physical::BYTE_ARRAY, Some(LogicalType::String)),
         };
         Type::primitive_type_builder(name, physical)
             .with_repetition(Repetition::OPTIONAL)
@@ -122,39 +127,45 @@ impl Buffer {
     }
 
     /// Gives the bytes of text that were added.
+    #[inline]
     fn push(&mut self, value: &Value<'_>) -> usize {
-        let mut level = 1;
+        let (mut level, mut bytes) = (1, 0);
         match (&mut self.values, value) {
             (Values::Flags(flags), &Value::Flag(flag)) => flags.push(flag),
             (Values::Integers(integers), _) if let Some(integer) = Storage::integer(value) => integers.push(integer),
             (Values::Doubles(doubles), _) if let Some(double) = Storage::double(value) => doubles.push(double),
-            (Values::Texts(bytes, ends), Value::Text(text)) => {
-                bytes.extend_from_slice(text.as_bytes());
-                ends.push(bytes.len());
-            }
+            (Values::Texts(texts), Value::Text(text)) => bytes = texts.push(text),
             _ => level = 0,
         }
         self.levels.push(level);
-        if let Value::Text(text) = value { text.len() } else { 0 }
+        bytes
     }
 
-    fn drain_into(&mut self, column: &mut ColumnWriter<'_>) -> Result<usize> {
-        use std::mem::take;
-        let levels = take(&mut self.levels);
-        match &mut self.values {
-            Values::Flags(flags) => typed::<BoolType>(column).write_batch(&take(flags), Some(&levels), None),
-            Values::Integers(integers) => typed::<Int64Type>(column).write_batch(&take(integers), Some(&levels), None),
-            Values::Doubles(doubles) => typed::<DoubleType>(column).write_batch(&take(doubles), Some(&levels), None),
-            Values::Texts(bytes, ends) => {
-                let (all, mut start) = (ByteArray::from(take(bytes)), 0);
-                let texts: Vec<_> = ends
-                    .drain(..)
-                    .map(|end| (std::mem::replace(&mut start, end), end))
-                    .map(|(start, end)| all.slice(start, end - start))
-                    .collect();
-                typed::<ByteArrayType>(column).write_batch(&texts, Some(&levels), None)
-            }
+    fn drain_into(
+        &mut self,
+        column: ColumnDescPtr,
+        properties: &Arc<WriterProperties>,
+        out: &mut TrackedWrite<Vec<u8>>,
+    ) -> Result<ColumnCloseResult> {
+        fn write<T: DataType>(
+            values: &mut Vec<T::T>,
+            levels: &[i16],
+            mut writer: ColumnWriter<'_>,
+        ) -> Result<ColumnCloseResult> {
+            get_typed_column_writer_mut::<T>(&mut writer).write_batch(values, Some(levels), None)?;
+            values.clear();
+            writer.close()
         }
+        let (levels, mut pages) = (&self.levels, Box::new(SerializedPageWriter::new(out)));
+        let writer = |column, pages| get_column_writer(column, Arc::clone(properties), pages);
+        let closed = match &mut self.values {
+            Values::Flags(flags) => write::<BoolType>(flags, levels, writer(column, pages)),
+            Values::Integers(integers) => write::<Int64Type>(integers, levels, writer(column, pages)),
+            Values::Doubles(doubles) => write::<DoubleType>(doubles, levels, writer(column, pages)),
+            Values::Texts(texts) => std::mem::take(texts).write(levels, column, &mut *pages),
+        };
+        self.levels.clear();
+        closed
     }
 }
 
