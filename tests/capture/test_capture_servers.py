@@ -142,10 +142,6 @@ def test_other_frameworks(network, binary, tmp_path, framework, port):
     read_until(job.process.stdout, "ready")
     done = network.capture(job.address, "--duration=2s", "--logdir", tmp_path / "logs")
     assert traces(done.stdout) == [job.file]
-    if framework == "tensorflow":
-        # On a CPU, its steps are not inferred.
-        assert any("MatMul" in op["name"] and op["count"] >= 5 for op in network.show("ops", tmp_path / "logs"))
-    else:
-        steps = network.show("steps", tmp_path / "logs")
-        assert len(steps) >= 5 and statistics.median(step["duration_us"] for step in steps) > 20_000
+    steps = network.show("steps", tmp_path / "logs")
+    assert len(steps) >= 5 and statistics.median(step["duration_us"] for step in steps) > 20_000
     job.process.kill()

@@ -62,9 +62,7 @@ def test_the_options_are_those_that_diagnosis_needs(machine, job):
     if job.name in ("jax", "torch"):
         assert "batches" in [finding["function"] for finding in machine.show("findings", logs)]
         assert any(row["flops"] for row in machine.show("roofline", logs))
-    # On a CPU, TensorFlow's steps are not inferred.
-    if job.name != "tensorflow":
-        assert [step["inferred"] for step in machine.show("steps", logs)] == [True] * 6
+    assert [step["inferred"] for step in machine.show("steps", logs)] == [True] * 6
 
 
 def test_an_exception_stops_the_profiler_and_keeps_the_trace(machine, job):

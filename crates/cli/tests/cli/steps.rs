@@ -147,3 +147,11 @@ fn a_server_names_its_own_steps() {
     let want = json!([["prefill", false], ["decode", false], ["mixed", false], ["prefill", false], ["decode", false]]);
     assert_eq!(Folder::of(trace(events)).show("steps", "kind inferred"), want);
 }
+
+#[test]
+fn a_loop_around_one_tf_function_has_steps() {
+    let call =
+        |n: i64| [event("train", n * 100, 20), event("EagerLocalExecute: __inference_train_11", n * 100 + 5, 10)];
+    let folder = Folder::of(space([plane("/host:CPU").line(1, "python", (0..4).flat_map(call))]));
+    assert_eq!(folder.show("steps", "start_us inferred"), json!([[0, true], [100, true], [200, true], [300, true]]));
+}

@@ -24,6 +24,11 @@ pub fn find_steps(trace: &mut Trace, launches: &[Launch], diagnostics: &mut Diag
     if seeds.is_empty() {
         seeds = claimed_by_roots(trace, launches);
     }
+    // Without a device, a call of a graph is no step by itself, and must not keep steps from being inferred.
+    if seeds.iter().all(|seed| seed.host.is_none()) && trace.tracks.iter().all(|track| track.device.is_none()) {
+        seeds.clear();
+        trace.tracks.iter_mut().for_each(|track| track.steps = Vec::new());
+    }
     if seeds.is_empty() && tpu_step_lines(trace).next().is_none() {
         seeds = inferred(trace, launches);
     }

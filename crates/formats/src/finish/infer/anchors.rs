@@ -20,7 +20,7 @@ pub fn find(trace: &Trace, phases: &[Option<Phase>]) -> Option<Anchors> {
     }
     let by_phase =
         search.programs().or_else(|| search.repeated(Phase::Optimizer)).or_else(|| search.repeated(Phase::Module));
-    by_phase.or_else(|| search.user_function()).or_else(|| search.sequence())
+    by_phase.or_else(|| search.user_function()).or_else(|| search.sequence()).or_else(|| search.tf_function())
 }
 
 /// The runs of the program that takes most time on a device's line of programs.
@@ -127,6 +127,17 @@ impl Search<'_> {
         let (track, calls) = theirs.contains(&true).then(|| self.busiest(|track| outermost(track, is_call)))??;
         let (_, times, time) = by_label(&calls).into_iter().max_by_key(|&(label, _, time)| (time, label))?;
         (times.len() >= 3 && time * 2 >= extent.into()).then_some(Anchors { track, times })
+    }
+
+    /// The `tf.function` that takes most time. A loop that only calls one has no sequence to speak of.
+    fn tf_function(&self) -> Option<Anchors> {
+        let catalog = &*self.trace.catalog;
+        let is_call = |label: &Label| catalog[label.name].starts_with("EagerLocalExecute: __inference_");
+        let chosen: Vec<bool> = catalog.labels().iter().map(is_call).collect();
+        let calls = |track: &Track| outermost(track, |label, _| chosen[label as usize]);
+        let (track, calls) = chosen.contains(&true).then(|| self.busiest(calls))??;
+        let (_, times, _) = by_label(&calls).into_iter().max_by_key(|&(label, _, time)| (time, label))?;
+        (times.len() >= 3).then_some(Anchors { track, times })
     }
 
     /// A period in the ops of the busiest thread, else in the work of the busiest device.
