@@ -12,11 +12,12 @@ import statistics
 import subprocess
 import sys
 import tempfile
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
 from pathlib import Path
+
+import timing
+from timing import READ, RELEASE, Sample
 
 HERE = Path(__file__).resolve().parent
 TOOLS = Path(sys.executable).parent
@@ -35,14 +36,6 @@ from xprof.convert.raw_to_tool_data import xspace_to_tool_data
 data, _ = xspace_to_tool_data(glob.glob(sys.argv[1] + "/*.xplane.pb"), "overview_page", {})
 sys.exit(0 if data else 1)
 """
-
-READ = "import sys; f = open(sys.argv[1], 'rb', 0); b = bytearray(1 << 20)\nwhile f.readinto(b): pass"
-
-
-@dataclass
-class Sample:
-    seconds: float
-    peak_bytes: int
 
 
 def command(tool: str, trace: Path, steplens: Path) -> list[str | Path]:
@@ -70,21 +63,12 @@ def linked_afresh(trace: Path, below: str) -> Iterator[tuple[Path, Path, dict[st
 
 def measure(tool: str, trace: Path, steplens: Path) -> Sample | None:
     """None if the tool fails."""
-    with linked_afresh(trace, "run") as (_, linked, environment), tempfile.TemporaryFile() as errors:
-        start = time.perf_counter()
-        process = subprocess.Popen(
-            command(tool, linked, steplens), stdout=subprocess.DEVNULL, stderr=errors, env=environment
-        )
-        _, status, usage = os.wait4(process.pid, 0)
-        seconds = time.perf_counter() - start
-        process.returncode = os.waitstatus_to_exitcode(status)
-        if process.returncode != 0:
-            errors.seek(0)
-            print(
-                f"{tool} exited {process.returncode}: {errors.read()[-300:].decode(errors='replace')}", file=sys.stderr
-            )
+    with linked_afresh(trace, "run") as (_, linked, environment):
+        try:
+            return timing.measure(command(tool, linked, steplens), environment)
+        except timing.FailedError as error:
+            print(error, file=sys.stderr)
             return None
-    return Sample(seconds, usage.ru_maxrss * 1024)
 
 
 def grow(source: Path, folder: Path, megabytes: float, compress: bool) -> Path:
@@ -121,7 +105,7 @@ def main() -> int:
         choices=["xprof-rs", "xprof", "hta", "gzip", "read"],
         help="default: gzip with --gzip, else xprof-rs or hta; `read` only reads the file",
     )
-    parser.add_argument("--steplens", type=Path, default=HERE.parent / "target/release/steplens")
+    parser.add_argument("--steplens", type=Path, default=RELEASE)
     args = parser.parse_args()
 
     usual = "gzip" if args.gzip else "xprof-rs" if ".xplane." in args.trace.name else "hta"

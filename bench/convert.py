@@ -14,8 +14,8 @@ import tempfile
 import time
 from pathlib import Path
 
-from compare import HERE, grow
-from streams import measure
+from compare import grow
+from timing import RELEASE, measure
 
 FORMATS = ["chrome", "perfetto", "pprof", "parquet"]
 
@@ -47,7 +47,7 @@ def main() -> None:
     parser.add_argument("--mb", type=float, default=1000, help="the size to grow it to; 0 takes it as it is")
     parser.add_argument("--to", nargs="+", choices=FORMATS, default=FORMATS)
     parser.add_argument("--runs", type=int, default=3, help="each figure is their median")
-    parser.add_argument("--steplens", type=Path, default=HERE.parent / "target/release/steplens")
+    parser.add_argument("--steplens", type=Path, default=RELEASE)
     args = parser.parse_args()
 
     with tempfile.TemporaryDirectory() as folder:

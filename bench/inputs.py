@@ -16,7 +16,7 @@ from contextlib import closing
 from pathlib import Path
 
 from grow import header, varint
-from streams import ROOT, measure
+from timing import RELEASE, measure
 
 THREADS, NAMES, SLICES = 8, 200, 1000
 NSIGHT_BYTES_A_LAUNCH = 150
@@ -91,7 +91,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(prog="bench/run inputs", description=__doc__)
     parser.add_argument("--mb", type=float, default=1000, help="about the size of each, unpacked (default: 1000)")
     parser.add_argument("--runs", type=int, default=3)
-    parser.add_argument("--steplens", type=Path, default=ROOT / "target/release/steplens")
+    parser.add_argument("--steplens", type=Path, default=RELEASE)
     args = parser.parse_args()
     size = int(args.mb * 1e6)
     writers: dict[str, Callable[[Path], int]] = {

@@ -89,7 +89,7 @@ class Job:
         return events.text()
 
     def pieces(self) -> list[tuple[list[bytes], bytes]]:
-        """In order, each stretch at every speed and as the straggler runs it. A step's marker is a stretch of its own."""
+        """In order, each stretch and each step's marker, at every speed and as the straggler has it."""
         pieces, now = [], 1000.0
         for step in range(self.steps):
             began = now

@@ -17,6 +17,8 @@ from collections import defaultdict
 from dataclasses import dataclass
 from pathlib import Path
 
+from timing import RELEASE
+
 HERE = Path(__file__).resolve().parent
 MIB = 2**20
 
@@ -168,7 +170,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(prog="bench/run record", description=__doc__)
     parser.add_argument("programs", nargs="*", type=Path, help="default: those in bench/workloads")
     parser.add_argument("--runs", type=int, default=5)
-    parser.add_argument("--steplens", type=Path, default=HERE.parent / "target/release/steplens")
+    parser.add_argument("--steplens", type=Path, default=RELEASE)
     args = parser.parse_args()
     tools = Tools(args.steplens, install_peers())
     for program in args.programs or sorted((HERE / "workloads").glob("*_*.py")):

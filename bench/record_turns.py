@@ -10,7 +10,8 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable
-from pathlib import Path
+
+from timing import RELEASE
 
 PAIRS = 60
 
@@ -49,7 +50,7 @@ def take_turns(steplens: str, recording: str) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="bench/run record_turns", description=__doc__)
-    parser.add_argument("--steplens", default=str(Path(__file__).resolve().parents[1] / "target/release/steplens"))
+    parser.add_argument("--steplens", default=str(RELEASE))
     parser.add_argument("--within", help=argparse.SUPPRESS)
     args, flags = parser.parse_known_args()
     if args.within:

@@ -17,6 +17,7 @@ import time
 from pathlib import Path
 
 from compare import HERE, grow
+from timing import RELEASE
 
 PYTHON = "import sys, steplens; len(steplens.open(sys.argv[2]).table(sys.argv[1]))"
 
@@ -34,7 +35,7 @@ def main() -> int:
     parser.add_argument("--mb", type=float, default=1000, help="the size to grow it to (default: 1000)")
     parser.add_argument("--table", default="steps")
     parser.add_argument("--runs", type=int, default=5)
-    parser.add_argument("--steplens", type=Path, default=HERE.parent / "target/release/steplens")
+    parser.add_argument("--steplens", type=Path, default=RELEASE)
     args = parser.parse_args()
 
     subprocess.run([HERE.parent / "scripts/setup-stores"], check=True)

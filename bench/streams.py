@@ -7,26 +7,14 @@ from __future__ import annotations
 
 import argparse
 import os
-import statistics
 import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 
-from compare import READ, Sample
+from timing import READ, RELEASE, measure, typical
 
 ROOT = Path(__file__).resolve().parent.parent
-
-
-def measure(command: list[str | Path]) -> Sample:
-    start = time.perf_counter()
-    process = subprocess.Popen(command, stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    process.returncode = os.waitstatus_to_exitcode(status)
-    if process.returncode != 0:
-        sys.exit(f"{command} exited {process.returncode}")
-    return Sample(time.perf_counter() - start, usage.ru_maxrss * 1024)
 
 
 def main() -> None:
@@ -34,7 +22,7 @@ def main() -> None:
     parser.add_argument("--mb", type=float, default=1000, help="the size of the stream (default: 1000)")
     parser.add_argument("--frame-mb", type=float, default=8.4, help="the size of a frame (default: Spark's)")
     parser.add_argument("--runs", type=int, default=5, help="of `report`; each conversion runs once")
-    parser.add_argument("--steplens", type=Path, default=ROOT / "target/release/steplens")
+    parser.add_argument("--steplens", type=Path, default=RELEASE)
     args = parser.parse_args()
 
     with tempfile.TemporaryDirectory() as folder:
@@ -52,8 +40,8 @@ def main() -> None:
             commands[f"--to {form}"] = ([args.steplens, "convert", stream, "--to", form, "-o", "-"], 1)
         print(f"{'':18}{'median':>10}{'speed':>13}{'peak memory':>14}")
         for name, (command, runs) in commands.items():
-            samples = [measure(command) for _ in range(runs)]
-            seconds, peak = statistics.median(s.seconds for s in samples), max(s.peak_bytes for s in samples)
+            run = typical([measure(command) for _ in range(runs)])
+            seconds, peak = run.seconds, run.peak_bytes
             print(f"{name:18}{seconds:8.2f} s{size / seconds / 1e6:8.0f} MB/s{peak / 1e6:11.0f} MB", flush=True)
 
 

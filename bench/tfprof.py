@@ -15,6 +15,8 @@ import tempfile
 import time
 from pathlib import Path
 
+from timing import RELEASE
+
 ROOT = Path(__file__).resolve().parent.parent
 VIEWS = ("scope", "op", "code", "graph")
 
@@ -60,7 +62,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(prog="bench/run tfprof", description=__doc__)
     parser.add_argument("context", type=Path, help="a profile context, plain or in gzip")
     parser.add_argument("--runs", type=int, default=7)
-    parser.add_argument("--steplens", type=Path, default=ROOT / "target/release/steplens")
+    parser.add_argument("--steplens", type=Path, default=RELEASE)
     parser.add_argument("--python", type=Path, help="one with TensorFlow (default: scripts/setup-tensorflow makes one)")
     args = parser.parse_args()
     if not args.python:

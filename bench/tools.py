@@ -15,7 +15,8 @@ import time
 from pathlib import Path
 from urllib.parse import quote
 
-from compare import HERE, TOOLS, grow, linked_afresh
+from compare import TOOLS, grow, linked_afresh
+from timing import RELEASE
 from viewer import PORT, connect
 
 #: A page of XProf, and the table with most of its content.
@@ -70,7 +71,7 @@ def main() -> int:
     parser.add_argument("--tools", nargs="+", choices=TABLES, default=list(TABLES)[:9])
     parser.add_argument("--module", default="", help="name(id), for the memory viewer and the graph viewer")
     parser.add_argument("--peers", nargs="*", choices=["xprof-rs", "xprof"], default=["xprof-rs", "xprof"])
-    parser.add_argument("--steplens", type=Path, default=HERE.parent / "target/release/steplens")
+    parser.add_argument("--steplens", type=Path, default=RELEASE)
     args = parser.parse_args()
 
     with tempfile.TemporaryDirectory() as folder:

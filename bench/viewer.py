@@ -24,7 +24,8 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from compare import HERE, TOOLS, grow, linked_afresh
+from compare import TOOLS, grow, linked_afresh
+from timing import RELEASE
 
 WIDTH, TRACKS, ZOOMS, PORT = 1920, 50, 25, 7837
 
@@ -129,7 +130,7 @@ def main() -> None:
     parser.add_argument("--mb", type=float, default=1000, help="the size to grow it to (default: 1000)")
     parser.add_argument("--runs", type=int, default=5)
     parser.add_argument("--peers", nargs="*", choices=["xprof-rs", "xprof"], default=["xprof-rs"])
-    parser.add_argument("--steplens", type=Path, default=HERE.parent / "target/release/steplens")
+    parser.add_argument("--steplens", type=Path, default=RELEASE)
     args = parser.parse_args()
     isolate()
 
