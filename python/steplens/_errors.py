@@ -27,6 +27,10 @@ class RegressionError(Error):
     diff: "Diff"
 
 
+class Handover(Exception):  # noqa: N818
+    """Never reaches a caller: a machine of a cluster has done its turn. The argument is the part that it made."""
+
+
 class TraceWarning(UserWarning):
     """A trace is damaged or incomplete."""
 

@@ -32,9 +32,22 @@ class Run:
     """
 
     def __init__(
-        self, paths: list[str], run: str | None, rules: str | None, peak_tflops: float | None, peak_gbps: float | None
+        self,
+        paths: list[str],
+        run: str | None,
+        rules: str | None,
+        peak_tflops: float | None,
+        peak_gbps: float | None,
+        cluster: object = None,
     ) -> None:
-        self._native = _native.Run(paths, run, rules, peak_tflops, peak_gbps)
+        self._cluster = None
+        if cluster is None:
+            self._native = _native.Run(paths, run, rules, peak_tflops, peak_gbps)
+        else:
+            from ._cluster import Cluster
+
+            self._cluster = Cluster(cluster, paths, run, (rules, peak_tflops, peak_gbps))
+            self._native = self._cluster.native
         self._knowledge = (os.path.abspath(rules) if rules and "://" not in rules else rules, peak_tflops, peak_gbps)
         self._warned: set[str] = set()
 
@@ -67,7 +80,7 @@ class Run:
     ) -> Table:
         """The rows of `steplens show`. `options` are the table's own, as `--set` passes them."""
         scope = _arguments.scope(ranks, steps, start, end)
-        table = Table(self._native.table(name, _arguments.settings(options), scope, _arguments.limit(limit)))
+        table = Table(self._ask("table", name, _arguments.settings(options), scope, _arguments.limit(limit)))
         self._warn(table.warnings)
         return table
 
@@ -84,7 +97,7 @@ class Run:
         from ._summaries import Report
 
         scope = _arguments.scope(ranks, steps, start, end)
-        report = Report.of(*self._native.report(scope, _arguments.limit(limit), width()))
+        report = Report.of(*self._ask("report", scope, _arguments.limit(limit), width()))
         self._warn(report.warnings)
         return report
 
@@ -103,6 +116,11 @@ class Run:
         flags = [f"--{name}={value}" for name, value in zip(names, self._knowledge, strict=True) if value]
         flags += [f"--source={folder}" for folder in (_arguments.paths([source]) if source else [])]
         return Viewer([f"--port={port}", *flags, "--", *self._native.paths()], self.name, height)
+
+    def _ask(self, method: str, *arguments: object) -> Any:
+        if self._cluster:
+            return self._cluster.answer(method, arguments)
+        return getattr(self._native, method)(*arguments, None)
 
     def _warn(self, messages: list[str]) -> None:
         for message in messages:
@@ -137,9 +155,11 @@ def open(
     rules: Location | None = None,
     peak_tflops: float | None = None,
     peak_gbps: float | None = None,
+    cluster: object = None,
 ) -> Run:
     """Opens the newest run under files, folders or store URLs, or the one whose name has `run` in it.
 
+    With a `SparkSession` or a `concurrent.futures.Executor` as `cluster`, its machines read the files.
     The other arguments are the command line's flags of the same names.
     """
     return Run(
@@ -148,6 +168,7 @@ def open(
         os.fspath(rules or os.environ.get("STEPLENS_RULES", "")) or None,
         _arguments.positive("peak_tflops", peak_tflops),
         _arguments.positive("peak_gbps", peak_gbps),
+        cluster,
     )
 
 

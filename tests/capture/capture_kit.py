@@ -8,6 +8,7 @@ import time
 from pathlib import Path
 
 import pytest
+from namespace_kit import AS_USER, isolated
 
 HERE = Path(__file__).resolve().parent
 ROOT = HERE.parents[1]
@@ -17,14 +18,6 @@ FIXTURE = ROOT / "tests/fixtures/jax/host.xplane.pb"
 FOREIGN = ("AWS_", "GOOGLE_", "AZURE_", "PATHWAYS_")
 ENV = {key: value for key, value in os.environ.items() if not key.startswith(FOREIGN) and "proxy" not in key.lower()}
 ENV.update(JAX_PLATFORMS="cpu", NO_GCE_CHECK="true", PYTHONPATH=f"{ROOT / 'python'}:{HERE}", OMP_NUM_THREADS="1")
-
-BRING_UP_LOOPBACK = """
-import fcntl, socket, struct, sys
-SIOCSIFFLAGS, UP = 0x8914, 1
-fcntl.ioctl(socket.socket(), SIOCSIFFLAGS, struct.pack("16sH22x", b"lo", UP))
-print(*(name for _, name in socket.if_nameindex()), flush=True)
-sys.stdin.read()
-"""
 
 
 def python_with(framework):
@@ -72,12 +65,10 @@ class Network(Machine):
     """The frameworks' servers listen on all interfaces, so they get a namespace in which there is only one."""
 
     def __init__(self, binary):
-        as_user = [] if os.geteuid() == 0 else ["--user", "--map-root-user"]
         super().__init__(binary)
-        holder = self.spawn("unshare", *as_user, "--net", sys.executable, "-c", BRING_UP_LOOPBACK)
-        if "lo" not in holder.stdout.readline().split():
-            pytest.skip(f"this machine makes no network namespace: {holder.stderr.read()}")
-        as_user = ["--user", "--preserve-credentials"] if as_user else []
+        holder = self.spawn(*isolated("sh", "-c", "echo; read line"))
+        holder.stdout.readline()
+        as_user = ["--user", "--preserve-credentials"] if AS_USER else []
         self.prefix = ["nsenter", f"--target={holder.pid}", *as_user, "--net"]
 
 

@@ -275,3 +275,15 @@ def test_python_opens_a_url(store, installed):
     """
     done = installed.run(code, store.url, env=store.env)
     assert done.stdout.startswith(f"3\n3\n{store.url}/typo: not found")
+
+
+def test_a_cluster_reads_a_bucket(store, installed):
+    store.run("upload", ROOT / "examples/ddp", store.url)
+    code = """
+        import json, multiprocessing, sys, steplens
+        from concurrent.futures import ProcessPoolExecutor
+        with ProcessPoolExecutor(2, multiprocessing.get_context("spawn")) as pool:
+            print(json.dumps(steplens.open(sys.argv[1], cluster=pool).report()))
+    """
+    found = json.loads(installed.run(code, store.url, env=store.env).stdout)
+    assert found["ranks"] and found == json.loads(store.run("report", store.url, "--format", "json"))

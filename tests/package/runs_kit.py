@@ -2,6 +2,9 @@
 
 import gzip
 import json
+import subprocess
+import sys
+from pathlib import Path
 
 
 def write_steps(path, step_us=1000, count=5, day=0, large=False):
@@ -15,3 +18,10 @@ def write_steps(path, step_us=1000, count=5, day=0, large=False):
     text = json.dumps({"schemaVersion": 1, "traceEvents": events}).encode()
     path.write_bytes(gzip.compress(text + b" " * 4_300_000, 0) if large else text)
     return path
+
+
+def write_job(folder, ranks, megabytes=0.1):
+    """A data-parallel job. Gives the rank of its straggler."""
+    script = Path(__file__).resolve().parents[2] / "bench/job.py"
+    said = subprocess.check_output([sys.executable, script, folder, f"--ranks={ranks}", f"--mb={megabytes}"], text=True)
+    return int(said.split()[-1])

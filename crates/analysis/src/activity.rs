@@ -1,15 +1,16 @@
 //! When a device, or a host without one, was computing, communicating and copying.
 
 use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
 use steplens_model::{DeviceKind, Interval, KindSet, Label, Layout, Ps, Track, WidePs};
 
 use crate::intervals::{IntervalSet, covered, merged};
 use crate::nesting::share_out;
-use crate::query::View;
 use crate::rules::Class;
+use crate::view::View;
 
 /// Where time was measured.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Place {
     /// On the accelerators.
     Device,
@@ -28,7 +29,7 @@ impl Place {
 }
 
 /// How a stretch of time was spent. `compute`, `comm_exposed`, `copy_exposed` and [`Self::idle`] add up to `wall`.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Breakdown {
     /// The time that was looked at.
     pub wall: WidePs,

@@ -12,7 +12,7 @@ use steplens_model::{
 };
 
 use crate::intervals::IntervalSet;
-use crate::query::View;
+use crate::view::View;
 use crate::{Error, Query, Rules, Selection};
 
 const ALWAYS: Interval = Interval { start: -TIME_LIMIT, end: 2 * TIME_LIMIT };
@@ -50,7 +50,7 @@ impl Query<'_> {
             let hull = step_times(view, |step| step.host.map_or(step.window, |host| host.hull(step.window))).hull()?;
             Some(view.since_start(hull.start)..view.since_start(hull.end))
         };
-        let times = self.summarize(of_rank)?.into_iter().flatten();
+        let times = self.gather(of_rank)?.into_iter().flatten();
         Ok(Some(times.reduce(|a, b| a.start.min(b.start)..a.end.max(b.end)).unwrap_or(0..0)))
     }
 }

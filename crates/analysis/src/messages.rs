@@ -4,13 +4,14 @@ use std::collections::BTreeSet;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use indexmap::IndexMap;
+use serde::{Deserialize, Serialize};
 use steplens_model::Diagnostics;
 use steplens_model::words::counted;
 
 use crate::{NumberSet, Query};
 
 /// Warnings and notes.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Messages {
     /// Damage, loss, and errors that the producer recorded. Each names its file.
     pub warnings: Vec<String>,
@@ -57,6 +58,10 @@ impl Remarks {
     /// Tells what the trace cannot.
     pub fn note(&self, message: impl Into<String>) {
         self.lists()[1].insert(message.into());
+    }
+
+    pub fn extend(&self, Messages { warnings, notes }: Messages) {
+        self.lists().iter_mut().zip([warnings, notes]).for_each(|(list, more)| list.extend(more));
     }
 
     pub fn take(&self) -> Messages {

@@ -5,7 +5,7 @@ use std::hash::Hash;
 
 use foldhash::HashMap;
 
-use crate::totals::Merge;
+use crate::merge::Merge;
 
 /// Sums under paths of names. Each is kept where it was added; [`Self::rows`] adds them up the tree.
 #[derive(Debug)]

@@ -1,20 +1,23 @@
 //! The first screen: what ran, how long a step takes, where that time goes, and the top of each table.
 
 use indexmap::IndexSet;
+use serde::{Deserialize, Serialize};
 use steplens_model::profile::Measures;
 use steplens_model::words::counted;
 use steplens_model::{Format, Framework, WidePs};
 
 use crate::activity::Activity;
 use crate::diagnosis::{Diagnosis, Finding, findings};
+use crate::merge::ByRank;
 use crate::sampled::Sampled;
 use crate::sampled::spots::{By, Spot};
 use crate::sampled::tally::{Tallies, Tally, ranked};
 use crate::tables::diagnosis::lines;
 use crate::tables::profile::frames;
 use crate::tables::{devices, hlo_ops, kernels, ops, steps};
-use crate::timing::{StepTimes, WallTime, rank_times, step_times, wall_time};
-use crate::work::Work;
+use crate::timing::{RankTimes, StepTimes, WallTime, rank_times, step_times, wall_time};
+use crate::view::View;
+use crate::work::{RunWork, Work};
 use crate::{Error, Messages, NeuronSummary, ProfileSummary, Query, Table, Value};
 
 /// The summary of a run.
@@ -73,42 +76,29 @@ impl Report {
     /// The report on `query`, with `top` rows of each table.
     pub fn new(query: &Query<'_>, top: usize) -> Result<Self, Error> {
         let ranks: Vec<u32> = query.run.ranks().into_iter().filter(|&rank| query.has_rank(rank)).collect();
-        let has_several_ranks = ranks.len() > 1;
-        let summaries = query.summarize(|view| {
-            let of_time = || {
-                let activities = Activity::of_rank(view);
-                let of_devices = || (rank_times(view, &activities), devices::rows(view, &activities));
-                rayon::join(|| Diagnosis::of(view, &activities, has_several_ranks), of_devices)
-            };
-            let of_names =
-                || rayon::join(|| ops::summarize(view, false), || (kernels::summarize(view), Work::as_recorded(view)));
-            let of_samples =
-                |it: Sampled<'_>| (ProfileSummary::of(&it), Tallies::of(&it, By::Line).finish(), it.is_alone());
-            ((rayon::join(of_time, of_names), Sampled::of(view).map(of_samples)), NeuronSummary::of_rank(view))
-        })?;
-        let (summaries, neuron): (Vec<_>, Vec<_>) = summaries.into_iter().unzip();
-        let (summaries, sampled): (Vec<_>, Vec<_>) = summaries.into_iter().unzip();
-        let is_traced = sampled.iter().any(|rank| rank.as_ref().is_none_or(|&(.., is_alone)| !is_alone));
-        let (profiles, lines): (Vec<_>, Vec<_>) =
-            sampled.into_iter().flatten().map(|(it, lines, _)| (it, lines)).unzip();
-        let lines = ranked(lines.into_iter().flatten());
+        let (ranks_apart, (ops, (kernels, hlo_ops))) = query.reduce(|view| Ok(summarize(view, ranks.len() > 1)))?;
+        let (mut diagnoses, mut times, mut devices, mut neuron) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
+        let (mut profiles, mut lines, mut frames, mut is_traced) = (Vec::new(), Vec::new(), Vec::new(), false);
+        for rank in ranks_apart.in_order() {
+            diagnoses.push(rank.diagnosis);
+            times.push(rank.times);
+            devices.extend(rank.devices);
+            neuron.extend(rank.neuron);
+            is_traced |= rank.samples.as_ref().is_none_or(|samples| !samples.are_alone);
+            if let Some(samples) = rank.samples {
+                profiles.push(samples.profile);
+                lines.extend(samples.lines);
+                frames.extend(samples.frames);
+            }
+        }
+        let lines = ranked(lines);
         let profile = ProfileSummary::merge(profiles).map(|it| ProfileSummary { memory: memory(&lines, top), ..it });
-        let mut neuron = NeuronSummary::merge(neuron.into_iter().flatten());
+        let mut neuron = NeuronSummary::merge(neuron);
         neuron.iter_mut().for_each(|neuron| neuron.lines = using_neuron(&lines, top));
         let top_lines = profile.is_some().then(|| section(&lines::TABLE, lines::sampled_cells(&lines), top));
-        let top_frames = match profile.as_ref().is_some_and(|profile| !profile.series.is_empty()) {
-            true => Some(section(
-                &frames::TABLE,
-                query.summarize(|view| frames::of_rank(view, 0))?.concat().into_iter(),
-                top,
-            )),
-            false => None,
-        };
-        let (of_time, of_names): (Vec<_>, Vec<_>) = summaries.into_iter().unzip();
-        let (diagnoses, (times, devices)): (Vec<_>, (Vec<_>, Vec<_>)) = of_time.into_iter().unzip();
-        let (ops, (kernels, hlo_ops)): (Vec<_>, (Vec<_>, Vec<_>)) = of_names.into_iter().unzip();
+        let has_series = profile.as_ref().is_some_and(|profile| !profile.series.is_empty());
+        let top_frames = has_series.then(|| section(&frames::TABLE, frames.into_iter(), top));
         let findings = findings(query, diagnoses)?;
-        let devices: Vec<devices::Row> = devices.into_iter().flatten().collect();
         let models = devices.iter().map(|row| row.device.model.as_deref().unwrap_or(row.device.kind.name()).to_owned());
 
         let (steps, wall_time) = (step_times(&times), wall_time(&times));
@@ -144,9 +134,9 @@ impl Report {
             neuron,
             sections: [
                 section(&devices::TABLE, devices.iter().map(devices::Row::cells), top),
-                section(&kernels::TABLE, kernels::merge(kernels).iter().map(kernels::Row::cells), top),
-                section(&hlo_ops::TABLE, hlo_ops::merge(hlo_ops).iter().map(hlo_ops::Row::cells), top),
-                section(&ops::TABLE, ops::merge(ops).iter().map(ops::Row::cells), top),
+                section(&kernels::TABLE, kernels::rows(kernels).iter().map(kernels::Row::cells), top),
+                section(&hlo_ops::TABLE, hlo_ops::rows(hlo_ops).iter().map(hlo_ops::Row::cells), top),
+                section(&ops::TABLE, ops::rows(ops).iter().map(ops::Row::cells), top),
             ]
             .into_iter()
             .chain(top_lines)
@@ -155,6 +145,43 @@ impl Report {
             messages,
         })
     }
+}
+
+/// What is kept of each rank apart from the others.
+#[derive(Serialize, Deserialize)]
+struct Rank {
+    diagnosis: Diagnosis,
+    times: RankTimes,
+    devices: Vec<devices::Row>,
+    samples: Option<Samples>,
+    neuron: Option<NeuronSummary>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Samples {
+    profile: ProfileSummary,
+    lines: Vec<(Spot, Tally)>,
+    frames: Vec<frames::Row>,
+    /// Whether the rank has no trace beside them.
+    are_alone: bool,
+}
+
+fn summarize(view: &View<'_>, has_other_ranks: bool) -> (ByRank<Rank>, (ops::Ops, (kernels::Kernels, RunWork))) {
+    let of_time = || {
+        let activities = Activity::of_rank(view);
+        let of_devices = || (rank_times(view, &activities), devices::rows(view, &activities));
+        rayon::join(|| Diagnosis::of(view, &activities, has_other_ranks), of_devices)
+    };
+    let of_work = || (kernels::summarize(view), Work::as_recorded(view).summary(view));
+    let ((diagnosis, (times, devices)), names) =
+        rayon::join(of_time, || rayon::join(|| ops::summarize(view, false), of_work));
+    let samples = Sampled::of(view).map(|sampled| Samples {
+        profile: ProfileSummary::of(&sampled),
+        lines: Tallies::of(&sampled, By::Line).finish(),
+        frames: frames::of_rank(view, 0),
+        are_alone: sampled.is_alone(),
+    });
+    (ByRank::of(view, Rank { diagnosis, times, devices, samples, neuron: NeuronSummary::of_rank(view) }), names)
 }
 
 /// The lines that leak, then those that hold most, and of those that hold little, those that allocate or copy most.

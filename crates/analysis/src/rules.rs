@@ -1,7 +1,7 @@
 //! Decides by name which work is communication, from a table that users can put their own rules in front of.
 
 use regex::bytes::{RegexSet, RegexSetBuilder};
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use steplens_model::{Catalog, Kind, Label};
 use thiserror::Error;
 
@@ -11,7 +11,7 @@ use crate::demangle;
 const BUILT_IN: &str = include_str!("rules.toml");
 
 /// What a piece of work spends its time on.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Class {
     Compute,

@@ -4,12 +4,13 @@ use std::borrow::Cow;
 use std::io;
 use std::ops::ControlFlow;
 
+use serde::{Deserialize, Serialize};
 use steplens_model::{PS_PER_S, WidePs};
 
 use crate::{Error, Options, Query, Setting};
 
 /// What a column holds.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Unit {
     /// Any text.
     Text,
@@ -93,7 +94,7 @@ impl Column {
 }
 
 /// A cell.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Value<'a> {
     /// Unknown, which is never the same as 0.
     Null,

@@ -3,10 +3,11 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
+use serde::{Deserialize, Serialize};
 use steplens_model::{Step, WidePs};
 
 use crate::activity::Activity;
-use crate::query::View;
+use crate::view::View;
 use crate::{Breakdown, Place};
 
 /// The durations of the selected steps of one kind, over all ranks.
@@ -30,7 +31,7 @@ pub struct StepTimes {
 }
 
 /// Where the wall time goes.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct WallTime {
     /// Where it was measured.
     pub place: Place,
@@ -40,6 +41,7 @@ pub struct WallTime {
     pub breakdown: Breakdown,
 }
 
+#[derive(Serialize, Deserialize)]
 pub struct RankTimes {
     steps: Vec<Step>,
     wall_times: Vec<WallTime>,

@@ -1,16 +1,16 @@
 //! Counts and times per label: the one pass behind every table of names.
 
-use std::hash::Hash;
-
 use foldhash::HashMap;
 use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
 use steplens_model::{Label, LabelId, Layout, Mark, Ps, Track, WidePs};
 
+use crate::merge::{Merge, merge_by_key};
 use crate::nesting::Sharing;
-use crate::query::View;
+use crate::view::View;
 
 /// The sums over some spans. Spans whose duration is unknown are counted and add no time.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Totals {
     pub count: u64,
     timed: u64,
@@ -26,11 +26,6 @@ impl Default for Totals {
     }
 }
 
-/// A summary that can take in another.
-pub trait Merge {
-    fn merge(&mut self, other: Self);
-}
-
 impl Merge for Totals {
     fn merge(&mut self, other: Self) {
         self.count += other.count;
@@ -40,18 +35,6 @@ impl Merge for Totals {
         self.min = self.min.min(other.min);
         self.max = self.max.max(other.max);
     }
-}
-
-/// Merges the values that share a key.
-pub fn merge_by_key<K: Hash + Eq, V: Merge>(entries: impl IntoIterator<Item = (K, V)>) -> HashMap<K, V> {
-    let mut merged: HashMap<K, V> = HashMap::default();
-    for (key, value) in entries {
-        match merged.get_mut(&key) {
-            Some(so_far) => so_far.merge(value),
-            None => drop(merged.insert(key, value)),
-        }
-    }
-    merged
 }
 
 impl Totals {

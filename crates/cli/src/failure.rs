@@ -49,6 +49,7 @@ impl From<Error> for Failure {
             Error::Request(message) => Self::Usage(message),
             Error::Input(error) => Self::Input(vec![error.to_string()]),
             Error::Output(error) => Self::Output(error),
+            Error::Handover(_) => Self::Input(vec![error.to_string()]),
         }
     }
 }

@@ -29,7 +29,7 @@ mod xla;
 mod xspace;
 
 pub use chrome::export;
-pub use discover::{FoundRun, Sighting, Surveyed, Watcher, open_runs, survey};
+pub use discover::{Census, Errand, FoundRun, Outline, Sighting, Surveyed, Watcher, open_runs, outlines, survey};
 pub use error::{Cause, OpenError, ReadError};
 pub use options::{Progress, ReadOptions, Wanted};
 pub use read::read_file;

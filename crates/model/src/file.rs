@@ -3,10 +3,12 @@
 use std::ops::Range;
 use std::path::PathBuf;
 
+use serde::{Deserialize, Serialize};
+
 use crate::{Trace, WidePs};
 
 /// A kind of file.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Format {
     /// The protobuf that XLA's and TensorFlow's profiler writes.
     XSpace,
@@ -63,7 +65,7 @@ impl Format {
 }
 
 /// The software that a trace is of.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[allow(missing_docs)]
 pub enum Framework {
     PyTorch,
@@ -89,7 +91,7 @@ impl Framework {
 }
 
 /// What a user should know about a file before trusting its figures.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Diagnostics {
     /// Records that were damaged and are kept.
     pub repaired: u64,
@@ -104,7 +106,7 @@ pub struct Diagnostics {
 }
 
 /// The facts of one rank that outlive its [`Trace`].
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct RankInfo {
     /// The rank that the producer recorded.
     pub rank: Option<u32>,
@@ -117,7 +119,7 @@ pub struct RankInfo {
 }
 
 /// The facts of a file that outlive its traces: enough to place it in a run and to list it.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct FileInfo {
     /// As the user named it, or as found under a folder that they named.
     pub path: PathBuf,

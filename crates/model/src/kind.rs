@@ -1,7 +1,9 @@
 //! What a span is, in words that hold for every producer.
 
+use serde::{Deserialize, Serialize};
+
 /// The kind of a span.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum Kind {
     /// Code running on a GPU or a similar device.
     Kernel,

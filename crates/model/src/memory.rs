@@ -5,6 +5,7 @@ use std::io;
 use std::sync::Arc;
 
 use foldhash::HashMap;
+use serde::{Deserialize, Serialize};
 
 use crate::{Ps, SpanRef, Trace};
 
@@ -44,7 +45,7 @@ pub struct Event {
 }
 
 /// The kind of an [`Event`].
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Action {
     /// Nothing: the event only gives the level at which the history begins.
     Begin,
@@ -88,7 +89,7 @@ pub struct Block {
 }
 
 /// How full an allocator is, in bytes.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Level {
     /// What no request could have: the blocks, and whatever is set aside beside them.
     pub used: u64,
@@ -124,7 +125,7 @@ pub enum Detail {
 }
 
 /// What made a block.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Site {
     /// The op.
     pub op: Option<String>,

@@ -2,10 +2,12 @@
 
 use std::num::NonZeroU32;
 
+use serde::{Deserialize, Serialize};
+
 use crate::{Interval, Ps, Track};
 
 /// A step's position in [`Trace::steps`](crate::Trace::steps).
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct StepId(NonZeroU32);
 
 impl StepId {
@@ -22,7 +24,7 @@ impl StepId {
 }
 
 /// One iteration of the job.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Step {
     /// The producer's name for it, such as `ProfilerStep#12` or `train 3`.
     pub name: String,

@@ -4,6 +4,8 @@
 //! an origin of its own. Starts and durations stay within [`TIME_LIMIT`], which makes the sum or difference of
 //! any two starts or ends safe.
 
+use serde::{Deserialize, Serialize};
+
 /// Picoseconds: a duration, or a time against a trace's origin.
 pub type Ps = i64;
 
@@ -29,7 +31,7 @@ pub fn clamp_time(time: WidePs) -> Ps {
 }
 
 /// A stretch of time from `start` up to, but without, `end`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Interval {
     /// The first instant.
     pub start: Ps,

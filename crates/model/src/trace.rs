@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use serde::{Deserialize, Serialize};
+
 use crate::graph::Graph;
 use crate::memory::AllocatorSource;
 use crate::neuron::Usage;
@@ -11,7 +13,7 @@ use crate::{
 };
 
 /// The address of a span within a [`Trace`].
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct SpanRef {
     /// The position of its track.
     pub track: u32,

@@ -1,5 +1,7 @@
 //! Where spans happen: processes, devices and their tracks.
 
+use serde::{Deserialize, Serialize};
+
 use crate::{Datum, Interval, Kind, KindSet, Ps, Spans, StepId};
 
 /// A group of tracks: a host process or a device.
@@ -21,7 +23,7 @@ impl Process {
 }
 
 /// The family of an accelerator.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub enum DeviceKind {
     /// A GPU of any vendor, or another device that runs kernels on streams.
     Gpu,
@@ -46,7 +48,7 @@ impl DeviceKind {
 }
 
 /// An accelerator.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Device {
     /// Its family.
     pub kind: DeviceKind,
@@ -59,7 +61,7 @@ pub struct Device {
 }
 
 /// Where a device's data stops.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Cutoff {
     /// What the device did after this is unknown.
     pub last_work: Ps,

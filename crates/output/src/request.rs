@@ -10,12 +10,22 @@ const NAMED_RUNS: usize = 20;
 
 /// The rules in the file at `path` and the built-in ones, or a sentence on what is wrong with the file.
 pub fn read_rules(path: Option<&Path>) -> Result<Rules, String> {
+    text_and_rules(path).map(|(_, rules)| rules)
+}
+
+/// The text of the user's rules, if they are sound.
+pub fn rules_text(path: Option<&Path>) -> Result<String, String> {
+    text_and_rules(path).map(|(text, _)| text)
+}
+
+fn text_and_rules(path: Option<&Path>) -> Result<(String, Rules), String> {
     let failed = |error: &dyn std::fmt::Display| {
         let (path, error) = (steplens_store::public(path.unwrap_or(Path::new("rules"))), error.to_string());
         format!("{}: {}", path.display(), error.split_whitespace().collect::<Vec<_>>().join(" "))
     };
-    let own = path.map(steplens_store::read_text).transpose().map_err(|error| failed(&error))?;
-    Rules::new(&own.unwrap_or_default()).map_err(|error| failed(&error))
+    let own = path.map(steplens_store::read_text).transpose().map_err(|error| failed(&error))?.unwrap_or_default();
+    let rules = Rules::new(&own).map_err(|error| failed(&error))?;
+    Ok((own, rules))
 }
 
 /// The run called `name`, else the only one whose name ends in it, else the only one whose name has it.

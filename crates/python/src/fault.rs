@@ -7,6 +7,7 @@ use steplens_formats::{Cause, OpenError};
 use steplens_server::ExportError;
 
 import_exception!(steplens._errors, Error);
+import_exception!(steplens._errors, Handover);
 import_exception!(steplens._errors, InputError);
 import_exception!(steplens._errors, NotFoundError);
 import_exception!(steplens._errors, UsageError);
@@ -16,6 +17,8 @@ pub enum Fault {
     NotFound(String),
     Input(String),
     Usage(String),
+    /// No fault: this machine has done its turn.
+    Handover(Option<Vec<u8>>),
     /// A panic.
     Bug(String),
 }
@@ -26,6 +29,7 @@ impl From<Fault> for PyErr {
             Fault::NotFound(message) => NotFoundError::new_err(message),
             Fault::Input(message) => InputError::new_err(message),
             Fault::Usage(message) => UsageError::new_err(message),
+            Fault::Handover(part) => Handover::new_err((part,)),
             Fault::Bug(message) => Error::new_err(format!("a bug in steplens: {message}")),
         }
     }
@@ -35,6 +39,7 @@ impl From<steplens_analysis::Error> for Fault {
     fn from(error: steplens_analysis::Error) -> Self {
         match error {
             steplens_analysis::Error::Request(message) => Self::Usage(message),
+            steplens_analysis::Error::Handover(part) => Self::Handover(part),
             error => Self::Input(error.to_string()),
         }
     }
@@ -49,6 +54,12 @@ impl From<OpenError> for Fault {
             }
             _ => Self::Input(error.to_string()),
         }
+    }
+}
+
+impl From<postcard::Error> for Fault {
+    fn from(error: postcard::Error) -> Self {
+        Self::Input(format!("the run cannot be passed between machines, as when a trace's path is not UTF-8: {error}"))
     }
 }
 

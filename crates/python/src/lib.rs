@@ -3,7 +3,9 @@
 //! `python/steplens` makes the public API of it, and `_native.pyi` there has its types.
 
 mod batches;
+mod census;
 mod fault;
+mod plan;
 mod question;
 mod rows;
 mod run;
@@ -14,6 +16,8 @@ use pyo3::prelude::*;
 
 #[pymodule(name = "_native")]
 mod native {
+    #[pymodule_export]
+    use crate::census::{Census, outlines};
     #[pymodule_export]
     use crate::rows::Rows;
     #[pymodule_export]

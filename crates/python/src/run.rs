@@ -4,6 +4,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use pyo3::prelude::*;
+use pyo3::pybacked::PyBackedBytes;
 use steplens_analysis::diff::Diff;
 use steplens_analysis::{Messages, Query, Report, Rules, Selection, TABLES, tables_with_rows};
 use steplens_model::Need;
@@ -13,13 +14,19 @@ use steplens_output::{diff_json, report_json, table_json};
 use steplens_server::export_html;
 
 use crate::fault::Fault;
+use crate::plan::{Plan, Turn};
 use crate::question::{self, Scope};
 use crate::rows::Rows;
 use crate::source::Source;
 use crate::worker::call;
 
+enum Origin {
+    Here(Source),
+    Cluster(Plan, Vec<PathBuf>),
+}
+
 struct Opened {
-    source: Source,
+    origin: Origin,
     rules: Rules,
 }
 
@@ -28,9 +35,18 @@ impl Opened {
         &self,
         selection: &Selection,
         (need, arguments): (Need, bool),
+        turn: Option<Turn>,
         answer: impl FnOnce(&Query<'_>) -> Result<T, Fault>,
     ) -> Result<T, Fault> {
-        answer(&Query::new(&self.source.load(need, arguments)?.run, selection, &self.rules)?)
+        let loaded = match &self.origin {
+            Origin::Here(source) => source.load(need, arguments)?,
+            Origin::Cluster(plan, _) => plan.load(arguments),
+        };
+        let query = Query::new(&loaded.run, selection, &self.rules)?;
+        match turn {
+            Some(turn) => turn.take(query, answer),
+            None => answer(&query),
+        }
     }
 }
 
@@ -53,26 +69,42 @@ impl Run {
     ) -> PyResult<Self> {
         call(py, move |_| {
             let rules = read_rules(rules.as_deref()).map_err(Fault::Input)?.with_peaks(peak_tflops, peak_gbps);
-            Ok(Self(Arc::new(Opened { source: Source::open(paths, name)?, rules })))
+            Ok(Self(Arc::new(Opened { origin: Origin::Here(Source::open(paths, name)?), rules })))
+        })
+    }
+
+    /// The run that a `Census` of `paths` found.
+    #[staticmethod]
+    fn planned(py: Python<'_>, plan: PyBackedBytes, paths: Vec<PathBuf>) -> PyResult<Self> {
+        call(py, move |_| {
+            let plan: Plan = postcard::from_bytes(&plan)?;
+            Ok(Self(Arc::new(Opened { rules: plan.rules()?, origin: Origin::Cluster(plan, paths) })))
         })
     }
 
     /// Its paths, as they hold in the present working folder.
     fn paths(&self) -> Vec<std::ffi::OsString> {
-        self.0.source.paths().into_iter().map(PathBuf::into_os_string).collect()
+        let paths = match &self.0.origin {
+            Origin::Here(source) => source.paths(),
+            Origin::Cluster(_, paths) => paths.clone(),
+        };
+        paths.into_iter().map(PathBuf::into_os_string).collect()
     }
 
     /// Its name, and those of the other runs under its paths.
     fn names(&self, py: Python<'_>) -> PyResult<(String, Vec<String>)> {
         let opened = Arc::clone(&self.0);
-        call(py, move |_| opened.source.any().map(|it| (it.run.name.clone(), it.others.clone())))
+        call(py, move |_| match &opened.origin {
+            Origin::Here(source) => source.any().map(|it| (it.run.name.clone(), it.others.clone())),
+            Origin::Cluster(plan, _) => Ok((plan.run.name.clone(), plan.others.clone())),
+        })
     }
 
     /// The tables with rows, and warnings.
     fn tables(&self, py: Python<'_>) -> PyResult<(Vec<&'static str>, Vec<String>)> {
         let opened = Arc::clone(&self.0);
         call(py, move |_| {
-            opened.ask(&Selection::default(), EVENTS_AND_ARGUMENTS, |query| {
+            opened.ask(&Selection::default(), EVENTS_AND_ARGUMENTS, None, |query| {
                 let warnings = Messages::of(query).warnings;
                 Ok((tables_with_rows(query)?.iter().map(|table| table.name).collect(), warnings))
             })
@@ -86,20 +118,29 @@ impl Run {
         settings: Vec<(String, String)>,
         scope: Scope,
         limit: Option<usize>,
+        turn: Option<Turn>,
     ) -> PyResult<Rows> {
         let (opened, table, selection) = (Arc::clone(&self.0), question::table(name)?, scope.selection()?);
         let options = table.options(&settings).map_err(Fault::from)?;
         let reading = (table.need(&options, &selection), options.needs_arguments());
         call(py, move |call| {
-            opened
-                .ask(&selection, reading, |query| Rows::new(table, query, &options, limit.unwrap_or(usize::MAX), call))
+            opened.ask(&selection, reading, turn, |query| {
+                Rows::new(table, query, &options, limit.unwrap_or(usize::MAX), call)
+            })
         })
     }
 
-    fn report(&self, py: Python<'_>, scope: Scope, limit: Option<usize>, width: usize) -> PyResult<(String, String)> {
+    fn report(
+        &self,
+        py: Python<'_>,
+        scope: Scope,
+        limit: Option<usize>,
+        width: usize,
+        turn: Option<Turn>,
+    ) -> PyResult<(String, String)> {
         let (opened, selection) = (Arc::clone(&self.0), scope.selection()?);
         call(py, move |_| {
-            opened.ask(&selection, EVENTS, |query| {
+            opened.ask(&selection, EVENTS, turn, |query| {
                 let report = Report::new(query, limit.unwrap_or(Report::USUAL_TOP))?;
                 Ok((report_json(&report).to_string(), styled::report(&report, &selection, width.max(LEAST_WIDTH))))
             })
@@ -119,8 +160,8 @@ impl Run {
         let (py, selection) = (new.py(), scope.selection()?);
         let (base, new) = (Arc::clone(&self.0), Arc::clone(&new.get().0));
         call(py, move |_| {
-            let diff = base.ask(&selection, EVENTS, |base| {
-                new.ask(&selection, EVENTS, |new| Ok(Diff::by(base, new, measure.as_deref())?))
+            let diff = base.ask(&selection, EVENTS, None, |base| {
+                new.ask(&selection, EVENTS, None, |new| Ok(Diff::by(base, new, measure.as_deref())?))
             })?;
             Ok((
                 diff_json(&diff, limit.unwrap_or(usize::MAX)).to_string(),
@@ -134,7 +175,7 @@ impl Run {
     fn page(&self, py: Python<'_>, max_bytes: usize) -> PyResult<String> {
         let opened = Arc::clone(&self.0);
         call(py, move |_| {
-            opened.ask(&Selection::default(), EVENTS_AND_ARGUMENTS, |query| Ok(export_html(query, max_bytes)?))
+            opened.ask(&Selection::default(), EVENTS_AND_ARGUMENTS, None, |query| Ok(export_html(query, max_bytes)?))
         })
     }
 }

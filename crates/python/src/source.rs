@@ -39,6 +39,13 @@ pub struct Loaded {
     is_bound_to_home: bool,
 }
 
+impl Loaded {
+    /// Of files whose paths hold in any working folder.
+    pub fn whole(run: Run, others: Vec<String>, has_arguments: bool) -> Self {
+        Self { run, others, need: Need::Everything, has_arguments, is_bound_to_home: false }
+    }
+}
+
 impl Source {
     pub fn open(paths: Vec<PathBuf>, name: Option<String>) -> Result<Self, Fault> {
         let home = working_folder();

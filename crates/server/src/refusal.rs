@@ -26,7 +26,7 @@ impl From<Error> for Refusal {
         match error {
             Error::Request(reason) => Self::bad_request(reason),
             Error::Input(error) => Self::unreadable(error.to_string()),
-            Error::Output(error) => Self(StatusCode::INTERNAL_SERVER_ERROR, error.to_string()),
+            Error::Output(_) | Error::Handover(_) => Self(StatusCode::INTERNAL_SERVER_ERROR, error.to_string()),
         }
     }
 }

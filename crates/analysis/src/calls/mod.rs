@@ -14,7 +14,7 @@ use steplens_model::{Catalog, Kind, KindSet, Label, LabelId, LaunchCalls, Mark, 
 
 pub use self::modules::{InModule, Modules};
 pub use self::sites::Sites;
-use crate::query::View;
+use crate::view::View;
 
 /// Spans that lie across calls, or stand for none.
 const NO_CALLS: KindSet = KindSet::of(&[Kind::Step, Kind::Memory, Kind::Instant, Kind::Profiler, Kind::Derived]);

@@ -4,10 +4,10 @@ pub mod hlo;
 pub mod peaks;
 pub mod torch;
 
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
 /// The number format in which most of an op's arithmetic is done, which decides the rate that it can reach.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Precision {
     Fp64,

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
 use regex::bytes::RegexBuilder;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use steplens_model::{DataPath, DeviceKind, Process, Trace};
 
 use super::{Cost, Precision};
@@ -50,7 +50,7 @@ pub struct OwnPeaks {
 }
 
 /// The peaks of one device.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Peaks {
     pub model: Option<String>,
     pub flops: Rates,

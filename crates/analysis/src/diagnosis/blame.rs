@@ -3,6 +3,7 @@
 use std::cmp::Reverse;
 
 use foldhash::HashMap;
+use serde::{Deserialize, Serialize};
 use steplens_model::code::Frame;
 use steplens_model::{Interval, Kind, KindSet, LabelId, Layout, Mark, Ps, SpanRef, Track};
 
@@ -14,7 +15,7 @@ use crate::sampled::Sampled;
 use crate::{display_name, names};
 
 /// A place in the user's code.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Line {
     /// As the trace has it.
     pub file: String,
@@ -56,7 +57,7 @@ impl Profile {
 }
 
 /// Who is to blame.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Blame {
     pub line: Option<Line>,
     /// The call, the op or the kernel that takes most of the time there.

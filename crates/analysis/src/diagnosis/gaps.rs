@@ -10,8 +10,8 @@ use super::scene::{Core, Scene};
 use super::signs::Sign;
 use crate::calls::Calls;
 use crate::intervals::{IntervalSet, covered};
-use crate::query::View;
 use crate::rules::Class;
+use crate::view::View;
 
 /// Dispatching one op takes a framework tens of microseconds. A longer gap is other code.
 const LONGEST_DISPATCH: Ps = 250 * PS_PER_US;

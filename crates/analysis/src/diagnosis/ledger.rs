@@ -3,12 +3,14 @@
 use std::cell::OnceCell;
 
 use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
 use steplens_model::{Interval, Label, PS_PER_US, Ps, SpanRef, Track, WidePs};
 
 use super::blame::{Blame, Profile};
 use super::gaps::{Cause, Gap, Judge};
 use super::scene::{Core, Scene};
 use crate::intervals::{IntervalSet, covered};
+use crate::relay::{Word, word};
 
 /// Tells for each span whether it is kept.
 type Sieve<'a> = dyn Fn(&[SpanRef]) -> Vec<bool> + 'a;
@@ -17,9 +19,10 @@ type Sieve<'a> = dyn Fn(&[SpanRef]) -> Vec<bool> + 'a;
 const SMALLEST: Ps = 100 * PS_PER_US;
 
 /// One rank's part of a finding.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Loss {
-    pub kind: &'static str,
+    #[serde(deserialize_with = "word")]
+    pub kind: Word,
     /// What fixing it could win.
     pub time: WidePs,
     /// Completes "24% of the time ...".

@@ -13,14 +13,15 @@ pub mod signs;
 
 use std::collections::BTreeMap;
 
+use serde::{Deserialize, Serialize};
 use steplens_model::{Framework, Ps, WidePs};
 
 pub use self::blame::Line;
 use self::ledger::{Ledger, Loss};
 use self::scene::Scene;
 use crate::activity::Activity;
-use crate::query::View;
 use crate::sampled::Sampled;
+use crate::view::View;
 use crate::{Error, Query, ranks};
 
 /// The least share of the time that is worth a finding.
@@ -64,6 +65,7 @@ impl Finding {
 }
 
 /// What is kept of one rank.
+#[derive(Serialize, Deserialize)]
 pub(crate) struct Diagnosis {
     rank: u32,
     wall: WidePs,

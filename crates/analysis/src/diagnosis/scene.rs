@@ -10,7 +10,7 @@ use super::signs::Sign;
 use crate::activity::Activity;
 use crate::calls::{Calls, Sites};
 use crate::intervals::IntervalSet;
-use crate::query::View;
+use crate::view::View;
 
 pub struct Scene<'a> {
     pub view: &'a View<'a>,

@@ -2,8 +2,8 @@
 
 use steplens_model::WidePs;
 
+use crate::merge::Merge;
 use crate::outline::Outline;
-use crate::totals::Merge;
 use crate::{Error, Place, Query, Unit, Weight, flame, names, sampled_flame};
 
 /// A frame of a differential flame graph.
@@ -41,7 +41,7 @@ pub fn diff_flame_by(
 ) -> Result<(Unit, Vec<DiffNode>), Error> {
     let (mut outline, shared) = (Outline::default(), super::series::shared([base, new], measure)?);
     for (side, query) in [base, new].into_iter().enumerate() {
-        let steps: usize = query.summarize(|view| view.steps().count().max(1))?.into_iter().sum();
+        let steps: usize = query.gather(|view| view.steps().count().max(1))?.into_iter().sum();
         let mut path = Vec::new();
         let nodes = match &shared {
             Some((_, positions)) => sampled_flame(query, Weight::Series(positions[side]), false),

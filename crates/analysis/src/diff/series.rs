@@ -43,7 +43,7 @@ pub fn shared(runs: [&Query<'_>; 2], name: Option<&str>) -> Result<Option<(Serie
 
 /// The whole profile as one step. Its ops are the innermost functions.
 pub fn side(query: &Query<'_>, position: usize) -> Result<Side, Error> {
-    let kinds = query.summarize(|view| {
+    let kinds = query.gather(|view| {
         let sampled = Sampled::of(view)?;
         let series = sampled.totals()?.series.get(position)?;
         let mut kind = Kind::of_one_step(series.total());

@@ -11,8 +11,8 @@ use crate::activity::Activity;
 use crate::calls::Modules;
 use crate::diagnosis::scene::Scene;
 use crate::intervals::{IntervalSet, covered};
-use crate::query::View;
 use crate::sampled::Sampled;
+use crate::view::View;
 use crate::work::op_names;
 use crate::{Error, Line, Query, demangle, names};
 
@@ -85,7 +85,7 @@ pub struct Side {
 impl Side {
     /// With `as_one`, the steps that were guessed from samples are passed over.
     pub fn of(query: &Query<'_>, as_one: bool) -> Result<Self, Error> {
-        let ranks = query.summarize(|view| match Sampled::of(view).filter(Sampled::is_alone) {
+        let ranks = query.gather(|view| match Sampled::of(view).filter(Sampled::is_alone) {
             Some(sampled) => (true, of_samples(&sampled, as_one)),
             None => (false, of_rank(view)),
         })?;

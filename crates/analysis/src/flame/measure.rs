@@ -5,9 +5,9 @@ use steplens_model::profile::{Profile, Series};
 
 use super::tree::Tree;
 use super::{Weight, graph_code, on_devices, on_host, sampled};
-use crate::query::View;
 use crate::sampled::Sampled;
 use crate::sampled::series::unit_of;
+use crate::view::View;
 use crate::{Error, Place, Query, Unit, Value};
 
 /// Something that a run has by stack.
@@ -36,7 +36,7 @@ impl Measure {
     /// Those that the run has, the most telling first.
     pub fn all(query: &Query<'_>) -> Result<Vec<Self>, Error> {
         let mut all = Vec::new();
-        for measure in query.summarize(of_rank)?.into_iter().flatten() {
+        for measure in query.gather(of_rank)?.into_iter().flatten() {
             if !all.contains(&measure) {
                 all.push(measure);
             }
@@ -81,7 +81,7 @@ impl Measure {
         if let Source::Graph(settings) = &self.source {
             return graph_code::tree(query, &self.name, settings);
         }
-        let trees = query.summarize(|view| match self.source {
+        let trees = query.gather(|view| match self.source {
             Source::Traced(Place::Host) => Some(on_host(view)),
             Source::Traced(Place::Device) => Some(on_devices(view)),
             Source::Sampled(weight) => Sampled::of(view).map(|samples| sampled::of_rank(&samples, weight)),

@@ -15,9 +15,9 @@ pub use self::sampled::{Weight, sampled_flame};
 use self::tree::ROOT;
 pub(crate) use self::{graph_code::has_stacks as has_graph_stacks, tree::Tree};
 use crate::nesting::share_out;
-use crate::query::View;
 use crate::sampled::Sampled;
 use crate::timeline::derived::op_path;
+use crate::view::View;
 use crate::{Error, Place, Query, hue};
 
 /// A frame of a flame graph.
@@ -38,7 +38,7 @@ pub struct FlameNode {
 /// The flame graph of the time on `place`, in depth-first order; empty if there is no such time. On the host, it is of
 /// the traced calls, or without any of the samples.
 pub fn flame(query: &Query<'_>, place: Place, is_bottom_up: bool) -> Result<Vec<FlameNode>, Error> {
-    let trees = query.summarize(|view| if place == Place::Host { on_host(view) } else { on_devices(view) })?;
+    let trees = query.gather(|view| if place == Place::Host { on_host(view) } else { on_devices(view) })?;
     let tree = trees.into_iter().reduce(Tree::merge).unwrap_or_default();
     Ok(if is_bottom_up { tree.bottom_up() } else { tree.top_down() })
 }

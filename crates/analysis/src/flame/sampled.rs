@@ -27,7 +27,7 @@ pub enum Weight {
 
 /// The flame graph of the run's samples, in depth-first order; empty if none has that `weight`.
 pub fn sampled_flame(query: &Query<'_>, weight: Weight, is_bottom_up: bool) -> Result<Vec<FlameNode>, Error> {
-    let trees = query.summarize(|view| Sampled::of(view).map(|sampled| of_rank(&sampled, weight)))?;
+    let trees = query.gather(|view| Sampled::of(view).map(|sampled| of_rank(&sampled, weight)))?;
     let tree = trees.into_iter().flatten().reduce(Tree::merge).unwrap_or_default();
     Ok(if is_bottom_up { tree.bottom_up() } else { tree.top_down() })
 }

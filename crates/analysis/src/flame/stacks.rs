@@ -11,9 +11,9 @@ use steplens_model::{Ps, SpanRef};
 
 use super::tree::{ROOT, Tree};
 use super::{Grower, Weight, device_tree, graph_code, host_tree, sampled};
-use crate::query::View;
 use crate::sampled::Sampled;
 use crate::tables::memory::Selected;
+use crate::view::View;
 use crate::{Error, Query, hue};
 
 /// What can be added up by stack.
@@ -111,7 +111,7 @@ pub fn stacks(query: &Query<'_>, wanted: &[Quantity]) -> Result<Vec<Stacks>, Err
         all.extend(memory?);
         Ok(all)
     };
-    Ok(query.try_summarize(of_rank)?.into_iter().flatten().collect())
+    Ok(query.try_gather(of_rank)?.into_iter().flatten().collect())
 }
 
 /// The position of the measure that stands for `quantity`, in a profile that was stored as sums by stack.

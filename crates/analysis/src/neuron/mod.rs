@@ -10,7 +10,7 @@ use steplens_model::{Interval, Ps};
 
 pub use self::summary::NeuronSummary;
 use crate::intervals::IntervalSet;
-use crate::query::View;
+use crate::view::View;
 
 /// Each usage of a rank, with the samples of its process.
 fn usages<'a>(view: &View<'a>) -> impl Iterator<Item = (&'a Usage, Option<&'a Process>)> + use<'a> {

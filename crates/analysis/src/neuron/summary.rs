@@ -1,5 +1,6 @@
 //! What the report says of Neuron as a whole.
 
+use serde::{Deserialize, Serialize};
 use steplens_model::neuron::Usage;
 use steplens_model::profile::{Measures, Process, Totals};
 use steplens_model::{Interval, WidePs};
@@ -7,11 +8,11 @@ use steplens_model::{Interval, WidePs};
 use super::{busy, usages, watched};
 use crate::Section;
 use crate::intervals::IntervalSet;
-use crate::query::View;
+use crate::view::View;
 use crate::work::sum;
 
 /// A part of a whole, both added up over processes.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 struct Share(f64, f64);
 
 impl Share {
@@ -29,7 +30,7 @@ impl Share {
 }
 
 /// The use of AWS Neuron. Times are added up over processes, and what is unknown is absent.
-#[derive(Debug, Default)]
+#[derive(Debug, Default, Serialize, Deserialize)]
 pub struct NeuronSummary {
     /// In the runtime, over all threads.
     pub nrt: Option<WidePs>,
@@ -40,6 +41,7 @@ pub struct NeuronSummary {
     /// The most of the devices' memory that one process had, by the monitor.
     pub peak_device_bytes: Option<u64>,
     /// The rows of `lines` with most of this time.
+    #[serde(skip)]
     pub lines: Option<Section>,
     in_runtime: Share,
     on_cores: Share,

@@ -1,6 +1,6 @@
 //! What a collective does, from whatever name a library gives it.
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum Operation {
     AllReduce,
     AllGather,
@@ -20,6 +20,7 @@ pub enum Operation {
 }
 
 use Operation::*;
+use serde::{Deserialize, Serialize};
 
 /// A word comes before those that are part of it.
 const WORDS: [(&str, Operation); 18] = [

@@ -3,14 +3,16 @@
 use std::io;
 
 use foldhash::HashMap;
+use serde::{Deserialize, Serialize};
 use steplens_model::{Attribute, Datum, HloOp, SpanRef, Trace};
 
 use super::issuers::{Dispatches, Issuers};
 use super::{Operation, Summary};
 use crate::calls::{Calls, Sites};
 use crate::cost::torch::Inputs;
+use crate::relay::{Word, optional_word};
 
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 pub struct Message {
     input: Option<u64>,
     output: Option<u64>,
@@ -35,12 +37,14 @@ impl Message {
     }
 }
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Facts {
     pub message: Message,
     pub source: Option<String>,
-    pub algorithm: Option<&'static str>,
-    pub protocol: Option<&'static str>,
+    #[serde(deserialize_with = "optional_word")]
+    pub algorithm: Option<Word>,
+    #[serde(deserialize_with = "optional_word")]
+    pub protocol: Option<Word>,
 }
 
 const WANTED: [Attribute; 6] = [

@@ -5,17 +5,18 @@ use std::hash::BuildHasher;
 
 use foldhash::HashMap;
 use foldhash::quality::FixedState;
+use serde::{Deserialize, Serialize};
 use steplens_model::{Catalog, Interval, Kind, Label, Layout, Ps, SpanRef, StepId, Trace, Track, WidePs};
 
 use super::Operation;
 use super::issuers::{DISPATCH, Issuers};
 use crate::activity::Activity;
-use crate::query::View;
 use crate::rules::Class;
+use crate::view::View;
 use crate::{Rules, demangle};
 
 /// One member's part in one collective.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct Call {
     /// Of a start and its done, the start.
     pub span: SpanRef,
@@ -29,7 +30,7 @@ pub struct Call {
 }
 
 /// What the calls of one collective have in common on every rank.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Key {
     /// As in [`Label::group`].
     pub group: Option<String>,
@@ -40,7 +41,7 @@ pub struct Key {
 }
 
 /// What takes part in a collective, within a rank.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum Member {
     Process,
     Device(usize),
@@ -49,7 +50,7 @@ pub enum Member {
 }
 
 /// Calls that one member makes in turn.
-#[derive(Debug)]
+#[derive(Debug, Serialize, Deserialize)]
 pub struct Queue {
     pub key: Key,
     pub member: Member,
@@ -59,7 +60,7 @@ pub struct Queue {
     pub calls: Vec<Call>,
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct StepOutline {
     pub window: Interval,
     /// A hash of its marker's name, which is the same on every rank.
@@ -68,7 +69,7 @@ pub struct StepOutline {
 }
 
 /// Holds every call whatever is selected, since clocks and matches must not depend on that.
-#[derive(Debug, Default)]
+#[derive(Debug, Default, Serialize, Deserialize)]
 pub struct Summary {
     pub rank: u32,
     pub host: Option<String>,

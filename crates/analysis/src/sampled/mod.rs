@@ -16,7 +16,7 @@ use steplens_model::{Format, Interval, Kind, Ps, TIME_LIMIT, ThreadId, Track};
 
 use crate::Line;
 use crate::intervals::IntervalSet;
-use crate::query::View;
+use crate::view::View;
 
 const ALWAYS: Interval = Interval { start: -TIME_LIMIT, end: 2 * TIME_LIMIT };
 

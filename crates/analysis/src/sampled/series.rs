@@ -1,12 +1,13 @@
 //! The measures of a profile that has nothing but stacks, and their sums by function.
 
 use foldhash::HashMap;
+use serde::{Deserialize, Serialize};
 use steplens_model::profile::{Amount, Code, FunctionId, Profile, Series};
 
 use crate::{Error, Query, Unit};
 
 /// One measure of a profile as a whole.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct SeriesSummary {
     /// The profile's name for it.
     pub name: String,

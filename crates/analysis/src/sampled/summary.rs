@@ -1,5 +1,6 @@
 //! What the report says of a profile as a whole.
 
+use serde::{Deserialize, Serialize};
 use steplens_model::profile::{Footprint, Measures, Recorder};
 
 use super::Sampled;
@@ -8,7 +9,7 @@ use super::tally::Spent;
 use crate::Section;
 
 /// The sampled side of a run.
-#[derive(Debug, Default)]
+#[derive(Debug, Default, Serialize, Deserialize)]
 pub struct ProfileSummary {
     /// How it was made. The counts and costs of several recordings are added up.
     pub recorder: Recorder,
@@ -29,6 +30,7 @@ pub struct ProfileSummary {
     /// The most that any one process had allocated at once.
     pub peak_live_bytes: Option<u64>,
     /// The rows of `lines` with the highest peaks, if memory was watched.
+    #[serde(skip)]
     pub memory: Option<Section>,
     /// What a profile of nothing but stacks measures, first the one to show.
     pub series: Vec<SeriesSummary>,

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use foldhash::HashMap;
+use serde::{Deserialize, Serialize};
 use steplens_model::WidePs;
 use steplens_model::profile::{Allocation, Measures, Process, Sample, State, Totals};
 
@@ -14,7 +15,7 @@ use super::spots::{By, Spot, Spots, is_better_name};
 use super::{Sampled, gpus, leaks};
 use crate::Value;
 use crate::intervals::IntervalSet;
-use crate::totals::{Merge, merge_by_key};
+use crate::merge::{Merge, merge_by_key};
 use crate::work::sum;
 
 /// Time by [`State`].
@@ -50,7 +51,7 @@ impl Spent {
 }
 
 /// One row.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Tally {
     /// Empty if it is unknown.
     pub function: Arc<str>,

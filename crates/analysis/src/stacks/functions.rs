@@ -32,7 +32,7 @@ pub struct RunCode(Vec<(UserCode, Option<Arc<Profile>>)>);
 
 impl RunCode {
     pub fn of(query: &Query<'_>) -> Result<Self, Error> {
-        query.summarize(|view| (UserCode::of(&view.trace.catalog), view.trace.profile.clone())).map(Self)
+        query.gather(|view| (UserCode::of(&view.trace.catalog), view.trace.profile.clone())).map(Self)
     }
 
     /// Gives the function of a frame of `measure`. With `by_line`, each running line stands for itself.

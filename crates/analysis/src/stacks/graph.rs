@@ -146,7 +146,7 @@ impl Stacks {
 
     /// Every kernel is launched by one of a few calls, which as nodes would hide the op that each kernel is of.
     fn drop_launches(&mut self, query: &Query<'_>) -> Result<(), Error> {
-        let names = query.summarize(|view| {
+        let names = query.gather(|view| {
             let catalog = &*view.trace.catalog;
             let launches = catalog.labels().iter().filter(|label| matches!(label.kind, Kind::Launch | Kind::Runtime));
             launches.map(|label| catalog[label.name].to_owned()).collect::<HashSet<_>>()

@@ -1,11 +1,12 @@
 //! How busy each device was, and with what.
 
+use serde::{Deserialize, Serialize};
 use steplens_model::{Device, WidePs};
 
 use super::{COMM, COMM_EXPOSED, COMM_OVERLAPPED, COMPUTE, COPY, COPY_EXPOSED, IDLE, RANK, time_spent};
 use crate::activity::Activity;
-use crate::query::View;
 use crate::table::send;
+use crate::view::View;
 use crate::{Breakdown, Column, Table, Unit, Value};
 
 pub static TABLE: Table = Table {
@@ -38,6 +39,7 @@ const COLUMNS: [Column; 14] = [
     COPY,
 ];
 
+#[derive(Serialize, Deserialize)]
 pub struct Row {
     rank: u32,
     pub device: Device,

@@ -7,7 +7,7 @@ use steplens_model::{Layout, LinkSpace, Mark, Track};
 
 use super::RANK;
 use crate::nesting::Depth;
-use crate::query::View;
+use crate::view::View;
 use crate::{Column, Error, RowSink, Setting, Table, Takes, Unit, Value, demangle};
 
 pub static TABLE: Table = Table {

@@ -4,7 +4,7 @@ use steplens_model::WidePs;
 
 use super::{BYTE_RATE, ESTIMATED, FLOP_RATE};
 use crate::table::send;
-use crate::work::{Detail, Item, Key, Work, is_remat};
+use crate::work::{Detail, Item, Key, RunWork, Work, is_remat};
 use crate::{Column, Table, Unit, Value};
 
 pub static TABLE: Table = Table {
@@ -15,8 +15,8 @@ pub static TABLE: Table = Table {
     needs_arguments: false,
     when_empty: "no XLA instruction ran in the trace; JAX, PyTorch/XLA and TensorFlow with `jit_compile` record them",
     rows: |query, _, sink| {
-        let ranks = query.try_summarize(|view| Work::of_instructions(view, Detail::default()))?;
-        send(merge(ranks).iter().map(Row::cells), sink)
+        let work = query.reduce(|view| Ok(Work::of_instructions(view, Detail::default())?.summary(view)))?;
+        send(rows(work).iter().map(Row::cells), sink)
     },
 };
 
@@ -50,8 +50,8 @@ pub struct Row {
     all_instructions: WidePs,
 }
 
-pub fn merge(ranks: Vec<Work>) -> Vec<Row> {
-    let items = Work::merge(ranks);
+pub fn rows(work: RunWork) -> Vec<Row> {
+    let (items, _) = work.finish();
     let all_instructions = items.iter().filter_map(|(_, item)| item.own).sum();
     items.into_iter().map(|(key, item)| Row { key, item, all_instructions }).collect()
 }

@@ -2,13 +2,16 @@
 
 use std::cmp::Reverse;
 
+use foldhash::HashMap;
 use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
 use steplens_model::{Kind, WidePs};
 
-use crate::query::View;
+use crate::merge::{Merge, merge_by_key};
 use crate::rules::Class;
 use crate::table::send;
-use crate::totals::{Merge, Totals, by_label, merge_by_key};
+use crate::totals::{Totals, by_label};
+use crate::view::View;
 use crate::{Column, Table, Unit, Value, demangle};
 
 pub static TABLE: Table = Table {
@@ -18,7 +21,7 @@ pub static TABLE: Table = Table {
     settings: &[],
     needs_arguments: false,
     when_empty: "no GPU kernel was recorded; a TPU's work is in `hlo-ops`, and a CPU's in `ops`",
-    rows: |query, _, sink| send(merge(query.summarize(summarize)?).iter().map(Row::cells), sink),
+    rows: |query, _, sink| send(rows(query.reduce(|view| Ok(summarize(view)))?).iter().map(Row::cells), sink),
 };
 
 const COLUMNS: [Column; 8] = [
@@ -32,6 +35,7 @@ const COLUMNS: [Column; 8] = [
     Column::detail("max_us", Unit::Time, "Its longest duration"),
 ];
 
+#[derive(Serialize, Deserialize)]
 pub struct Kernel {
     totals: Totals,
     class: Option<Class>,
@@ -50,18 +54,19 @@ pub struct Row {
     all_kernels: WidePs,
 }
 
-pub fn summarize(view: &View<'_>) -> Vec<(String, Kernel)> {
+pub type Kernels = HashMap<String, Kernel>;
+
+pub fn summarize(view: &View<'_>) -> Kernels {
     let catalog = &*view.trace.catalog;
     let totals = by_label(view, |track| track.kinds.contains(Kind::Kernel), |label| label.kind == Kind::Kernel);
     let kernels = totals.into_par_iter().map(|(label, totals)| {
         (catalog[label].name, Kernel { totals, class: view.rules.classify(&catalog[label], catalog) })
     });
-    let by_name = merge_by_key(kernels.collect::<Vec<_>>());
-    by_name.into_par_iter().map(|(name, kernel)| (demangle(&catalog[name]).into_owned(), kernel)).collect()
+    let by_name = merge_by_key(kernels.collect::<Vec<_>>()).into_par_iter();
+    merge_by_key(by_name.map(|(name, kernel)| (demangle(&catalog[name]).into_owned(), kernel)).collect::<Vec<_>>())
 }
 
-pub fn merge(summaries: Vec<Vec<(String, Kernel)>>) -> Vec<Row> {
-    let kernels = merge_by_key(summaries.into_iter().flatten());
+pub fn rows(kernels: Kernels) -> Vec<Row> {
     let all_kernels = kernels.values().filter_map(|kernel| kernel.totals.total()).sum();
     let mut rows: Vec<_> = kernels.into_iter().map(|(name, kernel)| Row { name, kernel, all_kernels }).collect();
     rows.par_sort_unstable_by(|a, b| a.order().cmp(&b.order()));

@@ -2,12 +2,14 @@
 
 use std::cmp::Reverse;
 
+use foldhash::HashMap;
 use rayon::prelude::*;
 use steplens_model::{Kind, Label, WidePs};
 
-use crate::query::View;
+use crate::merge::merge_by_key;
 use crate::table::send;
-use crate::totals::{Totals, by_label, merge_by_key};
+use crate::totals::{Totals, by_label};
+use crate::view::View;
 use crate::{Column, Setting, Table, Takes, Unit, Value, demangle};
 
 pub static TABLE: Table = Table {
@@ -18,8 +20,8 @@ pub static TABLE: Table = Table {
     needs_arguments: false,
     when_empty: "nothing was recorded on the host; in PyTorch, add `ProfilerActivity.CPU` to the activities",
     rows: |query, options, sink| {
-        let summaries = query.summarize(|view| summarize(view, options.is_on(PYTHON)))?;
-        send(merge(summaries).iter().map(Row::cells), sink)
+        let ops = query.reduce(|view| Ok(summarize(view, options.is_on(PYTHON))))?;
+        send(rows(ops).iter().map(Row::cells), sink)
     },
 };
 
@@ -40,13 +42,15 @@ const COLUMNS: [Column; 9] = [
 
 type Key = (String, Kind);
 
+pub type Ops = HashMap<Key, Totals>;
+
 pub struct Row {
     key: Key,
     totals: Totals,
     all_ops: WidePs,
 }
 
-pub fn summarize(view: &View<'_>, with_python: bool) -> Vec<(Key, Totals)> {
+pub fn summarize(view: &View<'_>, with_python: bool) -> Ops {
     let catalog = &*view.trace.catalog;
     let is_op = |label: &Label| match label.kind {
         Kind::Step | Kind::Memory | Kind::Derived | Kind::Profiler | Kind::Instant | Kind::Sample => false,
@@ -54,14 +58,11 @@ pub fn summarize(view: &View<'_>, with_python: bool) -> Vec<(Key, Totals)> {
         _ => true,
     };
     let totals = by_label(view, |track| track.device.is_none(), is_op);
-    totals
-        .into_par_iter()
-        .map(|(label, totals)| ((demangle(catalog.name(label)).into_owned(), catalog[label].kind), totals))
-        .collect()
+    let named = |(label, totals)| ((demangle(catalog.name(label)).into_owned(), catalog[label].kind), totals);
+    merge_by_key(totals.into_par_iter().map(named).collect::<Vec<_>>())
 }
 
-pub fn merge(summaries: Vec<Vec<(Key, Totals)>>) -> Vec<Row> {
-    let ops = merge_by_key(summaries.into_iter().flatten());
+pub fn rows(ops: Ops) -> Vec<Row> {
     let all_ops = ops.values().filter_map(Totals::own).sum();
     let mut rows: Vec<_> = ops.into_iter().map(|(key, totals)| Row { key, totals, all_ops }).collect();
     rows.par_sort_unstable_by(|a, b| a.order().cmp(&b.order()));

@@ -1,12 +1,13 @@
 //! How long each step took, and where that time went.
 
 use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
 use steplens_model::{Step, WidePs};
 
 use super::{COMM, COMM_EXPOSED, COMM_OVERLAPPED, COMPUTE, COPY, COPY_EXPOSED, IDLE, RANK, time_spent};
 use crate::activity::Activity;
-use crate::query::View;
 use crate::table::send;
+use crate::view::View;
 use crate::{Breakdown, Column, Place, Table, Unit, Value};
 
 pub static TABLE: Table = Table {
@@ -52,6 +53,7 @@ const COLUMNS: [Column; 17] = [
     Column::new("kind", Unit::Text, "Such as `train`, `eval`, `prefill` or `decode`; null if all steps are alike"),
 ];
 
+#[derive(Serialize, Deserialize)]
 struct Row {
     rank: u32,
     position: usize,

@@ -6,10 +6,10 @@ use std::ops::ControlFlow;
 use steplens_model::graph::{Graph, Node, shape_text};
 use steplens_model::{Format, PS_PER_US};
 
-use crate::query::View;
 use crate::table::send;
 use crate::tfprof::request::{SETTINGS, selected};
 use crate::tfprof::{self, Amounts, Arrangement, Measure, Request, Row, Steps};
+use crate::view::View;
 use crate::{Column, Error, Options, Query, RowSink, Table, Unit, Value};
 
 pub static TABLES: &[&Table] = &[&SCOPE, &OP, &CODE, &GRAPH];

@@ -4,7 +4,7 @@ use std::ops::{AddAssign, Index};
 
 use steplens_model::graph::{Graph, Node, Usage};
 
-use crate::query::View;
+use crate::view::View;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Measure {

@@ -10,8 +10,9 @@ use super::load::Each;
 use super::{Heaviest, Item, Key, Work, is_remat, repeats_cost};
 use crate::cost::peaks::Peaks;
 use crate::cost::{self, Cost};
-use crate::query::View;
-use crate::totals::{Merge, Totals, by_label};
+use crate::merge::Merge;
+use crate::totals::{Totals, by_label};
+use crate::view::View;
 
 fn has_work(track: &Track) -> bool {
     track.layout != Layout::Async && track.kinds.intersects(KindSet::DEVICE_WORK)
@@ -127,7 +128,7 @@ pub fn add(view: &View<'_>, work: &mut Work) -> io::Result<()> {
         };
         let (key, item) = item(view, timed, &each, &work.peaks);
         let group = shared.group.or_else(|| program?.instructions.get(name)?.deduplicated_name.clone());
-        work.items.push((key, Item { group, program: program.cloned(), ..item }));
+        work.items.push((key, Item { group, program_holder: program.map(|_| view.rank), ..item }));
         by_label.extend((!repeats_cost(category, is_estimate)).then_some((timed.label, each)));
     }
     for track in trace.tracks.iter().filter(|track| has_work(track) && !work.steps.is_empty()).collect::<Vec<_>>() {

@@ -1,12 +1,13 @@
 //! What some executions cost, and how long that would take at a device's peaks. Loads add up.
 
+use serde::{Deserialize, Serialize};
 use steplens_model::{DataPath, PS_PER_S, WidePs};
 
 use super::sum;
 use crate::Value;
 use crate::cost::Cost;
 use crate::cost::peaks::Peaks;
-use crate::totals::Merge;
+use crate::merge::Merge;
 
 const PATHS: usize = DataPath::ALL.len();
 
@@ -14,7 +15,7 @@ const PATHS: usize = DataPath::ALL.len();
 pub type Traffic = [Option<u64>; PATHS];
 
 /// The times are picoseconds at the peaks.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Load {
     pub flops: Option<i128>,
     pub bytes: Option<i128>,

@@ -13,18 +13,20 @@ pub mod signatures;
 use std::cmp::Reverse;
 use std::io;
 
+use foldhash::HashMap;
 use rayon::prelude::*;
-use steplens_model::{Program, WidePs};
+use serde::{Deserialize, Serialize};
+use steplens_model::WidePs;
 
 pub use self::load::Load;
 use crate::calls::Calls;
 use crate::cost::Precision;
 use crate::cost::peaks::Peaks;
-use crate::query::View;
-use crate::totals::{Merge, merge_by_key};
+use crate::merge::{ByRank, Merge, merge_by_key};
+use crate::view::View;
 
 /// What an item is.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum Sort {
     #[default]
     Instruction,
@@ -35,7 +37,7 @@ pub enum Sort {
     Kernel,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Key {
     pub name: String,
     pub program_id: Option<u64>,
@@ -48,7 +50,7 @@ pub struct Key {
     pub sort: Sort,
 }
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Item {
     pub count: u64,
     pub kernels: Option<u64>,
@@ -62,11 +64,12 @@ pub struct Item {
     pub source: Heaviest,
     /// The instruction that stands for all with the same code.
     pub group: Option<String>,
-    pub program: Option<Program>,
+    /// The first rank whose trace holds its program.
+    pub program_holder: Option<u32>,
 }
 
 /// Of several texts, the one with most time.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Heaviest(Option<(WidePs, String)>);
 
 impl Heaviest {
@@ -103,7 +106,7 @@ impl Merge for Item {
         for (mine, theirs) in texts.into_iter().zip([other.module, other.category, other.op, other.group]) {
             *mine = mine.take().max(theirs);
         }
-        self.program = self.program.take().or(other.program);
+        self.program_holder = self.program_holder.into_iter().chain(other.program_holder).min();
     }
 }
 
@@ -165,10 +168,30 @@ impl Work {
         Self { items: instructions::as_recorded(view), ..Self::default() }
     }
 
-    /// The items of all ranks, by own time.
-    pub fn merge(ranks: impl IntoIterator<Item = Self>) -> Vec<(Key, Item)> {
-        let mut items: Vec<_> = merge_by_key(ranks.into_iter().flat_map(|work| work.items)).into_iter().collect();
+    pub fn summary(self, view: &View<'_>) -> RunWork {
+        RunWork { items: merge_by_key(self.items), peaks: ByRank::of(view, self.peaks) }
+    }
+}
+
+/// The work of several ranks.
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub struct RunWork {
+    items: HashMap<Key, Item>,
+    peaks: ByRank<Peaks>,
+}
+
+impl Merge for RunWork {
+    fn merge(&mut self, other: Self) {
+        self.items.merge(other.items);
+        self.peaks.merge(other.peaks);
+    }
+}
+
+impl RunWork {
+    /// The items by own time, and the peaks of the first rank.
+    pub fn finish(self) -> (Vec<(Key, Item)>, Peaks) {
+        let mut items = Vec::from_iter(self.items);
         items.par_sort_unstable_by(|a, b| (Reverse(a.1.own), &a.0).cmp(&(Reverse(b.1.own), &b.0)));
-        items
+        (items, self.peaks.in_order().into_iter().next().unwrap_or_default())
     }
 }

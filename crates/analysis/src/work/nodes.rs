@@ -5,8 +5,8 @@ use steplens_model::{LabelId, Trace};
 
 use super::op_names;
 use crate::cost::Cost;
-use crate::query::View;
 use crate::tfprof::Steps;
+use crate::view::View;
 
 fn node_of(trace: &Trace, label: LabelId) -> Option<&Node> {
     let (nodes, name) = (&trace.graph.as_ref()?.nodes, op_names::split(trace.catalog.name(label)).0);

@@ -13,10 +13,11 @@ use crate::calls::{Calls, Modules, PerSpan, Sites, is_op};
 use crate::cost::Precision;
 use crate::cost::torch::Formula;
 use crate::demangle;
+use crate::merge::Merge;
 use crate::nesting::share_out;
-use crate::query::View;
 use crate::rules::Class;
-use crate::totals::{Merge, by_label};
+use crate::totals::by_label;
+use crate::view::View;
 
 /// The work of one call of an op, or of several.
 #[derive(Clone, Copy, Debug, Default)]

@@ -5,13 +5,14 @@ use std::sync::Arc;
 use std::time::SystemTime;
 
 use foldhash::HashSet;
+use serde::{Deserialize, Serialize};
 use steplens_store::{Object, is_url};
 use walkdir::WalkDir;
 
 use crate::input::STDIN;
 use crate::{Cause, ReadError};
 
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Candidate {
     pub path: PathBuf,
     /// Whether the user named it, rather than a folder above it.
@@ -21,6 +22,7 @@ pub struct Candidate {
     pub bytes: u64,
     pub modified: Option<SystemTime>,
     /// If it is in a store.
+    #[serde(skip)]
     pub object: Option<Arc<Object>>,
 }
 

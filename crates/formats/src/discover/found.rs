@@ -6,6 +6,7 @@ use std::sync::Arc;
 use std::time::UNIX_EPOCH;
 
 use foldhash::HashMap;
+use serde::{Deserialize, Serialize};
 use steplens_model::{Contents, FileInfo, Format, Run, RunFile, Trace, WidePs};
 
 use super::candidates::file_name;
@@ -14,13 +15,14 @@ use super::recordings;
 use super::snapshots::Joined;
 use crate::{Cause, OpenError, ReadError, ReadOptions, read_file};
 
-/// The files of one run.
-#[derive(Clone, Debug)]
+/// The files of one run. Serialized, it is all that another machine needs to read them.
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct FoundRun {
     /// See [`Run::name`].
     pub name: String,
     /// In name order; at least one.
     pub(super) files: Vec<Loaded>,
+    #[serde(with = "as_text")]
     pub(super) unreadable: Vec<Arc<ReadError>>,
 }
 
@@ -89,7 +91,7 @@ impl FoundRun {
     }
 
     /// The run, which reads the files that are not in memory whenever it needs them.
-    pub(super) fn into_run(self, options: &ReadOptions) -> Run {
+    pub fn into_run(self, options: &ReadOptions) -> Run {
         let run_file = |(file, position): (Loaded, u32)| {
             let (info, contents) = open(file, options);
             RunFile { ranks: info.ranks.iter().map(|rank| rank.rank.unwrap_or(position)).collect(), contents, info }
@@ -170,5 +172,22 @@ impl Contents for OnDisk {
             return Err(io::Error::other(ReadError { path: file.info.path, cause: Cause::Changed }));
         }
         Ok(self.joined.attach(Arc::new(file.traces)))
+    }
+}
+
+/// Once runs are sorted out, only the words of an error matter.
+mod as_text {
+    use serde::{Deserializer, Serializer};
+
+    use super::*;
+
+    pub fn serialize<S: Serializer>(errors: &[Arc<ReadError>], output: S) -> Result<S::Ok, S::Error> {
+        output.collect_seq(errors.iter().map(|error| (error.path.to_string_lossy(), error.cause.to_string())))
+    }
+
+    pub fn deserialize<'de, D: Deserializer<'de>>(input: D) -> Result<Vec<Arc<ReadError>>, D::Error> {
+        let error =
+            |(path, cause): (_, String)| Arc::new(ReadError { path, cause: Cause::Io(io::Error::other(cause)) });
+        Ok(Vec::deserialize(input)?.into_iter().map(error).collect())
     }
 }

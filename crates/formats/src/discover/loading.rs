@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
 use steplens_model::{FileInfo, Trace, TraceFile};
 
 use super::candidates::Candidate;
@@ -12,11 +13,12 @@ use crate::read::read_candidate;
 use crate::{ReadError, ReadOptions};
 
 /// A candidate that turned out to be a trace.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Loaded {
     pub candidate: Candidate,
     pub info: FileInfo,
     /// Absent if they are not in memory.
+    #[serde(skip)]
     pub traces: Option<Arc<Vec<Trace>>>,
     /// The memory snapshots that were taken of its process.
     pub snapshots: Vec<Loaded>,

@@ -1,6 +1,7 @@
 //! From the paths that a user gives to the runs under them.
 
 mod candidates;
+mod census;
 mod dumps;
 mod found;
 mod grouping;
@@ -22,6 +23,7 @@ use steplens_store::{Fault, public};
 
 use self::candidates::{Candidate, file_name, folder, is_named_like_trace, name_pattern};
 pub use self::candidates::{plain_name, rank_in_name};
+pub use self::census::{Census, Errand, Outline, outlines};
 pub use self::found::FoundRun;
 use self::loading::{Failed, Loaded, Loader, Outcome};
 pub use self::survey::{Surveyed, survey};
@@ -31,10 +33,7 @@ use crate::{Cause, OpenError, ReadError, ReadOptions};
 /// The runs under `paths`, newest first; at least one. A path is a file, a folder, a store's URL, or `-` for
 /// standard input.
 pub fn open_runs(paths: &[PathBuf], options: &ReadOptions) -> Result<Vec<Run>, OpenError> {
-    candidates::check_exist(paths)?;
-    let (mut candidates, unlisted) = candidates::list(paths);
-    candidates.extend(remote::list(paths)?);
-    let unlisted: Vec<_> = unlisted.into_iter().map(Arc::new).collect();
+    let (candidates, unlisted) = list(paths)?;
     let whole = ReadOptions { need: Need::NoSteps, ..options.clone() };
     let options = if !options.need.is_partial() || seems_one_capture(&candidates) { options } else { &whole };
     let loader = Loader::new(options);
@@ -56,11 +55,27 @@ pub fn open_runs(paths: &[PathBuf], options: &ReadOptions) -> Result<Vec<Run>, O
         drop(runs);
         return open_runs(paths, &whole);
     }
-    if runs.is_empty() {
-        let paths = paths.iter().map(|path| public(path).display().to_string()).collect::<Vec<_>>().join(", ");
-        return Err(if missed.is_empty() { OpenError::NoTrace(paths) } else { OpenError::Unreadable(missed) });
+    Ok(at_least_one(runs, missed, paths)?.into_iter().map(|run| run.into_run(options)).collect())
+}
+
+/// The files under `paths`, and the folders that could not be listed.
+fn list(paths: &[PathBuf]) -> Result<(Vec<Candidate>, Vec<Arc<ReadError>>), ReadError> {
+    candidates::check_exist(paths)?;
+    let (mut candidates, unlisted) = candidates::list(paths);
+    candidates.extend(remote::list(paths)?);
+    Ok((candidates, unlisted.into_iter().map(Arc::new).collect()))
+}
+
+fn at_least_one(
+    runs: Vec<FoundRun>,
+    missed: Vec<Arc<ReadError>>,
+    paths: &[PathBuf],
+) -> Result<Vec<FoundRun>, OpenError> {
+    if !runs.is_empty() {
+        return Ok(runs);
     }
-    Ok(runs.into_iter().map(|run| run.into_run(options)).collect())
+    let paths = paths.iter().map(|path| public(path).display().to_string()).collect::<Vec<_>>().join(", ");
+    Err(if missed.is_empty() { OpenError::NoTrace(paths) } else { OpenError::Unreadable(missed) })
 }
 
 /// Whether the XSpace files are in one folder, and all can be read again if they turn out to be several runs.

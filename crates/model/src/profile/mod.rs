@@ -10,6 +10,8 @@ mod totals;
 
 use std::sync::Arc;
 
+use serde::{Deserialize, Serialize};
+
 pub use self::code::{Code, Function, FunctionId, Stack, StackId};
 pub use self::gpu::{Gpu, GpuReading};
 pub use self::process::{Allocation, Await, Footprint, Process, Role, Sample, State, Thread};
@@ -31,7 +33,7 @@ pub struct Profile {
 }
 
 /// How a profile was made, and what that cost. What the file does not tell is absent.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Recorder {
     /// The profiler and its version.
     pub name: String,

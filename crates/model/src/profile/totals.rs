@@ -1,5 +1,7 @@
 //! Sums by line, by function and by stack.
 
+use serde::{Deserialize, Serialize};
+
 use super::{FunctionId, StackId};
 use crate::{Ps, WidePs};
 
@@ -74,7 +76,7 @@ pub struct StackTotal {
 }
 
 /// What is known of a line or a function. Unknown is absent, never 0.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Measures {
     /// Running bytecode.
     pub python: Option<WidePs>,

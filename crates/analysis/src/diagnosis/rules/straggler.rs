@@ -9,10 +9,10 @@ use steplens_model::words::readable_time;
 use crate::activity::Activity;
 use crate::diagnosis::scene::Scene;
 use crate::diagnosis::{Finding, Line};
-use crate::query::View;
 use crate::ranks::Straggler;
 use crate::rules::Class;
-use crate::{Error, NumberSet, Query, Selection, names};
+use crate::view::View;
+use crate::{Error, Query, names};
 
 /// A rank's time outside communication, by line and by call.
 type Spent = BTreeMap<(Option<Line>, String), WidePs>;
@@ -33,12 +33,14 @@ fn spent(view: &View<'_>) -> Spent {
 }
 
 fn spent_by(query: &Query<'_>, rank: u32) -> Result<Spent, Error> {
-    let selection = Selection { ranks: Some(NumberSet::of(&[rank])), ..query.selection.clone() };
     let mut found = Spent::new();
-    Query::new(query.run, &selection, query.rules)?.visit(|view| {
-        found = spent(view);
-        Ok(ControlFlow::Break(()))
-    })?;
+    query.visit_where(
+        |other| other == rank,
+        |view| {
+            found = spent(view);
+            Ok(ControlFlow::Break(()))
+        },
+    )?;
     Ok(found)
 }
 

@@ -11,6 +11,7 @@ mod stall;
 
 use std::collections::BTreeMap;
 
+use serde::{Deserialize, Serialize};
 use steplens_model::profile::{Sample, Thread};
 use steplens_model::{Interval, WidePs};
 
@@ -81,6 +82,7 @@ fn while_devices_idle(ledger: &mut Ledger<'_>, rule: fn(&mut Case<'_>) -> Option
 }
 
 /// What is kept of one rank.
+#[derive(Serialize, Deserialize)]
 pub struct Losses {
     rank: u32,
     wall: WidePs,
@@ -88,6 +90,7 @@ pub struct Losses {
     losses: Vec<Placed>,
 }
 
+#[derive(Serialize, Deserialize)]
 struct Placed {
     loss: Loss,
     code: Option<String>,

@@ -7,9 +7,9 @@ use steplens_model::code::{Frame, module_name};
 use steplens_model::{Kind, Label};
 
 use crate::flame::has_graph_stacks;
+use crate::merge::Merge;
 use crate::outline::Outline;
-use crate::query::View;
-use crate::totals::Merge;
+use crate::view::View;
 use crate::work::{Heaviest, sum};
 use crate::{Error, Measure, Query};
 
@@ -64,7 +64,7 @@ impl Hierarchy {
 
     /// Those that the run has, the most telling first.
     pub fn all(query: &Query<'_>) -> Result<Vec<Self>, Error> {
-        let mut all = query.summarize(Self::of_rank)?.concat();
+        let mut all = query.gather(Self::of_rank)?.concat();
         all.sort_unstable();
         all.dedup();
         Ok(all)
@@ -95,8 +95,8 @@ impl Hierarchy {
     /// Each row's depth, name and amounts, depth first and the heaviest first.
     pub(crate) fn rows(self, query: &Query<'_>, measure: &Measure) -> Result<Vec<(usize, Scope, Part)>, Error> {
         let parts = match (self, measure.place()) {
-            (Self::Model, Some(place)) => query.try_summarize(|view| traced::of_model(view, place))?.concat(),
-            (Self::Ranges, Some(place)) => query.summarize(|view| traced::of_ranges(view, place))?.concat(),
+            (Self::Model, Some(place)) => query.try_gather(|view| traced::of_model(view, place))?.concat(),
+            (Self::Ranges, Some(place)) => query.gather(|view| traced::of_ranges(view, place))?.concat(),
             _ => code::parts(query, measure)?,
         };
         let mut outline = Outline::default();

@@ -9,8 +9,8 @@ use steplens_model::{Interval, Kind, KindSet, Label, LabelId, Layout, SpanRef, T
 use super::{Part, Scope};
 use crate::calls::{Calls, Modules, PerSpan, is_call, is_op};
 use crate::nesting::share_out;
-use crate::query::View;
 use crate::totals::by_label;
+use crate::view::View;
 use crate::work::{Detail, Sort, Work, op_names};
 use crate::{Place, demangle};
 

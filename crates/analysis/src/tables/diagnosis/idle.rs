@@ -12,9 +12,9 @@ use crate::diagnosis::gaps::{Cause, Gap, Judge};
 use crate::diagnosis::rules::{compile, input};
 use crate::diagnosis::scene::{Core, Scene};
 use crate::intervals::IntervalSet;
-use crate::query::View;
 use crate::table::send;
 use crate::tables::RANK;
+use crate::view::View;
 use crate::{Column, Error, RowSink, Table, Unit, Value, names};
 
 const DEVICE: Column = Column::new("device", Unit::Text, "Its name within the rank");

@@ -3,9 +3,9 @@
 use steplens_model::{Kind, KindSet, Ps, SpanRef, Track, WidePs};
 
 use crate::calls::Calls;
-use crate::query::View;
 use crate::table::send;
 use crate::tables::RANK;
+use crate::view::View;
 use crate::{Column, Table, Unit, Value};
 
 pub static TABLE: Table = Table {

@@ -4,9 +4,9 @@ use std::io;
 
 use steplens_model::{Catalog, Kind, Label, Trace};
 
-use crate::query::View;
 use crate::tables::input::probe;
 use crate::tables::input::transfers::Transfer;
+use crate::view::View;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Role {

@@ -4,15 +4,17 @@ use std::io;
 
 use foldhash::HashMap;
 use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
 use steplens_model::{Attribute, Interval, Kind, Ps, SpanRef, Trace, Track, WidePs};
 
 use super::claims::{Claim, Claims};
 use super::phases::{self, Work};
 use super::roles::{self, Role};
 use crate::intervals::covered;
-use crate::query::View;
+use crate::view::View;
 use crate::{Error, Query};
 
+#[derive(Serialize, Deserialize)]
 pub struct Request {
     pub rank: u32,
     /// Its position among the rank's requests, whatever is selected.
@@ -26,6 +28,7 @@ pub struct Request {
     pub batches: Vec<usize>,
 }
 
+#[derive(Serialize, Deserialize)]
 pub struct Batch {
     pub rank: u32,
     pub number: usize,
@@ -41,7 +44,7 @@ pub struct Batch {
     pub delay: Option<Ps>,
 }
 
-#[derive(Default)]
+#[derive(Default, Serialize, Deserialize)]
 pub struct Serving {
     pub requests: Vec<Request>,
     pub batches: Vec<Batch>,

@@ -11,7 +11,7 @@ use steplens_model::{Attribute, Interval, Kind, Label, Ps, SpanRef, Track, WideP
 use super::pipeline::Pipeline;
 use crate::intervals::IntervalSet;
 use crate::nesting::share_out;
-use crate::query::View;
+use crate::view::View;
 
 /// The selected calls of one stage.
 #[derive(Clone, Debug, Default)]

@@ -4,18 +4,19 @@ use std::cmp::Reverse;
 use std::io;
 
 use foldhash::HashMap;
+use serde::{Deserialize, Serialize};
 use steplens_model::{Kind, PS_PER_US, Ps, Track, WidePs};
 
 use super::blocking::{self, Calls};
 use super::pipeline::Pipeline;
 use crate::intervals::covered;
 use crate::nesting::share_out;
-use crate::query::View;
+use crate::view::View;
 
 /// A call that finds its element ready takes less. XProf draws the line here too.
 const SLOW_CALL: Ps = 50 * PS_PER_US;
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Bottleneck {
     pub long_name: String,
     /// For how long it held its pipeline up.

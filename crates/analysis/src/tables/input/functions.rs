@@ -4,13 +4,15 @@ use std::cmp::Reverse;
 use std::io;
 
 use foldhash::HashSet;
+use serde::{Deserialize, Serialize};
 use steplens_model::{Attribute, Label, Track, WidePs};
 
 use super::probe;
+use crate::merge::{Merge, merge_by_key};
 use crate::nesting::share_out;
-use crate::query::View;
+use crate::relay::{Word, optional_word};
 use crate::table::send;
-use crate::totals::{Merge, merge_by_key};
+use crate::view::View;
 use crate::{Column, Table, Unit, Value};
 
 pub static TABLE: Table = Table {
@@ -21,7 +23,7 @@ pub static TABLE: Table = Table {
     needs_arguments: true,
     when_empty: "no call of a `tf.function` began and ended while TensorFlow's profiler recorded the host",
     rows: |query, _, sink| {
-        let mut rows = Vec::from_iter(merge_by_key(query.try_summarize(summarize)?.into_iter().flatten()));
+        let mut rows = Vec::from_iter(query.sum(summarize)?);
         rows.sort_unstable_by(|a, b| (Reverse(a.1.own()), &a.0).cmp(&(Reverse(b.1.own()), &b.0)));
         send(rows.iter().map(|(name, function)| function.cells(name)), sink)
     },
@@ -47,13 +49,14 @@ const TRACED: usize = 0;
 const EAGER: usize = 1;
 const COMPILED: usize = 2;
 
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
 struct Function {
     /// For each mode.
     calls: [u64; 3],
     times: [WidePs; 3],
     traces: Option<u64>,
-    compiler: Option<&'static str>,
+    #[serde(deserialize_with = "optional_word")]
+    compiler: Option<Word>,
 }
 
 impl Merge for Function {

@@ -6,9 +6,9 @@ use std::io;
 use super::blocking;
 use super::bottleneck::slow_stage;
 use super::pipeline::{Pipeline, stage_of};
-use crate::query::View;
 use crate::table::send;
 use crate::tables::RANK;
+use crate::view::View;
 use crate::{Column, Table, Unit, Value};
 
 pub static TABLE: Table = Table {

@@ -4,13 +4,15 @@ use std::cmp::Reverse;
 use std::io;
 
 use foldhash::{HashMap, HashSet};
+use serde::{Deserialize, Serialize};
 use steplens_model::{Catalog, Kind, Label, Track, WidePs};
 
 use super::waits::{is_data_loader, is_training_thread};
 use super::{NO_INPUT, pipeline, probe};
-use crate::query::View;
+use crate::merge::{Merge, merge_by_key};
 use crate::table::send;
-use crate::totals::{Merge, by_label, merge_by_key};
+use crate::totals::by_label;
+use crate::view::View;
 use crate::{Column, Table, Unit, Value};
 
 pub static TABLE: Table = Table {
@@ -40,7 +42,7 @@ const COLUMNS: [Column; 6] = [
     Column::new("total_us", Unit::Time, "The sum of its durations"),
 ];
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub enum Class {
     Enqueue,
     ReadOnDemand,
@@ -93,7 +95,7 @@ impl Class {
     }
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct Time {
     count: u64,
     pub own: WidePs,

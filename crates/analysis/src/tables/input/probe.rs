@@ -6,7 +6,7 @@ use foldhash::HashMap;
 use rayon::prelude::*;
 use steplens_model::{Attribute, Datum, Kind, KindSet, LabelId, SpanRef, Track};
 
-use crate::query::View;
+use crate::view::View;
 
 /// More than one, since a program may give its own range the name of the call inside it.
 const SAMPLES: u8 = 8;

@@ -1,16 +1,17 @@
 //! How far input holds up each core: the breakdown of `steps`, with input and the feeds set apart.
 
 use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
 use steplens_model::{DeviceKind, Interval, Kind, Label, Layout, Trace, WidePs};
 
 use super::transfers::Transfer;
 use super::waits;
 use crate::activity::Activity;
 use crate::intervals::IntervalSet;
-use crate::query::View;
+use crate::view::View;
 
 /// How a core spent a stretch of time. All but `to_device` add up to it.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 pub struct Spent {
     pub compute: WidePs,
     pub comm: WidePs,

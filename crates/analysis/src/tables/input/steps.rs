@@ -1,14 +1,15 @@
 //! What input costs each step.
 
 use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
 use steplens_model::{DeviceKind, Interval, Ps, Step, WidePs};
 
 use super::stalls::{Core, Spent, Stalls};
 use crate::intervals::covered;
-use crate::query::View;
+use crate::merge::Merge;
 use crate::table::send;
 use crate::tables::RANK;
-use crate::totals::Merge;
+use crate::view::View;
 use crate::{Column, Table, Unit, Value};
 
 pub static TABLE: Table = Table {
@@ -43,7 +44,7 @@ const COLUMNS: [Column; 8] = [
 ];
 
 /// What some steps lose. A time is none where the trace cannot show it.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 pub struct Share {
     pub steps: u64,
     pub wall: WidePs,
@@ -73,6 +74,7 @@ impl Merge for Share {
     }
 }
 
+#[derive(Serialize, Deserialize)]
 struct Row {
     rank: u32,
     position: usize,

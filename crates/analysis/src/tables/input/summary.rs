@@ -5,8 +5,8 @@ use super::bottleneck::{Bottleneck, bottleneck};
 use super::ops::{self, Class};
 use super::pipeline::{reads_files, runs_ahead, stage_of};
 use super::steps::{self, HOST_WAIT, Share, TO_DEVICE, WAIT};
+use crate::merge::Merge;
 use crate::table::send;
-use crate::totals::Merge;
 use crate::{Column, Error, Query, Table, Unit, Value};
 
 pub static TABLE: Table = Table {

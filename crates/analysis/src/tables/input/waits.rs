@@ -3,7 +3,7 @@
 use rayon::prelude::*;
 use steplens_model::{Catalog, Kind, Label, Ps, SpanRef, Trace, Track};
 
-use crate::query::View;
+use crate::view::View;
 
 /// What a span has to do with waiting.
 #[derive(Clone, Copy, PartialEq, Eq)]

@@ -11,7 +11,8 @@ use steplens_model::memory::{Action, Allocator, Detail, Event, Level, Live, Live
 use steplens_model::words::grouped;
 
 use super::power::{ALWAYS, is_within};
-use crate::query::View;
+use crate::relay::Portable;
+use crate::view::View;
 use crate::{Column, Error, Options, Query, Setting, Table, Takes, Unit, Value};
 
 pub static TABLES: &[&Table] = &[&allocators::TABLE, &timeline::TABLE, &peak::TABLE];
@@ -32,7 +33,7 @@ pub struct Selected<'a> {
 }
 
 /// The rows that `make` makes of each allocator that has a selected event.
-fn rows<Row: Send>(
+fn rows<Row: Portable>(
     query: &Query<'_>,
     options: &Options,
     make: impl Fn(&Selected<'_>) -> io::Result<Vec<Row>> + Sync,

@@ -7,9 +7,9 @@ use steplens_model::Ps;
 use steplens_model::memory::{Detail, Site};
 
 use super::{ALLOCATOR, ONLY, Selected, WHEN_EMPTY, rows};
+use crate::merge::{Merge, merge_by_key};
 use crate::table::send;
 use crate::tables::RANK;
-use crate::totals::{Merge, merge_by_key};
 use crate::{Column, Table, Unit, Value};
 
 pub static TABLE: Table = Table {

@@ -4,6 +4,7 @@ use std::io;
 use std::ops::ControlFlow;
 use std::sync::Arc;
 
+use serde::{Deserialize, Serialize};
 use steplens_model::WidePs;
 use steplens_model::memory::{Action, Detail, Level, LiveBlocks, Site};
 
@@ -51,6 +52,7 @@ const COLUMNS: [Column; 10] = [
     Column::detail("position", Unit::Number, "Its position among all events of its allocator"),
 ];
 
+#[derive(Serialize, Deserialize)]
 struct Row {
     rank: u32,
     allocator: Arc<str>,

@@ -3,13 +3,14 @@
 use std::cmp::Reverse;
 
 use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
 use steplens_model::{DeviceKind, Interval, Ps, WidePs};
 
 use super::topology::Location;
-use crate::query::View;
 use crate::table::send;
 use crate::tables::RANK;
 use crate::tables::input::stalls::{Core, Spent, Stalls};
+use crate::view::View;
 use crate::{Column, Table, Unit, Value};
 
 pub static TABLE: Table = Table {
@@ -59,6 +60,7 @@ const COLUMNS: [Column; 20] = [
 
 const PARTS: [&str; 7] = ["compute", "communication", "infeed", "outfeed", "copy", "input", "idle"];
 
+#[derive(Serialize, Deserialize)]
 struct Rank {
     number: u32,
     host: Option<String>,
@@ -68,6 +70,7 @@ struct Rank {
     rows: Vec<Row>,
 }
 
+#[derive(Serialize, Deserialize)]
 struct Row {
     core: usize,
     step: Option<usize>,

@@ -4,12 +4,13 @@ use std::cmp::Reverse;
 use std::io;
 
 use foldhash::HashMap;
+use serde::{Deserialize, Serialize};
 use steplens_model::{Interval, LabelId, Ps, Track, WidePs};
 
 use super::transfer_ops::{self, Part, TransferOp};
-use crate::query::View;
+use crate::merge::{Merge, merge_by_key};
 use crate::table::send;
-use crate::totals::{Merge, merge_by_key};
+use crate::view::View;
 use crate::{Column, Table, Unit, Value};
 
 pub static TABLE: Table = Table {
@@ -62,6 +63,7 @@ const COLUMNS: [Column; 20] = [
 ];
 
 /// Sums over runs of a collective.
+#[derive(Serialize, Deserialize)]
 struct Collective<Text> {
     count: u64,
     slack: WidePs,

@@ -1,9 +1,11 @@
 //! Where a core is in its pod, as far as the trace tells.
 
+use serde::{Deserialize, Serialize};
 use steplens_model::Trace;
 
 use super::wire;
 
+#[derive(Serialize, Deserialize)]
 pub struct Location {
     pub host: Option<String>,
     /// Among all chips of the slice.

@@ -6,7 +6,7 @@ use foldhash::HashMap;
 use steplens_model::{Attribute, DeviceKind, Kind, Label, LabelId, Layout, Program, SpanRef, Trace, Track};
 
 use super::wire;
-use crate::query::View;
+use crate::view::View;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Part {

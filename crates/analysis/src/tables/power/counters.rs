@@ -5,9 +5,9 @@ use std::io;
 use steplens_model::{Attribute, Counter, Kind, Mark, SpanRef};
 
 use super::{ALWAYS, SAMPLE, is_within};
-use crate::query::View;
 use crate::table::send;
 use crate::tables::RANK;
+use crate::view::View;
 use crate::{Column, Table, Unit, Value};
 
 pub static TABLE: Table = Table {

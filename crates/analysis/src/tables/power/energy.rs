@@ -3,11 +3,12 @@
 use std::io;
 
 use foldhash::HashMap;
+use serde::{Deserialize, Serialize};
 use steplens_model::{Attribute, Datum, KindSet, LabelId, PS_PER_S, Track, WidePs};
 
-use crate::query::View;
+use crate::merge::{Merge, merge_by_key};
 use crate::table::send;
-use crate::totals::{Merge, merge_by_key};
+use crate::view::View;
 use crate::{Column, Table, Unit, Value, demangle};
 
 pub static TABLE: Table = Table {
@@ -41,7 +42,7 @@ const COLUMNS: [Column; 7] = [
 /// The name, the program and the category.
 type Key = (String, Option<u64>, Option<String>);
 
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
 struct Spent {
     count: u64,
     time: WidePs,

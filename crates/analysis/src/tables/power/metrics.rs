@@ -6,9 +6,9 @@ use foldhash::HashMap;
 use serde_json::Value as Json;
 use steplens_model::Ps;
 
-use crate::query::View;
 use crate::table::send;
 use crate::tables::RANK;
+use crate::view::View;
 use crate::{Column, Table, Unit, Value};
 
 pub static TABLE: Table = Table {

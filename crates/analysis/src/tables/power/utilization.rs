@@ -5,9 +5,9 @@ use std::io;
 
 use super::units::{CHIPS, Chip, FORMULAS, Formula, Part, Place};
 use super::{DEVICE, SAMPLE, counters, device_names};
-use crate::query::View;
 use crate::table::send;
 use crate::tables::RANK;
+use crate::view::View;
 use crate::{Column, Table, Unit, Value};
 
 pub static TABLE: Table = Table {

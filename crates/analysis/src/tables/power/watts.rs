@@ -3,9 +3,9 @@
 use steplens_model::{Counter, Interval, PS_PER_MS, PS_PER_S, PS_PER_US, Ps};
 
 use super::{DEVICE, device_names};
-use crate::query::View;
 use crate::table::send;
 use crate::tables::RANK;
+use crate::view::View;
 use crate::{Column, Table, Unit, Value};
 
 pub static TABLE: Table = Table {

@@ -4,10 +4,10 @@ use std::cmp::Reverse;
 
 use steplens_model::profile::Function;
 
-use crate::query::View;
 use crate::sampled::Sampled;
 use crate::sampled::series::{SeriesSummary, by_function, unit_of};
 use crate::table::send;
+use crate::view::View;
 use crate::{Column, Error, Options, Query, RowSink, Setting, Table, Takes, Unit, Value};
 
 pub static TABLE: Table = Table {

@@ -7,11 +7,11 @@ use steplens_model::WidePs;
 use steplens_model::profile::StackId;
 
 use super::{LIVE, NO_PROFILE, SAMPLES, UNDIVIDED, measure_cells, with_measures};
-use crate::query::View;
 use crate::sampled::Sampled;
 use crate::sampled::spots::{By, Spot};
 use crate::sampled::tally::{Tallies, Tally, ranked, shares};
 use crate::table::send;
+use crate::view::View;
 use crate::{Column, Error, Options, Query, RowSink, Table, Unit, Value};
 
 pub static TABLE: Table = Table {

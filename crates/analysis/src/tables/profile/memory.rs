@@ -2,14 +2,15 @@
 
 use std::collections::BTreeMap;
 
+use serde::{Deserialize, Serialize};
 use steplens_model::WidePs;
 
 use super::{PID, PROCESS, RANK, ROLE};
-use crate::query::View;
 use crate::sampled::Sampled;
 use crate::sampled::levels::{by_spot, levels};
 use crate::sampled::spots::{By, Spot, Spots};
 use crate::table::send;
+use crate::view::View;
 use crate::{Column, Error, Options, Query, RowSink, Setting, Table, Takes, Unit, Value};
 
 const TIME: Column = Column::new("time_us", Unit::Time, "When, after the start of the run");
@@ -83,6 +84,7 @@ fn footprints(view: &View<'_>, most: Option<u64>) -> Vec<[Value<'static>; 7]> {
 }
 
 /// What a window of one process did to a line's live bytes.
+#[derive(Serialize, Deserialize)]
 struct Change {
     time: WidePs,
     by: i128,

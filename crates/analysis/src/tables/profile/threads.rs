@@ -3,10 +3,10 @@
 use steplens_model::profile::{Process, Thread};
 
 use super::{GIL, NO_PROFILE, PID, PROCESS, RANK, ROLE, RUNNABLE};
-use crate::query::View;
 use crate::sampled::Sampled;
 use crate::sampled::tally::Spent;
 use crate::table::send;
+use crate::view::View;
 use crate::{Column, Table, Unit, Value};
 
 pub static TABLE: Table = Table {

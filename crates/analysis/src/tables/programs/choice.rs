@@ -3,11 +3,14 @@
 use std::cmp::Reverse;
 
 use foldhash::HashMap;
+use serde::{Deserialize, Serialize};
 use steplens_model::hlo::{Module, NodeId};
 use steplens_model::{KindSet, Layout, Program, Track, WidePs};
 
-use crate::query::View;
-use crate::totals::{Merge, by_label, merge_by_key};
+use crate::held::Held;
+use crate::merge::{Merge, merge_by_key};
+use crate::totals::by_label;
+use crate::view::View;
 use crate::{Error, Options, Query, Setting, Takes};
 
 pub const PROGRAM: Setting = Setting::new(
@@ -18,7 +21,7 @@ pub const PROGRAM: Setting = Setting::new(
 );
 
 /// What the trace tells of an instruction.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
 pub struct Measured {
     pub count: u64,
     pub own: WidePs,
@@ -42,12 +45,50 @@ pub struct Chosen<'a> {
     pub measured: HashMap<NodeId, Measured>,
 }
 
+/// A program without its instructions, and the first rank that holds it.
+#[derive(Serialize, Deserialize)]
+struct Listed {
+    holder: u32,
+    instructions: usize,
+    /// By the name of the instruction.
+    measured: HashMap<String, Measured>,
+}
+
+impl Merge for Listed {
+    fn merge(&mut self, other: Self) {
+        (self.holder, self.instructions) = (self.holder, self.instructions).min((other.holder, other.instructions));
+        self.measured.merge(other.measured);
+    }
+}
+
+/// A program's id and name. Two hosts can give one id to different programs.
+type Identity = (u64, String);
+
 /// Each program of the selected ranks once, by id.
+fn list(query: &Query<'_>, with_times: bool) -> Result<Vec<(Identity, Listed)>, Error> {
+    let listed = query.sum(|view| {
+        let mut times = if with_times { measure(view) } else { HashMap::default() };
+        let listed = |program: &Program| {
+            let (instructions, measured) = (program.instructions.len(), times.remove(&program.id).unwrap_or_default());
+            ((program.id, program.name.clone()), Listed { holder: view.rank, instructions, measured })
+        };
+        Ok(view.trace.programs.iter().map(listed).collect::<Vec<_>>())
+    })?;
+    let mut listed = Vec::from_iter(listed);
+    listed.sort_unstable_by(|a, b| a.0.cmp(&b.0));
+    Ok(listed)
+}
+
+fn read(query: &Query<'_>, listed: &[(Identity, Listed)]) -> Result<Vec<Program>, Error> {
+    let held = Held::read(query, listed.iter().map(|((id, _), it)| (it.holder, *id)))?;
+    let program =
+        |((id, name), listed): &(Identity, Listed)| held.get((listed.holder, *id)).iter().find(|it| it.name == *name);
+    Ok(listed.iter().filter_map(program).cloned().collect())
+}
+
+/// The same, whole.
 pub fn programs(query: &Query<'_>) -> Result<Vec<Program>, Error> {
-    let mut programs = query.summarize(|view| view.trace.programs.clone())?.concat();
-    programs.sort_by(|a, b| (a.id, &a.name).cmp(&(b.id, &b.name)));
-    programs.dedup_by(|a, b| (a.id, &a.name) == (b.id, &b.name));
-    Ok(programs)
+    read(query, &list(query, false)?)
 }
 
 /// Warns of a module that is malformed.
@@ -61,57 +102,49 @@ pub fn with_chosen(
     options: &Options,
     rows: impl FnOnce(&Chosen<'_>) -> Result<(), Error>,
 ) -> Result<(), Error> {
-    let mut programs = programs(query)?;
+    let mut candidates = list(query, true)?;
     if let Some(wanted) = options.text(PROGRAM) {
-        programs = vec![named(programs, wanted)?];
-    } else if programs.is_empty() {
-        return Ok(());
+        keep_named(&mut candidates, wanted)?;
     }
-    let measured = query.summarize(|view| measure(view, &programs))?.into_iter().flatten();
-    let mut by_program = vec![Vec::new(); programs.len()];
-    measured.for_each(|(program, name, measured)| by_program[program].push((name, measured)));
-
-    let mut candidates: Vec<_> = programs.iter().zip(by_program).collect();
-    candidates.sort_by_cached_key(|(program, measured)| {
-        Reverse((measured.iter().map(|(_, measured)| measured.own).sum::<WidePs>(), program.instructions.len()))
+    candidates.sort_by_cached_key(|(_, listed)| {
+        Reverse((listed.measured.values().map(|measured| measured.own).sum::<WidePs>(), listed.instructions))
     });
-    let chosen = candidates.into_iter().find_map(|(program, measured)| {
-        let module = module_of(program, query)?;
-        let measured = measured.into_iter().filter_map(|(name, measured)| Some((module.find(&name)?, measured)));
-        Some(Chosen { program, module, measured: merge_by_key(measured) })
-    });
-    chosen.as_ref().map_or(Ok(()), rows)
+    for candidate @ (_, listed) in &candidates {
+        let Some(program) = &read(query, std::slice::from_ref(candidate))?.pop() else { continue };
+        let Some(module) = module_of(program, query) else { continue };
+        let measured = listed.measured.iter().filter_map(|(name, &measured)| Some((module.find(name)?, measured)));
+        return rows(&Chosen { program, module, measured: merge_by_key(measured) });
+    }
+    Ok(())
 }
 
-fn named(mut programs: Vec<Program>, wanted: &str) -> Result<Program, Error> {
-    programs.retain(|program| program.name == wanted || program.title() == wanted || wanted.parse() == Ok(program.id));
+fn keep_named(programs: &mut Vec<(Identity, Listed)>, wanted: &str) -> Result<(), Error> {
+    let title = |(id, name): &Identity| format!("{name}({id})");
+    programs.retain(|(it @ (id, name), _)| name == wanted || title(it) == wanted || wanted.parse() == Ok(*id));
     match &programs[..] {
-        [program] => Ok(program.clone()),
+        [_] => Ok(()),
         [] => Err(Error::Request(format!("there is no program `{wanted}`; table `programs` lists them"))),
         several => {
-            let titles: Vec<_> = several.iter().map(Program::title).collect();
+            let titles: Vec<_> = several.iter().map(|(it, _)| title(it)).collect();
             Err(Error::Request(format!("`{wanted}` is several programs; choose one of {}", titles.join(", "))))
         }
     }
 }
 
-/// For each instruction of `programs` that ran: the position of its program, its name and its times.
-fn measure(view: &View<'_>, programs: &[Program]) -> Vec<(usize, String, Measured)> {
-    let catalog = &*view.trace.catalog;
-    // Two hosts can give one id to different programs.
-    let position = |own: &Program| programs.binary_search_by_key(&(own.id, &own.name), |it| (it.id, &it.name)).ok();
-    let positions: HashMap<u64, usize> =
-        view.trace.programs.iter().filter_map(|own| Some((own.id, position(own)?))).collect();
+/// The times of the instructions that ran, by the id of their program and their name.
+fn measure(view: &View<'_>) -> HashMap<u64, HashMap<String, Measured>> {
+    let (catalog, mut programs) = (&*view.trace.catalog, HashMap::<_, HashMap<_, Measured>>::default());
+    if view.trace.programs.is_empty() {
+        return programs;
+    }
     let has_work = |track: &Track| track.layout != Layout::Async && track.kinds.intersects(KindSet::DEVICE_WORK);
-
-    let mut instructions: HashMap<_, Measured> = HashMap::default();
     for (label, totals) in by_label(view, has_work, |label| label.hlo.is_some()) {
         let Some(hlo) = catalog[label].hlo.map(|hlo| catalog[hlo]) else { continue };
-        let Some(&program) = hlo.program_id.and_then(|id| positions.get(&id)) else { continue };
-        let measured = instructions.entry((program, hlo.name)).or_default();
+        let Some(id) = hlo.program_id else { continue };
+        let measured = programs.entry(id).or_default().entry(catalog[hlo.name].to_owned()).or_default();
         // An instruction that launches several kernels has a label for each, and runs as often as the commonest.
         let count = totals.count.saturating_sub(measured.count);
         measured.merge(Measured { count, own: totals.own().unwrap_or(0), flops: hlo.flops, bytes: hlo.bytes });
     }
-    instructions.into_iter().map(|((program, name), measured)| (program, catalog[name].to_owned(), measured)).collect()
+    programs
 }

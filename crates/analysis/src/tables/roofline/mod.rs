@@ -7,7 +7,7 @@ use steplens_model::WidePs;
 
 use crate::activity::Activity;
 use crate::cost::peaks::Peaks;
-use crate::query::View;
+use crate::view::View;
 use crate::work::{Item, Key, Sort};
 use crate::{Query, Table};
 
@@ -33,7 +33,7 @@ pub(super) fn note_unknowns(query: &Query<'_>, items: &[(Key, Item)], peaks: &Pe
                 "; record with `record_shapes=True`",
             ),
             (
-                time(&|key, item| key.sort == Sort::Instruction && item.program.is_none()),
+                time(&|key, item| key.sort == Sort::Instruction && item.program_holder.is_none()),
                 "; the trace lacks its XLA programs",
             ),
             (

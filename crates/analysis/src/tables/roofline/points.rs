@@ -4,16 +4,17 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::io;
 
+use serde::{Deserialize, Serialize};
 use steplens_model::WidePs;
 
 use super::{note_unknowns, working_time};
 use crate::activity::Activity;
 use crate::cost::Precision;
-use crate::query::View;
+use crate::merge::{ByRank, Merge};
 use crate::table::send;
 use crate::tables::{BANDWIDTH_UTILIZATION, BYTES, ESTIMATED, FLOP_UTILIZATION, FLOPS, HLO_OP, PROGRAM_ID, SOURCE};
-use crate::totals::Merge;
-use crate::work::{Detail, Item, Key, Load, Sort, Work};
+use crate::view::View;
+use crate::work::{Detail, Item, Key, Load, RunWork, Sort, Work};
 use crate::{Column, Error, Options, Query, RowSink, Setting, Table, Takes, Unit, Value};
 
 pub static TABLE: Table = Table {
@@ -63,17 +64,21 @@ const COLUMNS: [Column; 24] = [
     SOURCE,
 ];
 
-#[derive(Default)]
+#[derive(Default, Serialize, Deserialize)]
 struct Point<'a> {
     name: String,
     load: Load,
+    #[serde(skip)]
     op: Option<&'a (Key, Item)>,
     program_id: Option<u64>,
     /// Its position and start.
     step: Option<(usize, WidePs)>,
 }
 
-fn rank(view: &View<'_>, by: &str) -> io::Result<(Work, WidePs, Vec<Point<'static>>)> {
+/// A rank's time for its work, and its steps.
+type Timed = (WidePs, Vec<Point<'static>>);
+
+fn rank(view: &View<'_>, by: &str) -> io::Result<(RunWork, ByRank<Timed>)> {
     let activities = || if by == "op" { Vec::new() } else { Activity::of_rank(view) };
     let (activities, work) = rayon::join(activities, || Work::of(view, Detail { scopes: false, steps: by == "step" }));
     let (work, devices) = (work?, Activity::principal(&activities).len() as WidePs);
@@ -86,7 +91,7 @@ fn rank(view: &View<'_>, by: &str) -> io::Result<(Work, WidePs, Vec<Point<'stati
         })
     });
     let steps = steps.collect();
-    Ok((work, working_time(view, &activities), steps))
+    Ok((work.summary(view), ByRank::of(view, (working_time(view, &activities), steps))))
 }
 
 fn programs(items: &[(Key, Item)], working: WidePs) -> Vec<Point<'_>> {
@@ -113,18 +118,17 @@ fn programs(items: &[(Key, Item)], working: WidePs) -> Vec<Point<'_>> {
 }
 
 fn rows(query: &Query<'_>, options: &Options, sink: &mut dyn RowSink) -> Result<(), Error> {
-    let (by, mut works, mut working) = (options.choice(BY), Vec::new(), 0);
+    let (by, mut working) = (options.choice(BY), 0);
     let mut steps: BTreeMap<Option<usize>, Point<'_>> = BTreeMap::new();
-    for (work, time, own_steps) in query.try_summarize(|view| rank(view, by))? {
-        works.push(work);
+    let (work, ranks) = query.reduce(|view| rank(view, by))?;
+    for (time, own_steps) in ranks.in_order() {
         working += time;
         for point in own_steps {
             let load = point.load;
             steps.entry(point.step.map(|(position, _)| position)).and_modify(|it| it.load.merge(load)).or_insert(point);
         }
     }
-    let peaks = works.first().map(|work| work.peaks.clone()).unwrap_or_default();
-    let items = Work::merge(works);
+    let (items, peaks) = work.finish();
     note_unknowns(query, &items, &peaks);
     let points: Vec<Point<'_>> = match by {
         "step" => steps.into_values().collect(),

@@ -2,9 +2,9 @@
 
 use indexmap::IndexSet;
 
-use crate::query::View;
 use crate::table::send;
 use crate::tables::RANK;
+use crate::view::View;
 use crate::{Column, Table, Unit, Value};
 
 pub static TABLE: Table = Table {

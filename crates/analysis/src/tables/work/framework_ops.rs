@@ -5,14 +5,15 @@ use std::io;
 
 use foldhash::HashMap;
 use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
 use steplens_model::{Kind, KindSet, Label, LabelId, Ps, SpanRef, Track, WidePs};
 
 use crate::calls::{Calls, Sites};
+use crate::merge::{Merge, merge_by_key};
 use crate::nesting::share_out;
-use crate::query::View;
 use crate::table::send;
 use crate::tables::{BYTE_RATE, BYTES, ESTIMATED, FLOP_RATE, FLOPS, SOURCE};
-use crate::totals::{Merge, merge_by_key};
+use crate::view::View;
 use crate::work::signatures::Signatures;
 use crate::work::{Detail, Heaviest, Load, Sort, Work, op_names, sum};
 use crate::{Column, Error, Options, Query, RowSink, Setting, Table, Takes, Unit, Value};
@@ -55,7 +56,7 @@ const COLUMNS: [Column; 16] = [
 /// The name, the type and the shapes.
 type Key = (String, Option<String>, Option<String>);
 
-#[derive(Clone, Default)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 struct Op {
     /// Calls on the host, and executions of the most frequent part on a device.
     counts: [u64; 2],
@@ -167,12 +168,11 @@ fn called(view: &View<'_>, calls: &Calls<'_>, with_shapes: bool) -> io::Result<V
 
 fn rows(query: &Query<'_>, options: &Options, sink: &mut dyn RowSink) -> Result<(), Error> {
     let by = options.choice(BY);
-    let ranks = query.try_summarize(|view| rank(view, by == "shape"))?;
-    let regrouped = ranks.into_iter().flatten().map(|(key, mut op)| {
+    let regroup = |(key, mut op): (Key, Op)| {
         op.counts = [op.counts[0].max(op.counts[1]), 0];
         (if by == "type" { (key.1.clone().unwrap_or_else(|| "(no op)".to_owned()), key.1, None) } else { key }, op)
-    });
-    let mut ops = Vec::from_iter(merge_by_key(regrouped));
+    };
+    let mut ops = Vec::from_iter(query.sum(|view| Ok(rank(view, by == "shape")?.into_iter().map(regroup)))?);
     let order = |op: &Op| Reverse((op.device[0].unwrap_or(0), op.device[1], op.host[0]));
     ops.par_sort_unstable_by(|a, b| (order(&a.1), &a.0).cmp(&(order(&b.1), &b.0)));
     let all = |side: fn(&Op) -> Option<WidePs>| ops.iter().filter_map(|(_, op)| side(op)).sum::<WidePs>();

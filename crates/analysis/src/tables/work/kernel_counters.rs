@@ -5,8 +5,8 @@ use std::io;
 
 use steplens_model::{Kind, Label};
 
-use crate::query::View;
 use crate::table::send;
+use crate::view::View;
 use crate::{Column, Table, Unit, Value, demangle};
 
 pub static TABLE: Table = Table {

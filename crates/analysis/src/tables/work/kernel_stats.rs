@@ -1,5 +1,6 @@
 //! Kernels by how they were launched.
 
+use serde::{Deserialize, Serialize};
 use steplens_model::{Attribute, Datum, Kind, KindSet, WidePs};
 
 use super::owners::groups;
@@ -59,7 +60,7 @@ const WANTED: [Attribute; 7] = [
     Attribute::EstimatedOccupancy,
 ];
 
-#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 struct Launch {
     grid: Option<[u64; 3]>,
     block: Option<[u64; 3]>,

@@ -3,16 +3,18 @@
 use std::io;
 
 use foldhash::HashMap;
+use serde::{Deserialize, Serialize};
 use steplens_model::code::module_name;
 use steplens_model::{Kind, KindSet, Label, SpanRef, Track, WidePs};
 
 use crate::calls::{Calls, InModule, Modules, Sites, is_call};
+use crate::merge::Merge;
 use crate::nesting::share_out;
 use crate::outline::Outline;
-use crate::query::View;
 use crate::table::send;
 use crate::tables::{FLOP_RATE, FLOPS};
-use crate::totals::{Merge, by_label};
+use crate::totals::by_label;
+use crate::view::View;
 use crate::work::{Detail, Heaviest, Load, Sort, Work, op_names, sum};
 use crate::{Column, Error, Options, Query, RowSink, Table, Unit, Value};
 
@@ -44,7 +46,7 @@ const COLUMNS: [Column; 11] = [
     ),
 ];
 
-#[derive(Clone, Default)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 struct Part {
     count: Option<u64>,
     /// Forward and backward.

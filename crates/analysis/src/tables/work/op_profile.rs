@@ -6,11 +6,12 @@ use steplens_model::hlo::Node;
 
 use crate::activity::Activity;
 use crate::cost::hlo::costs;
+use crate::held::{Held, Holding};
+use crate::merge::{ByRank, Merge};
 use crate::outline::Outline;
 use crate::table::send;
 use crate::tables::roofline::note_unknowns;
 use crate::tables::{BANDWIDTH_UTILIZATION, BYTES, ESTIMATED, FLOP_UTILIZATION, FLOPS, HLO_OP, PROGRAM_ID, SOURCE};
-use crate::totals::Merge;
 use crate::work::{Detail, Item, Key, Load, Sort, Work, op_names, sum};
 use crate::{Column, Error, Options, Query, RowSink, Setting, Table, Takes, Unit, Value};
 
@@ -73,22 +74,25 @@ impl Merge for Sum {
 
 fn rows(query: &Query<'_>, options: &Options, sink: &mut dyn RowSink) -> Result<(), Error> {
     let by = options.choice(BY);
-    let ranks = query.try_summarize(|view| {
+    let (work, idle) = query.reduce(|view| {
         let activities = if options.is_on(IDLE) { Activity::of_rank(view) } else { Vec::new() };
         let idle = |it: &Activity| Some(it.breakdown(view.selected(it.extent()?).intervals().iter().copied()).idle());
         let idle: WidePs = Activity::principal(&activities).into_iter().filter_map(idle).sum();
-        Ok((Work::of(view, Detail { scopes: by == "provenance", steps: false })?, idle))
+        let work = Work::of(view, Detail { scopes: by == "provenance", steps: false })?;
+        Ok((work.summary(view), ByRank::of(view, idle)))
     })?;
-    let (works, idle): (Vec<Work>, Vec<WidePs>) = ranks.into_iter().unzip();
-    let peaks = works.first().map(|work| work.peaks.clone()).unwrap_or_default();
-    let items = Work::merge(works);
+    let (items, peaks) = work.finish();
     note_unknowns(query, &items, &peaks);
 
     let (mut outline, root) = (outline(&items, by), ("all", "all".to_owned(), None));
     if options.is_on(IDLE) && !items.is_empty() {
-        outline.add([root, ("idle", "idle".to_owned(), None)], Sum { time: Some(idle.iter().sum()), ..Sum::default() });
+        outline.add(
+            [root, ("idle", "idle".to_owned(), None)],
+            Sum { time: Some(idle.in_order().iter().sum()), ..Sum::default() },
+        );
     }
-    let (rows, fused) = (outline.rows(Sum::clone, |sum| sum.time), fused_costs(&items));
+    let programs = Held::read(query, items.iter().filter_map(holding))?;
+    let (rows, fused) = (outline.rows(Sum::clone, |sum| sum.time), fused_costs(&items, &programs));
     let all = rows.first().and_then(|(.., root)| root.time).unwrap_or(0);
     let cells = rows.iter().flat_map(|(depth, (kind, name, item), Sum { time, load })| {
         let item = item.map(|position| &items[position]);
@@ -112,7 +116,7 @@ fn rows(query: &Query<'_>, options: &Options, sink: &mut dyn RowSink) -> Result<
             Value::text(facts.and_then(|item| item.source.text())),
             load.estimated(),
         ];
-        std::iter::once(own).chain(item.map(|item| inside(item, depth + 1, &fused)).unwrap_or_default())
+        std::iter::once(own).chain(item.map(|item| inside(item, depth + 1, &programs, &fused)).unwrap_or_default())
     });
     send(cells, sink)
 }
@@ -148,9 +152,13 @@ fn outline(items: &[(Key, Item)], by: &str) -> Outline<Name, Sum> {
 /// The flops of each fused instruction, by program and name.
 type Fused<'a> = HashMap<(u64, &'a str), Option<u64>>;
 
-fn fused_costs(items: &[(Key, Item)]) -> Fused<'_> {
+fn holding((key, item): &(Key, Item)) -> Option<Holding> {
+    item.program_holder.zip(key.program_id)
+}
+
+fn fused_costs<'a>(items: &[(Key, Item)], programs: &'a Held) -> Fused<'a> {
     let mut names = HashMap::default();
-    for (key, program) in items.iter().filter_map(|(key, item)| Some((key, item.program.as_ref()?))) {
+    for (key, program) in items.iter().filter_map(|op| Some((&op.0, programs.get(holding(op)?).first()?))) {
         let inside = program.fused(&key.name).into_iter().map(|node| node.name.as_str());
         names.entry(program.id).or_insert((program, Vec::new())).1.extend(inside);
     }
@@ -160,8 +168,13 @@ fn fused_costs(items: &[(Key, Item)]) -> Fused<'_> {
     of_programs.collect()
 }
 
-fn inside<'a>((key, item): &'a (Key, Item), depth: usize, fused: &Fused<'a>) -> Vec<[Value<'a>; COLUMNS.len()]> {
-    let Some(program) = &item.program else { return Vec::new() };
+fn inside<'a>(
+    op @ (key, item): &'a (Key, Item),
+    depth: usize,
+    programs: &'a Held,
+    fused: &Fused<'a>,
+) -> Vec<[Value<'a>; COLUMNS.len()]> {
+    let Some(program) = holding(op).and_then(|it| programs.get(it).first()) else { return Vec::new() };
     let row = |node: &'a Node| {
         let (name, facts) = (node.name.as_str(), program.instructions.get(&node.name));
         let flops =

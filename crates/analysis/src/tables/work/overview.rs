@@ -2,18 +2,18 @@
 
 use std::io;
 
+use serde::{Deserialize, Serialize};
 use steplens_model::WidePs;
 
 use crate::activity::Activity;
 use crate::cost::Precision;
-use crate::cost::peaks::Peaks;
-use crate::query::View;
+use crate::merge::{ByRank, Merge};
 use crate::table::send;
 use crate::tables::input;
 use crate::tables::roofline::{note_unknowns, working_time};
 use crate::timing::{RankTimes, rank_times, step_times, wall_time};
-use crate::totals::Merge;
-use crate::work::{Detail, Item, Key, Load, Sort, Work, is_remat};
+use crate::view::View;
+use crate::work::{Detail, Item, Key, Load, RunWork, Sort, Work, is_remat};
 use crate::{Breakdown, Column, Error, Place, Query, Table, Unit, Value};
 
 pub static TABLE: Table = Table {
@@ -66,37 +66,37 @@ const COLUMNS: [Column; 21] = [
 const WAITS: [&str; 7] =
     ["infeed", "outfeed", "host send", "host recv", "host send-done", "host recv-done", "async-done"];
 
+#[derive(Serialize, Deserialize)]
 struct Rank {
     times: RankTimes,
-    work: Work,
     devices: Vec<Breakdown>,
     working: WidePs,
     input: Option<(f64, WidePs)>,
 }
 
-fn rank(view: &View<'_>) -> io::Result<Rank> {
+fn rank(view: &View<'_>) -> io::Result<(RunWork, ByRank<Rank>)> {
     let (activities, work) = rayon::join(|| Activity::of_rank(view), || Work::of(view, Detail::default()));
     let devices = Activity::principal(&activities).into_iter().filter(|activity| activity.device.is_some());
     let spent = |it: &Activity| Some(it.breakdown(view.selected(it.extent()?).intervals().iter().copied()));
-    Ok(Rank {
+    let rank = Rank {
         times: rank_times(view, &activities),
-        work: work?,
         devices: devices.filter_map(spent).collect(),
         working: working_time(view, &activities),
         input: Some(input::share(view)).and_then(|share| Some((share.fraction()?, share.wall))),
-    })
+    };
+    Ok((work?.summary(view), ByRank::of(view, rank)))
 }
 
 fn row(query: &Query<'_>) -> Result<Option<[Value<'static>; COLUMNS.len()]>, Error> {
-    let ranks = query.try_summarize(rank)?;
+    let (work, ranks) = query.reduce(rank)?;
+    let ranks = ranks.in_order();
     let devices: Vec<Breakdown> = ranks.iter().flat_map(|rank| rank.devices.iter().copied()).collect();
     let working = ranks.iter().map(|rank| rank.working).sum();
     let inputs = ranks.iter().filter_map(|rank| rank.input).map(|(share, wall)| (share * wall as f64, wall as f64));
     let input = inputs.reduce(|a, b| (a.0 + b.0, a.1 + b.1)).map(|(lost, wall)| lost / wall);
-    let (times, works): (Vec<_>, Vec<_>) = ranks.into_iter().map(|rank| (rank.times, rank.work)).unzip();
+    let times: Vec<_> = ranks.into_iter().map(|rank| rank.times).collect();
     let Some(wall) = wall_time(&times) else { return Ok(None) };
-    let peaks = works.first().map_or_else(Peaks::default, |work| work.peaks.clone());
-    let items = Work::merge(works);
+    let (items, peaks) = work.finish();
     note_unknowns(query, &items, &peaks);
 
     let mut load = Load::default();

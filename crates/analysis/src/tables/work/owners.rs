@@ -6,15 +6,18 @@ use std::io;
 
 use foldhash::HashMap;
 use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
 use steplens_model::{Attribute, Datum, KindSet, LabelId, SpanRef, Track, WidePs};
 
 use crate::calls::{Calls, Sites, is_op};
-use crate::query::View;
-use crate::totals::{Merge, Totals, merge_by_key};
+use crate::merge::{Merge, merge_by_key};
+use crate::relay::Portable;
+use crate::totals::Totals;
+use crate::view::View;
 use crate::work::{Heaviest, sum};
 use crate::{Error, Query, demangle};
 
-#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Key<Shape> {
     pub name: String,
     pub op: Option<String>,
@@ -23,7 +26,7 @@ pub struct Key<Shape> {
     pub shape: Shape,
 }
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Group {
     pub totals: Totals,
     /// The bytes of the spans that state theirs, and the whole time of those.
@@ -43,14 +46,13 @@ impl Merge for Group {
 pub type Read<Shape> = fn(&[Datum<'_>]) -> (Shape, Option<u64>);
 
 /// The groups of the device work of `kinds`, over all ranks, by total time.
-pub fn groups<Shape: Clone + Hash + Ord + Send + Sync>(
+pub fn groups<Shape: Clone + Hash + Ord + Portable + Sync>(
     query: &Query<'_>,
     kinds: KindSet,
     wanted: &[Attribute],
     read: Read<Shape>,
 ) -> Result<Vec<(Key<Shape>, Group)>, Error> {
-    let ranks = query.try_summarize(|view| of_rank(view, kinds, wanted, read))?;
-    let mut groups = Vec::from_iter(merge_by_key(ranks.into_iter().flatten()));
+    let mut groups = Vec::from_iter(query.sum(|view| of_rank(view, kinds, wanted, read))?);
     groups.par_sort_unstable_by(|a, b| (Reverse(a.1.totals.total()), &a.0).cmp(&(Reverse(b.1.totals.total()), &b.0)));
     Ok(groups)
 }

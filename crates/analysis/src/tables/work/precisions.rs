@@ -6,9 +6,9 @@ use std::collections::BTreeMap;
 use steplens_model::WidePs;
 
 use crate::cost::Precision;
+use crate::merge::Merge;
 use crate::table::send;
 use crate::tables::{FLOP_RATE, FLOPS};
-use crate::totals::Merge;
 use crate::work::{Detail, Load, Work};
 use crate::{Column, Table, Unit, Value};
 
@@ -30,9 +30,9 @@ pub static TABLE: Table = Table {
     needs_arguments: true,
     when_empty: super::NO_WORK,
     rows: |query, _, sink| {
+        let work = query.reduce(|view| Ok(Work::of(view, Detail::default())?.summary(view)))?;
         let mut sums: BTreeMap<Option<Precision>, (WidePs, Load)> = BTreeMap::new();
-        for (_, item) in query.try_summarize(|view| Work::of(view, Detail::default()))?.iter().flat_map(|it| &it.items)
-        {
+        for (_, item) in work.finish().0 {
             let (time, load) = sums.entry(item.precision).or_default();
             *time += item.own.unwrap_or(0);
             load.merge(item.own_load());

@@ -12,12 +12,12 @@ use crate::activity::Activity;
 use crate::diagnosis::scene::Scene;
 use crate::diagnosis::{Line, how_to_get_lines};
 use crate::intervals::IntervalSet;
-use crate::query::View;
 use crate::sampled::Sampled;
 use crate::sampled::spots::{By, Spot, Spots};
 use crate::sampled::tally::{Tallies, Tally, ranked, shares};
 use crate::table::send;
 use crate::tables::profile::{LIVE, SAMPLES, UNDIVIDED, measure_cells, with_measures};
+use crate::view::View;
 use crate::{Column, Error, Options, Query, RowSink, Table, Unit, Value};
 
 pub static TABLE: Table = Table {

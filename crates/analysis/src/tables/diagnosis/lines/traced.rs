@@ -8,10 +8,10 @@ use crate::calls::is_call;
 use crate::diagnosis::Line;
 use crate::diagnosis::scene::Scene;
 use crate::diagnosis::signs::Sign;
+use crate::merge::Merge;
 use crate::nesting::share_out;
-use crate::query::View;
 use crate::rules::Class;
-use crate::totals::Merge;
+use crate::view::View;
 use crate::work::sum;
 
 #[derive(Clone, Copy, Default)]

@@ -1,0 +1,70 @@
+//! Summaries that merge. Every merge here gives the same result in any order, which is what lets a cluster do it.
+
+use std::collections::hash_map::Entry;
+use std::hash::Hash;
+
+use foldhash::HashMap;
+use serde::{Deserialize, Serialize};
+
+use crate::view::View;
+
+/// A summary that can take in another.
+pub trait Merge {
+    fn merge(&mut self, other: Self);
+}
+
+impl<A: Merge, B: Merge> Merge for (A, B) {
+    fn merge(&mut self, other: Self) {
+        self.0.merge(other.0);
+        self.1.merge(other.1);
+    }
+}
+
+impl<K: Hash + Eq, V: Merge> Merge for HashMap<K, V> {
+    fn merge(&mut self, other: Self) {
+        if self.is_empty() { *self = other } else { add_all(self, other) }
+    }
+}
+
+/// Merges the values that share a key.
+pub fn merge_by_key<K: Hash + Eq, V: Merge>(entries: impl IntoIterator<Item = (K, V)>) -> HashMap<K, V> {
+    let mut merged = HashMap::default();
+    add_all(&mut merged, entries);
+    merged
+}
+
+fn add_all<K: Hash + Eq, V: Merge>(merged: &mut HashMap<K, V>, entries: impl IntoIterator<Item = (K, V)>) {
+    for (key, value) in entries {
+        match merged.entry(key) {
+            Entry::Occupied(mut so_far) => so_far.get_mut().merge(value),
+            Entry::Vacant(new) => drop(new.insert(value)),
+        }
+    }
+}
+
+/// Something of each rank, kept apart. Whatever depends on the order of the ranks, such as a sum of floats, goes here.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct ByRank<T>(Vec<((u32, usize), T)>);
+
+impl<T> ByRank<T> {
+    pub fn of(view: &View<'_>, value: T) -> Self {
+        Self(vec![((view.rank, view.file_position), value)])
+    }
+
+    pub fn in_order(mut self) -> Vec<T> {
+        self.0.sort_by_key(|&(place, _)| place);
+        self.0.into_iter().map(|(_, value)| value).collect()
+    }
+}
+
+impl<T> Default for ByRank<T> {
+    fn default() -> Self {
+        Self(Vec::new())
+    }
+}
+
+impl<T> Merge for ByRank<T> {
+    fn merge(&mut self, other: Self) {
+        self.0.extend(other.0);
+    }
+}

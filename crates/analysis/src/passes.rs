@@ -1,0 +1,106 @@
+//! The ways to go over a run's ranks. A file that is not in memory is read again for each pass, so tables make few.
+
+use std::hash::Hash;
+use std::io;
+use std::ops::{ControlFlow, Range};
+
+use foldhash::HashMap;
+use rayon::prelude::*;
+use steplens_model::RunFile;
+
+use crate::merge::{ByRank, Merge, merge_by_key};
+use crate::relay::Portable;
+use crate::view::View;
+use crate::{Error, Query};
+
+impl Query<'_> {
+    /// Reduces each selected rank to a summary and merges those, in parallel, and on a cluster if there is one.
+    pub(crate) fn reduce<T: Merge + Default + Portable>(
+        &self,
+        summarize: impl Fn(&View<'_>) -> io::Result<T> + Sync,
+    ) -> Result<T, Error> {
+        match self.relay {
+            Some(relay) => relay.pass(&self.remarks, |files| self.reduce_here(files, &summarize)),
+            None => self.reduce_here(0..self.run.files.len(), &summarize),
+        }
+    }
+
+    /// The same for amounts by key, which take no more room for many ranks than for one.
+    pub(crate) fn sum<K: Hash + Eq + Portable, V: Merge + Portable, Entries: IntoIterator<Item = (K, V)>>(
+        &self,
+        entries: impl Fn(&View<'_>) -> io::Result<Entries> + Sync,
+    ) -> Result<HashMap<K, V>, Error> {
+        self.reduce(|view| entries(view).map(merge_by_key))
+    }
+
+    /// The same for summaries that stay apart, in rank order.
+    pub(crate) fn summarize<T: Portable>(&self, summarize: impl Fn(&View<'_>) -> T + Sync) -> Result<Vec<T>, Error> {
+        self.try_summarize(|view| Ok(summarize(view)))
+    }
+
+    /// The same for a summary that reads the rank's file again.
+    pub(crate) fn try_summarize<T: Portable>(
+        &self,
+        summarize: impl Fn(&View<'_>) -> io::Result<T> + Sync,
+    ) -> Result<Vec<T>, Error> {
+        self.reduce(|view| Ok(ByRank::of(view, summarize(view)?))).map(ByRank::in_order)
+    }
+
+    /// Takes something of each selected rank that cannot leave this machine, which so reads every file.
+    pub(crate) fn gather<T: Send>(&self, take: impl Fn(&View<'_>) -> T + Sync) -> Result<Vec<T>, Error> {
+        self.try_gather(|view| Ok(take(view)))
+    }
+
+    pub(crate) fn try_gather<T: Send>(
+        &self,
+        take: impl Fn(&View<'_>) -> io::Result<T> + Sync,
+    ) -> Result<Vec<T>, Error> {
+        self.reduce_here(0..self.run.files.len(), &|view| Ok(ByRank::of(view, take(view)?))).map(ByRank::in_order)
+    }
+
+    /// Visits the selected ranks one at a time on this machine, until `visit` has had enough.
+    pub(crate) fn visit(&self, visit: impl FnMut(&View<'_>) -> Result<ControlFlow<()>, Error>) -> Result<(), Error> {
+        self.visit_where(|_| true, visit)
+    }
+
+    /// The same for some of them. Only their files are read.
+    pub(crate) fn visit_where(
+        &self,
+        is_wanted: impl Fn(u32) -> bool,
+        mut visit: impl FnMut(&View<'_>) -> Result<ControlFlow<()>, Error>,
+    ) -> Result<(), Error> {
+        for file in self.files().filter(|file| file.ranks.iter().any(|&rank| is_wanted(rank))) {
+            let traces = file.contents.traces().map_err(Error::Input)?;
+            for view in self.views(file, &traces).filter(|view| is_wanted(view.rank)) {
+                if visit(&view)?.is_break() {
+                    return Ok(());
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn reduce_here<T: Merge + Default + Send>(
+        &self,
+        positions: Range<usize>,
+        summarize: &(dyn Fn(&View<'_>) -> io::Result<T> + Sync),
+    ) -> Result<T, Error> {
+        let of_file = |&(file_position, file): &(usize, &RunFile)| {
+            let named = |error| Error::Input(io::Error::other(format!("{}: {error}", file.info.path.display())));
+            let (traces, mut all) = (file.contents.traces().map_err(Error::Input)?, T::default());
+            for mut view in self.views(file, &traces) {
+                view.file_position = file_position;
+                all.merge(summarize(&view).map_err(named)?);
+            }
+            Ok(all)
+        };
+        let files = self.run.files.iter().enumerate();
+        let files: Vec<_> = files.filter(|&(at, file)| positions.contains(&at) && self.has_file(file)).collect();
+        let mut all = T::default();
+        // In batches, or a thread that waits within one file would load the next, and all would be in memory at once.
+        for batch in files.chunks(2 * rayon::current_num_threads()) {
+            batch.par_iter().map(of_file).collect::<Result<Vec<_>, Error>>()?.into_iter().for_each(|it| all.merge(it));
+        }
+        Ok(all)
+    }
+}
