@@ -4,7 +4,7 @@ use std::num::NonZeroU32;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Interval, Ps, Track};
+use crate::{Interval, Ps, Track, partition_near};
 
 /// A step's position in [`Trace::steps`](crate::Trace::steps).
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -64,11 +64,31 @@ impl StepIndex {
 
     /// The step of the span at `index` on `track`.
     pub fn step_of(&self, track: &Track, index: usize) -> Option<StepId> {
+        self.find(track, index, |timetable, start| timetable.partition_point(|(step, _)| step.start <= start))
+    }
+
+    /// The same for one of many spans in order. `near` is where the last search ended.
+    #[inline]
+    pub fn step_near(&self, track: &Track, index: usize, near: &mut usize) -> Option<StepId> {
+        self.find(track, index, |timetable, start| {
+            *near = partition_near(timetable, *near, |(step, _)| step.start <= start);
+            *near
+        })
+    }
+
+    /// `begun` counts the steps of a timetable that have begun at a time.
+    #[inline]
+    fn find(
+        &self,
+        track: &Track,
+        index: usize,
+        begun: impl FnOnce(&[(Interval, StepId)], Ps) -> usize,
+    ) -> Option<StepId> {
         track.linked_step(index).or_else(|| {
             let start = track.spans.mark[index].has_start().then(|| track.spans.start[index])?;
             let timetable = if track.device.is_some() { &self.device } else { &self.host };
-            let begun = timetable.partition_point(|(interval, _)| interval.start <= start);
-            timetable[..begun].last().filter(|(interval, _)| interval.contains(start)).map(|&(_, step)| step)
+            let last = timetable[..begun(timetable, start)].last();
+            last.filter(|(interval, _)| interval.contains(start)).map(|&(_, step)| step)
         })
     }
 }

@@ -53,7 +53,7 @@ fn send_rank(view: &View<'_>, with_arguments: bool, sink: &mut dyn RowSink) -> R
     tracks.sort_by_key(|(track, _)| (trace.processes[track.process].sort_index, track.process, track.sort_index));
 
     for (track, track_id) in tracks {
-        let (spans, mut depths) = (&track.spans, Depth::default());
+        let (spans, mut depths, mut near) = (&track.spans, Depth::default(), 0);
         let mut launches = spans.links.iter().filter(|link| link.space == LinkSpace::LAUNCH).peekable();
         for index in 0..spans.len() {
             let (label, mark) = (&catalog[spans.label[index]], spans.mark[index]);
@@ -75,7 +75,7 @@ fn send_rank(view: &View<'_>, with_arguments: bool, sink: &mut dyn RowSink) -> R
                 Value::Text(Cow::Borrowed(name)),
                 Value::time(mark.has_start().then(|| view.since_start(spans.start[index]))),
                 Value::Time(spans.duration[index].into()),
-                Value::integer(view.step_index.step_of(track, index).map(|step| step.position() as u64)),
+                Value::integer(view.step_index.step_near(track, index, &mut near).map(|step| step.position() as u64)),
                 Value::integer(depth),
                 Value::text(mark.name()),
                 Value::Integer(track_id),

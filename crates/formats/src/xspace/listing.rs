@@ -4,7 +4,7 @@ use foldhash::HashMap;
 use steplens_model::{Argument, ArgumentSink};
 
 use super::metadata::{EventMetadata, Metadata, StatValue, decode_stat};
-use super::wire::{Value, fields};
+use super::wire::{Value, field};
 
 /// With more own or shared stats than this, looking for one that comes twice would be slow.
 const MOST_STATS: usize = 32;
@@ -25,14 +25,19 @@ impl<'a> Lister<'a> {
 
     /// Adds the arguments of an encoded event. It adds none and gives false for a rare one, such as a sum of events or
     /// one whose own stat overrides a shared one.
-    pub fn list(&mut self, event: &[u8], sink: &mut dyn ArgumentSink) -> bool {
+    pub fn list(&mut self, mut event: &[u8], sink: &mut dyn ArgumentSink) -> bool {
         let (metadata, mut id) = (self.metadata, 0);
         let (mut own, mut count) = ([None; MOST_STATS], 0);
-        for field in fields(event) {
+        // A bit for each id modulo 64 that has been seen, which spares most searches.
+        let mut seen = 0_u64;
+        while let Ok(field) = field(&mut event) {
             match field {
                 (1, Value::Number(number)) => id = number,
                 (4, Value::Payload(stat)) if let Ok(stat) = decode_stat(stat) => {
-                    let earlier = own[..count].iter().flatten().position(|&(other, _)| other == stat.0);
+                    let bit = 1 << (stat.0 % 64);
+                    let candidates = if seen & bit == 0 { &[] } else { &own[..count] };
+                    let earlier = candidates.iter().flatten().position(|&(other, _)| other == stat.0);
+                    seen |= bit;
                     let Some(slot) = own.get_mut(earlier.unwrap_or(count)) else { return false };
                     *slot = Some(stat);
                     count += usize::from(earlier.is_none());
@@ -76,7 +81,7 @@ fn list_shared(metadata: &Metadata, shared: &EventMetadata, sink: &mut dyn Argum
     sink.remember(key);
 }
 
-#[inline]
+#[inline(always)]
 fn add(metadata: &Metadata, name: &str, value: StatValue<'_>, sink: &mut dyn ArgumentSink) {
     match value {
         StatValue::Missing => sink.add(name, Argument::Null),

@@ -2,11 +2,12 @@
 
 use std::fs::File;
 use std::ops::ControlFlow;
+use std::panic::resume_unwind;
 use std::path::Path;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::thread;
 
 use indexmap::IndexSet;
-use rayon::prelude::*;
 use steplens_analysis::{Error, Messages, Options, Query, TABLES, Table, Value};
 
 use crate::{ParquetWriter, TableWriter};
@@ -44,13 +45,19 @@ impl Tables {
     pub fn write(&self, query: &Query<'_>, folder: &Path) -> Result<Messages, Error> {
         // Tables would each read the files that are not in memory.
         let is_resident = query.run.files.iter().all(|file| file.contents.resident().is_some());
-        let (at_once, next) = (if is_resident { MOST_AT_ONCE } else { 1 }, AtomicUsize::new(0));
-        let work = |_| {
+        let at_once = if is_resident { MOST_AT_ONCE.min(rayon::current_num_threads()) } else { 1 };
+        let next = AtomicUsize::new(0);
+        let work = || {
             let tables = std::iter::from_fn(|| self.0.get(next.fetch_add(1, Relaxed)));
             let written = tables.map(|(table, options)| write_table(table, options, &query.afresh(), folder));
             written.collect::<Result<Vec<_>, _>>().inspect_err(|_| next.store(self.0.len(), Relaxed))
         };
-        let all = (0..at_once).into_par_iter().with_max_len(1).map(work).collect::<Result<Vec<_>, _>>()?;
+        // Not on the pool: a thread that waits there takes up other tables, and its own stands still until they end.
+        let all = thread::scope(|scope| {
+            let others: Vec<_> = (1..at_once).flat_map(|_| thread::Builder::new().spawn_scoped(scope, work)).collect();
+            let others = others.into_iter().map(|other| other.join().unwrap_or_else(|panic| resume_unwind(panic)));
+            [work()].into_iter().chain(others).collect::<Result<Vec<_>, _>>()
+        })?;
         let distinct = |list: fn(&Messages) -> &Vec<String>| {
             Vec::from_iter(all.iter().flatten().flat_map(list).cloned().collect::<IndexSet<_>>())
         };

@@ -14,21 +14,24 @@ pub const SPANS_PER_BLOCK: usize = 2048;
 pub const MOST_SEATS: usize = 32;
 
 /// Writes what `encode` makes of each of `blocks`, which are of `file`. Blocks take their seats in turn, and each seat
-/// has a state of its own from `seat`, so a block may rely on what earlier ones of its seat have written.
+/// has a state of its own from `seat`. A block may rely on all that earlier rounds have written, and after each round
+/// `confer` may pass word of that between the seats.
 pub fn relay<Block: Send, State: Send>(
     mut blocks: impl Iterator<Item = Block>,
     seat: impl Fn(usize) -> State,
+    confer: impl Fn(&mut [State]),
     encode: impl Fn(Block, &mut State, &mut Vec<u8>) -> io::Result<()> + Sync,
     file: &FileInfo,
     out: &mut dyn Write,
 ) -> Result<(), ConvertError> {
     let count = (4 * rayon::current_num_threads()).min(MOST_SEATS);
-    let mut seats: Vec<_> = (0..count).map(|number| (seat(number), Vec::new(), Ok(()))).collect();
+    let mut states: Vec<_> = (0..count).map(seat).collect();
+    let mut results: Vec<_> = (0..count).map(|_| (Vec::new(), Ok(()))).collect();
     let (mut finished, mut next) = (vec![Vec::new(); count], Vec::from_iter(blocks.by_ref().take(count)));
     loop {
         let (is_last, encode) = (next.is_empty(), &encode);
         rayon::in_place_scope(|scope| {
-            for (block, (state, bytes, outcome)) in next.drain(..).zip(&mut seats) {
+            for ((block, state), (bytes, outcome)) in next.drain(..).zip(&mut states).zip(&mut results) {
                 scope.spawn(move |_| *outcome = encode(block, state, bytes));
             }
             next.extend(blocks.by_ref().take(count));
@@ -37,7 +40,8 @@ pub fn relay<Block: Send, State: Send>(
         if is_last {
             return Ok(());
         }
-        for ((_, bytes, outcome), written) in seats.iter_mut().zip(&mut finished) {
+        confer(&mut states);
+        for ((bytes, outcome), written) in results.iter_mut().zip(&mut finished) {
             std::mem::replace(outcome, Ok(())).map_err(|error| unreadable(file, &error))?;
             written.clear();
             std::mem::swap(bytes, written);

@@ -1,6 +1,6 @@
 //! Parquet, written one row group at a time, whose columns are encoded in parallel.
 
-mod texts;
+mod runs;
 
 use std::io::{self, Write};
 use std::sync::Arc;
@@ -17,22 +17,26 @@ use parquet::schema::types::{ColumnDescPtr, Type};
 use rayon::prelude::*;
 use steplens_analysis::{Messages, Table, Unit, Value};
 
-use self::texts::Texts;
+use self::runs::Runs;
 use super::{SCHEMA, Storage, TableWriter};
 
 /// A row group ends at whichever of these comes first.
 const GROUP_ROWS: usize = 1 << 17;
-const GROUP_TEXT_BYTES: usize = 64 << 20;
+const GROUP_DICTIONARY_BYTES: usize = 64 << 20;
 
-enum Values {
-    Flags(Vec<bool>),
-    Integers(Vec<i64>),
-    Doubles(Vec<f64>),
-    Texts(Texts),
+/// A column of a row group.
+enum Buffer {
+    Flags(Cells<BoolType>),
+    Integers(Cells<Int64Type>),
+    Doubles(Cells<DoubleType>),
+    /// Integers that name something, and so repeat.
+    Numbers(Runs<i64>),
+    Texts(Runs<str>),
 }
 
-struct Buffer {
-    values: Values,
+/// Cells as the crate's own writer takes them.
+struct Cells<T: DataType> {
+    values: Vec<T::T>,
     /// For each row, 1 if it has a value and 0 if it is null.
     levels: Vec<i16>,
 }
@@ -42,7 +46,7 @@ pub struct ParquetWriter<W: Write + Send> {
     file: SerializedFileWriter<W>,
     buffers: Vec<Buffer>,
     rows: usize,
-    text_bytes: usize,
+    dictionary_bytes: usize,
 }
 
 impl<W: Write + Send> ParquetWriter<W> {
@@ -53,7 +57,7 @@ impl<W: Write + Send> ParquetWriter<W> {
             let fields =
                 table.columns.iter().zip(&buffers).map(|(column, buffer)| buffer.field(column.name).map(Arc::new));
             let schema = Type::group_type_builder(table.name).with_fields(fields.collect::<Result<_>>()?).build()?;
-            // Numbers are mostly distinct times, and a group is too small to need an index of its pages.
+            // Measures are mostly distinct, and a group is too small to need an index of its pages.
             let properties = WriterProperties::builder()
                 .set_compression(Compression::SNAPPY)
                 .set_dictionary_enabled(false)
@@ -62,7 +66,7 @@ impl<W: Write + Send> ParquetWriter<W> {
                 .build();
             SerializedFileWriter::new(out, Arc::new(schema), Arc::new(properties))
         };
-        Ok(Self { file: open().map_err(io_error)?, buffers, rows: 0, text_bytes: 0 })
+        Ok(Self { file: open().map_err(io_error)?, buffers, rows: 0, dictionary_bytes: 0 })
     }
 
     fn write_group(&mut self) -> Result<()> {
@@ -76,16 +80,17 @@ impl<W: Write + Send> ParquetWriter<W> {
             self.buffers.par_iter_mut().zip(columns).with_max_len(1).map(encode).collect::<Result<Vec<_>>>()?;
         let mut group = self.file.next_row_group()?;
         chunks.into_iter().try_for_each(|(bytes, closed)| group.append_column(&bytes, closed))?;
-        (self.rows, self.text_bytes) = (0, 0);
+        (self.rows, self.dictionary_bytes) = (0, 0);
         group.close().map(drop)
     }
 }
 
 impl<W: Write + Send> TableWriter for ParquetWriter<W> {
     fn row(&mut self, row: &[Value<'_>]) -> io::Result<()> {
-        self.text_bytes += self.buffers.iter_mut().zip(row).map(|(buffer, value)| buffer.push(value)).sum::<usize>();
+        self.dictionary_bytes +=
+            self.buffers.iter_mut().zip(row).map(|(buffer, value)| buffer.push(value)).sum::<usize>();
         self.rows += 1;
-        if self.rows == GROUP_ROWS || self.text_bytes >= GROUP_TEXT_BYTES {
+        if self.rows == GROUP_ROWS || self.dictionary_bytes >= GROUP_DICTIONARY_BYTES {
             self.write_group().map_err(io_error)
         } else {
             Ok(())
@@ -104,21 +109,21 @@ impl<W: Write + Send> TableWriter for ParquetWriter<W> {
 
 impl Buffer {
     fn new(unit: Unit) -> Self {
-        let values = match Storage::of(unit) {
-            Storage::Flag => Values::Flags(Vec::new()),
-            Storage::Integer => Values::Integers(Vec::new()),
-            Storage::Double => Values::Doubles(Vec::new()),
-            Storage::Text => Values::Texts(Texts::default()),
-        };
-        Self { values, levels: Vec::new() }
+        match Storage::of(unit) {
+            Storage::Flag => Self::Flags(Cells::new()),
+            Storage::Integer if unit == Unit::Number => Self::Numbers(Runs::default()),
+            Storage::Integer => Self::Integers(Cells::new()),
+            Storage::Double => Self::Doubles(Cells::new()),
+            Storage::Text => Self::Texts(Runs::default()),
+        }
     }
 
     fn field(&self, name: &str) -> Result<Type> {
-        let (physical, logical) = match self.values {
-            Values::Flags(_) => (Physical::BOOLEAN, None),
-            Values::Integers(_) => (Physical::INT64, None),
-            Values::Doubles(_) => (Physical::DOUBLE, None),
-            Values::Texts(_) => (Physical::BYTE_ARRAY, Some(LogicalType::String)),
+        let (physical, logical) = match self {
+            Self::Flags(_) => (Physical::BOOLEAN, None),
+            Self::Integers(_) | Self::Numbers(_) => (Physical::INT64, None),
+            Self::Doubles(_) => (Physical::DOUBLE, None),
+            Self::Texts(_) => (Physical::BYTE_ARRAY, Some(LogicalType::String)),
         };
         Type::primitive_type_builder(name, physical)
             .with_repetition(Repetition::OPTIONAL)
@@ -126,19 +131,17 @@ impl Buffer {
             .build()
     }
 
-    /// Gives the bytes of text that were added.
-    #[inline]
+    /// Gives the bytes that a dictionary has grown by.
+    #[inline(always)]
     fn push(&mut self, value: &Value<'_>) -> usize {
-        let (mut level, mut bytes) = (1, 0);
-        match (&mut self.values, value) {
-            (Values::Flags(flags), &Value::Flag(flag)) => flags.push(flag),
-            (Values::Integers(integers), _) if let Some(integer) = Storage::integer(value) => integers.push(integer),
-            (Values::Doubles(doubles), _) if let Some(double) = Storage::double(value) => doubles.push(double),
-            (Values::Texts(texts), Value::Text(text)) => bytes = texts.push(text),
-            _ => level = 0,
+        match self {
+            Self::Flags(cells) => cells.push(if let &Value::Flag(flag) = value { Some(flag) } else { None }),
+            Self::Integers(cells) => cells.push(Storage::integer(value)),
+            Self::Doubles(cells) => cells.push(Storage::double(value)),
+            Self::Numbers(runs) => return runs.push(Storage::integer(value).as_ref()),
+            Self::Texts(runs) => return runs.push(if let Value::Text(text) = value { Some(text) } else { None }),
         }
-        self.levels.push(level);
-        bytes
+        0
     }
 
     fn drain_into(
@@ -147,25 +150,36 @@ impl Buffer {
         properties: &Arc<WriterProperties>,
         out: &mut TrackedWrite<Vec<u8>>,
     ) -> Result<ColumnCloseResult> {
-        fn write<T: DataType>(
-            values: &mut Vec<T::T>,
-            levels: &[i16],
-            mut writer: ColumnWriter<'_>,
-        ) -> Result<ColumnCloseResult> {
-            get_typed_column_writer_mut::<T>(&mut writer).write_batch(values, Some(levels), None)?;
-            values.clear();
-            writer.close()
-        }
-        let (levels, mut pages) = (&self.levels, Box::new(SerializedPageWriter::new(out)));
+        let mut pages = Box::new(SerializedPageWriter::new(out));
         let writer = |column, pages| get_column_writer(column, Arc::clone(properties), pages);
-        let closed = match &mut self.values {
-            Values::Flags(flags) => write::<BoolType>(flags, levels, writer(column, pages)),
-            Values::Integers(integers) => write::<Int64Type>(integers, levels, writer(column, pages)),
-            Values::Doubles(doubles) => write::<DoubleType>(doubles, levels, writer(column, pages)),
-            Values::Texts(texts) => std::mem::take(texts).write(levels, column, &mut *pages),
-        };
+        match self {
+            Self::Flags(cells) => cells.drain_into(writer(column, pages)),
+            Self::Integers(cells) => cells.drain_into(writer(column, pages)),
+            Self::Doubles(cells) => cells.drain_into(writer(column, pages)),
+            Self::Numbers(runs) => std::mem::take(runs).write(column, &mut *pages),
+            Self::Texts(runs) => std::mem::take(runs).write(column, &mut *pages),
+        }
+    }
+}
+
+impl<T: DataType> Cells<T> {
+    fn new() -> Self {
+        Self { values: Vec::new(), levels: Vec::new() }
+    }
+
+    #[inline(always)]
+    fn push(&mut self, cell: Option<T::T>) {
+        self.levels.push(cell.is_some().into());
+        if let Some(value) = cell {
+            self.values.push(value);
+        }
+    }
+
+    fn drain_into(&mut self, mut writer: ColumnWriter<'_>) -> Result<ColumnCloseResult> {
+        get_typed_column_writer_mut::<T>(&mut writer).write_batch(&self.values, Some(&self.levels), None)?;
+        self.values.clear();
         self.levels.clear();
-        closed
+        writer.close()
     }
 }
 

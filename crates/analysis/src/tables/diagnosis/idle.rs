@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::ops::ControlFlow;
 
-use steplens_model::{Interval, Ps, SpanRef, WidePs};
+use steplens_model::{Interval, Ps, SpanRef, WidePs, partition_near};
 
 use super::{FUNCTION, NO_DEVICE};
 use crate::activity::Activity;
@@ -140,8 +140,9 @@ fn send_gaps(view: &View<'_>, sink: &mut dyn RowSink) -> Result<ControlFlow<()>,
     for (device, gaps) in gaps(&scene) {
         // For each gap, the longest piece of one call.
         let mut busiest: Vec<Option<(Ps, SpanRef)>> = vec![None; gaps.len()];
+        let mut first = 0;
         scene.partition(&scene.threads, gaps.iter().map(|gap| gap.time).collect(), |call, part| {
-            let first = gaps.partition_point(|gap| gap.time.end <= part.start);
+            first = partition_near(&gaps, first, |gap| gap.time.end <= part.start);
             for (gap, best) in
                 gaps[first..].iter().zip(&mut busiest[first..]).take_while(|(gap, _)| gap.time.start < part.end)
             {

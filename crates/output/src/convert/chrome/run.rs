@@ -41,7 +41,7 @@ pub fn of_run(run: &Run, out: &mut dyn Write) -> Result<(), ConvertError> {
             Ok(())
         };
         // The name of its track has come before any span, so each may follow a comma.
-        relay(blocks, |_| Spelled::default(), encode, file, document.out)?;
+        relay(blocks, |_| Spelled::default(), |_| {}, encode, file, document.out)?;
         position += 1;
         Ok(writer.series(&mut document)?)
     })?;

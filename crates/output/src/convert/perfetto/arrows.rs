@@ -6,7 +6,7 @@
 use std::hash::{BuildHasher, Hash};
 
 use rayon::prelude::*;
-use steplens_model::{FlowPhase, FlowPoint, LinkSide, LinkSpace, Ps, SpanRef, Spans, Trace, partition_near};
+use steplens_model::{FlowPhase, FlowPoint, Link, LinkSide, LinkSpace, Ps, SpanRef, Spans, Trace, partition_near};
 
 use super::wire::push_fixed;
 
@@ -14,8 +14,7 @@ use super::wire::push_fixed;
 const FLOW: u32 = 47;
 const TERMINATING_FLOW: u32 = 48;
 
-pub struct Arrows<'a> {
-    trace: &'a Trace,
+pub struct Arrows {
     /// Of the trace within the file.
     position: u32,
     /// Both ends of all launches, in order.
@@ -31,9 +30,9 @@ pub struct Near {
     point: usize,
 }
 
-impl<'a> Arrows<'a> {
-    pub fn new(trace: &'a Trace, position: u32) -> Self {
-        let mut this = Self { trace, position, launches: Vec::new(), points: Vec::new() };
+impl Arrows {
+    pub fn new(trace: &Trace, position: u32) -> Self {
+        let mut this = Self { position, launches: Vec::new(), points: Vec::new() };
         for (spans, track) in trace.tracks.iter().map(|track| &track.spans).zip(0..) {
             let links = spans.links.iter().filter(|link| link.space == LinkSpace::LAUNCH);
             let placed = links.filter(|link| spans.mark[link.span as usize].has_start());
@@ -59,13 +58,12 @@ impl<'a> Arrows<'a> {
         foldhash::quality::FixedState::default().hash_one((self.position, key)).max(1)
     }
 
-    /// Adds the flow ids of a span, and tells how many of the first only draw its launch.
+    /// Adds the flow ids of a span, whose own `links` are given, and tells how many of the first only draw its launch.
     #[inline]
-    pub fn push(&self, span: SpanRef, launch: Option<u64>, near: &mut Near, out: &mut Vec<u8>) -> u32 {
+    pub fn push(&self, span: SpanRef, links: &[Link], launch: Option<u64>, near: &mut Near, out: &mut Vec<u8>) -> u32 {
         near.point = partition_near(&self.points, near.point, |point| point.0 < span);
         let points = self.points[near.point..].iter().take_while(|point| point.0 == span);
-        let links = self.trace.track_of(span).spans.links_of(span.span as usize).iter();
-        let links = links.filter(|link| link.space != LinkSpace::LAUNCH);
+        let links = links.iter().filter(|link| link.space != LinkSpace::LAUNCH);
         let mut count = 0;
         if let Some(id) = launch {
             near.launch = partition_near(&self.launches, near.launch, |end| end.0 < id);

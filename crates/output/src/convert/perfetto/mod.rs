@@ -16,7 +16,10 @@ use steplens_analysis::{demangle, timeline};
 use steplens_formats::perfetto::own;
 use steplens_formats::perfetto::proto::{self, Clock, ClockSnapshot, Interned, InternedData, TracePacket};
 use steplens_formats::rapids::ConvertError;
-use steplens_model::{Label, LabelId, PS_PER_NS, PS_PER_S, Ps, Run, SpanRef, Trace, WidePs, clamp_time};
+use steplens_model::{
+    Counter, Label, LabelId, LinkSpace, PS_PER_NS, PS_PER_S, Ps, Run, SpanRef, Trace, WidePs, clamp_time,
+    partition_near,
+};
 
 use self::annotations::{Annotations, push_suspect};
 use self::arrows::{Arrows, Near};
@@ -46,9 +49,15 @@ pub fn of_run(run: &Run, out: &mut dyn Write) -> Result<(), ConvertError> {
             spelled
         };
         let plan = Plan::new(trace, &mut tracks, clamp_time(base - trace.origin));
-        relay(plan, seat, |block, spelled, out| writer.block(&block, spelled, out), file, out)?;
+        let encode = |block, spelled: &mut _, out: &mut _| writer.block(&block, spelled, out);
+        // Much of the decoding of allocators is serial, so it fills the pauses between the rounds of blocks.
+        let mut memory = Vec::new();
+        rayon::in_place_scope(|scope| {
+            scope.spawn(|_| memory = allocator_counters(trace));
+            relay(plan, seat, Annotations::pool, encode, file, out)
+        })?;
         position += 1;
-        Ok(writer.counters(&mut tracks, &mut bytes, out)?)
+        Ok(writer.counters(&memory, &mut tracks, &mut bytes, out)?)
     })?;
     Ok(out.write_all(&bytes)?)
 }
@@ -67,6 +76,16 @@ fn clocks(base: WidePs) -> TracePacket {
     TracePacket { clock_snapshot, sequence_id: Some(1), ..Default::default() }
 }
 
+/// Those that the timeline shows.
+fn allocator_counters(trace: &Trace) -> Vec<Counter> {
+    let mut counters = timeline::allocator_counters(trace);
+    // A snapshot of memory tells of more than a trace that was cut from its process.
+    if let Some(extent) = trace.extent.filter(|_| !trace.tracks.is_empty()) {
+        counters.iter_mut().for_each(|it| it.samples.retain(|(time, _)| (extent.start..=extent.end).contains(time)));
+    }
+    counters
+}
+
 struct TraceWriter<'a> {
     trace: &'a Trace,
     sequence: u32,
@@ -76,7 +95,7 @@ struct TraceWriter<'a> {
     categories: IndexSet<&'a str, RandomState>,
     /// The interned category of each label.
     category_ids: Vec<u64>,
-    arrows: Arrows<'a>,
+    arrows: Arrows,
 }
 
 impl<'a> TraceWriter<'a> {
@@ -132,6 +151,7 @@ impl<'a> TraceWriter<'a> {
         push_interned(out, self.sequence, &interned);
 
         let (mut begun, mut near, mut flows) = (0, Near::default(), Vec::new());
+        let mut later_links = &track.spans.links[..];
         for edge in &block.edges {
             let (mut event, index) = (self.event(edge.phase, edge.uuid, edge.time), edge.span as usize);
             if edge.phase == proto::END {
@@ -141,11 +161,13 @@ impl<'a> TraceWriter<'a> {
             let (label, mark) = (track.spans.label[index], track.spans.mark[index]);
             event.own.mark = own::MARKS.iter().position(|&other| other == mark).unwrap_or(0) as u32;
             event.own.step = track.linked_step(index).map_or(0, |step| step.position() as u32 + 1);
-            event.own.launch = track.spans.launch_id(index);
+            later_links = &later_links[partition_near(later_links, 0, |link| link.span < edge.span)..];
+            let links = &later_links[..later_links.iter().take_while(|link| link.span == edge.span).count()];
+            event.own.launch = links.iter().find(|link| link.space == LinkSpace::LAUNCH).map(|link| link.id);
             flows.clear();
             if mark.has_start() {
                 let span = SpanRef { track: block.track as u32, span: edge.span };
-                event.own.launch_flows = self.arrows.push(span, event.own.launch, &mut near, &mut flows);
+                event.own.launch_flows = self.arrows.push(span, links, event.own.launch, &mut near, &mut flows);
             }
             event.push(out, |out| {
                 push_number(out, 10, u64::from(label) + 1);
@@ -159,14 +181,15 @@ impl<'a> TraceWriter<'a> {
         Ok(())
     }
 
-    /// The trace's own, and those of its allocators that the timeline shows.
-    fn counters(&self, tracks: &mut Tracks<'_>, bytes: &mut Vec<u8>, out: &mut dyn Write) -> io::Result<()> {
-        let mut memory = timeline::allocator_counters(self.trace);
-        // A snapshot of memory tells of more than a trace that was cut from its process.
-        if let Some(extent) = self.trace.extent.filter(|_| !self.trace.tracks.is_empty()) {
-            memory.iter_mut().for_each(|it| it.samples.retain(|(time, _)| (extent.start..=extent.end).contains(time)));
-        }
-        for counter in self.trace.counters.iter().chain(&memory).filter(|counter| !counter.samples.is_empty()) {
+    /// The trace's own, and then `more`.
+    fn counters(
+        &self,
+        more: &[Counter],
+        tracks: &mut Tracks<'_>,
+        bytes: &mut Vec<u8>,
+        out: &mut dyn Write,
+    ) -> io::Result<()> {
+        for counter in self.trace.counters.iter().chain(more).filter(|counter| !counter.samples.is_empty()) {
             let uuid = tracks.counter(counter, bytes);
             for &(time, value) in counter.samples.iter().filter(|(_, value)| value.is_finite()) {
                 self.event(proto::COUNTER, uuid, time).push(bytes, |out| push_fixed(out, 44, value.to_bits()));

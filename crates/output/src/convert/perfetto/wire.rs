@@ -6,13 +6,21 @@ use steplens_formats::perfetto::{own, proto};
 const FIXED: u32 = 1;
 const DELIMITED: u32 = 2;
 
+/// No branch could predict how many bytes a value takes, so up to eight are spelled without one.
 #[inline(always)]
-fn push_varint(out: &mut Vec<u8>, mut value: u64) {
-    while value >= 0x80 {
-        out.push(value as u8 | 0x80);
-        value >>= 7;
+fn push_varint(out: &mut Vec<u8>, value: u64) {
+    match value {
+        ..0x80 => out.push(value as u8),
+        0x80..0x0100_0000_0000_0000 => {
+            let fours = value & 0x0fff_ffff | (value >> 28) << 32;
+            let pairs = fours & 0x0000_3fff_0000_3fff | (fours & 0x0fff_c000_0fff_c000) << 2;
+            let sevens = pairs & 0x007f_007f_007f_007f | (pairs & 0x3f80_3f80_3f80_3f80) << 1;
+            let unused = sevens.leading_zeros() / 8;
+            out.extend_from_slice(&(sevens | 0x0080_8080_8080_8080 >> (8 * unused)).to_le_bytes());
+            out.truncate(out.len() - unused as usize);
+        }
+        _ => prost::encoding::encode_varint(value, out),
     }
-    out.push(value as u8);
 }
 
 #[inline(always)]
@@ -99,11 +107,25 @@ impl Event {
                 push_number(out, 11, self.track);
                 more(out);
                 if self.own != own::Span::default() {
-                    push_message(out, 9900, |out| self.own.encode_raw(out));
+                    push_message(out, 9900, |out| push_own(out, &self.own));
                 }
             });
         });
     }
+}
+
+#[inline(always)]
+fn push_own(out: &mut Vec<u8>, &own::Span { extra_ps, mark, step, launch, launch_flows }: &own::Span) {
+    let push_unless_0 = |out: &mut Vec<u8>, field, value: u32| {
+        if value != 0 {
+            push_number(out, field, value.into());
+        }
+    };
+    push_unless_0(out, 1, extra_ps);
+    push_unless_0(out, 2, mark);
+    push_unless_0(out, 3, step);
+    launch.into_iter().for_each(|launch| push_number(out, 4, launch));
+    push_unless_0(out, 5, launch_flows);
 }
 
 #[cfg(test)]
@@ -111,10 +133,20 @@ mod tests {
     use super::*;
 
     #[test]
+    fn the_fast_varint_agrees_with_the_plain_one() {
+        let (mut fast, mut plain) = (Vec::new(), Vec::new());
+        for value in (0..64).flat_map(|bits| [1 << bits, (1 << bits) - 1, 0x9e37_79b9_7f4a_7c15 >> bits]) {
+            push_varint(&mut fast, value);
+            prost::encoding::encode_varint(value, &mut plain);
+        }
+        assert_eq!(fast, plain);
+    }
+
+    #[test]
     fn an_event_of_any_length_decodes_as_the_message_that_it_stands_for() {
         for len in (90..140).chain(16_340..16_400) {
             let (name, mut bytes) = ("x".repeat(len), Vec::new());
-            let own = own::Span { extra_ps: 999, launch: Some(0), ..Default::default() };
+            let own = own::Span { extra_ps: 999, mark: 1, step: 2, launch: Some(0), launch_flows: 3 };
             let event = Event { sequence: 2, time_ns: u64::MAX, phase: proto::BEGIN, track: 300, own };
             event.push(&mut bytes, |out| push_bytes(out, 23, name.as_bytes()));
             let packet = proto::TracePacket::decode_length_delimited(&bytes[1..]).ok();
