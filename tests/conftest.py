@@ -6,12 +6,10 @@ import signal
 import subprocess
 import sys
 import sysconfig
-from pathlib import Path
 
 import pytest
+from kit import ROOT
 from packaging_kit import Environment
-
-ROOT = Path(__file__).resolve().parents[1]
 
 # A shell starts a background command with SIGINT ignored, and the jobs that the tests interrupt would inherit that.
 signal.signal(signal.SIGINT, signal.default_int_handler)

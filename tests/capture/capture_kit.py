@@ -4,20 +4,20 @@ import json
 import os
 import subprocess
 import sys
-import time
 from pathlib import Path
 
 import pytest
+from kit import ROOT
 from namespace_kit import AS_USER, isolated
 
 HERE = Path(__file__).resolve().parent
-ROOT = HERE.parents[1]
 FIXTURE = ROOT / "tests/fixtures/jax/host.xplane.pb"
 
 # Nothing of the user's may lead to a cloud, a proxy or a job.
 FOREIGN = ("AWS_", "GOOGLE_", "AZURE_", "PATHWAYS_")
 ENV = {key: value for key, value in os.environ.items() if not key.startswith(FOREIGN) and "proxy" not in key.lower()}
-ENV.update(JAX_PLATFORMS="cpu", NO_GCE_CHECK="true", PYTHONPATH=f"{ROOT / 'python'}:{HERE}", OMP_NUM_THREADS="1")
+ENV.update(JAX_PLATFORMS="cpu", NO_GCE_CHECK="true", OMP_NUM_THREADS="1")
+ENV.update(PYTHONPATH=f"{ROOT / 'python'}:{ROOT / 'tests'}:{HERE}")
 
 
 def python_with(framework):
@@ -25,13 +25,6 @@ def python_with(framework):
     if framework in ("jax", "torch"):
         return sys.executable
     return os.environ.get(f"STEPLENS_{framework.upper()}_PYTHON") or pytest.skip("run by scripts/check-frameworks")
-
-
-def wait_until(condition):
-    """The test's own time limit ends a wait that is in vain."""
-    while not (value := condition()):
-        time.sleep(0.01)
-    return value
 
 
 class Machine:

@@ -13,7 +13,8 @@ from concurrent.futures import Future
 from pathlib import Path
 
 import jax
-from capture_kit import FIXTURE, wait_until
+from capture_kit import FIXTURE
+from kit import wait_for
 from pathwaysutils import plugin_executable, profiling
 
 home, port = Path(sys.argv[1]), int(sys.argv[2])
@@ -54,7 +55,7 @@ profiling._original_start_trace = start_controller
 profiling.monkey_patch_jax()
 os.environ["PATHWAYS_PROFILING_SERVER_HOST"] = "127.0.0.1"
 jax.profiler.start_server(port)
-wait_until(lambda: socket.socket().connect_ex(("127.0.0.1", port)) == 0)
+wait_for(lambda: socket.socket().connect_ex(("127.0.0.1", port)) == 0)
 print("done", flush=True)
 for line in sys.stdin:
     exec(line)

@@ -13,7 +13,8 @@ from pathlib import Path
 
 import grpc
 import pytest
-from capture_kit import FIXTURE, Machine, finish, read_until, traces, wait_until
+from capture_kit import FIXTURE, Machine, finish, read_until, traces
+from kit import wait_for
 from stand_ins import Bucket, Http, Profiler, fields, options_of, reply_with
 
 SPACE = FIXTURE.read_bytes()
@@ -104,9 +105,9 @@ def test_a_second_interrupt_gives_up_on_a_host_and_keeps_the_rest(machine, sound
     stuck = keep(Profiler(Profile=hang, Terminate=lambda *_: b""))
     process = machine.spawn(machine.binary, "capture", sound.address, stuck.address)
     read_until(process.stderr, " sent ")
-    wait_until(lambda: stuck.requests)
+    wait_for(lambda: stuck.requests)
     process.send_signal(signal.SIGINT)
-    wait_until(lambda: len(stuck.requests) == 2)
+    wait_for(lambda: len(stuck.requests) == 2)
     process.send_signal(signal.SIGINT)
     done = finish(process, status=1)
     assert fields(stuck.requests[1])[1] == fields(stuck.requests[0])[6]
@@ -198,7 +199,7 @@ class Viewer:
         return self.ask(route, json.dumps(order).encode(), {"X-Steplens-Capture": "1"} | headers)[0]
 
     def outcome(self):
-        return wait_until(lambda: (it := self.ask("api/capture")[1]["latest"])["state"] == "over" and it)
+        return wait_for(lambda: (it := self.ask("api/capture")[1]["latest"])["state"] == "over" and it)
 
 
 def test_the_viewer_captures_only_for_its_own_page(machine, sound):

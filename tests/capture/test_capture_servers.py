@@ -6,7 +6,8 @@ import statistics
 import sys
 
 import pytest
-from capture_kit import HERE, Network, finish, python_with, read_until, traces, wait_until
+from capture_kit import HERE, Network, finish, python_with, read_until, traces
+from kit import wait_for
 
 NOBODY = "127.0.0.1:9000"
 
@@ -22,7 +23,7 @@ class Job:
 
     def await_steps(self, count=8):
         enough = self.steps() + count
-        wait_until(lambda: self.steps() >= enough)
+        wait_for(lambda: self.steps() >= enough)
 
 
 @pytest.fixture(scope="module")

@@ -1,16 +1,13 @@
 import functools
 import os
-import runpy
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
 from cuda_kit import INCLUDES, REAL, build_cupti
+from job_kit import job, python  # noqa: F401
 
 collect_ignore_glob = [] if sys.platform == "linux" else ["*"]
-_recorder = runpy.run_path(str(Path(__file__).parents[1] / "record/conftest.py"))
-job, python = _recorder["job"], _recorder["python"]
 
 
 @pytest.fixture(scope="session")

@@ -7,6 +7,7 @@ import textwrap
 
 import pytest
 from cuda_kit import REAL, events
+from kit import wait_for
 
 START = """
 import ctypes, os, sys, threading, time
@@ -120,7 +121,7 @@ def test_a_kill_loses_only_the_last_moments(cuda_job):
     job = cuda_job
     process = job.start(program('cuda.play_kernel(b"early", 5); print(os.getpid(), flush=True); input()'), "--cuda")
     pid = int(process.stdout.readline())
-    job.wait_for(lambda: job.path.stat().st_size > 16 and kernels(job))
+    wait_for(lambda: job.path.stat().st_size > 16 and kernels(job))
     os.kill(pid, signal.SIGKILL)
     assert kernels(job.finish(process, status=-signal.SIGKILL)) == {"early": (1, 5)}
 

@@ -5,6 +5,7 @@ import signal
 import sys
 
 import pytest
+from kit import wait_for
 from neuron_kit import libraries, neuron  # noqa: F401
 
 # ruff: noqa: F811
@@ -72,10 +73,10 @@ def test_recorders_share_a_monitor_and_take_it_over(neuron):
     assert first.stdout.readline() == "ready\n"
     job.path = job.folder / "second.steplens"
     second = job.start(neuron.program(UNTIL_TOLD))
-    job.wait_for(lambda: job.path.exists() and b"trainium2" in job.path.read_bytes())
+    wait_for(lambda: job.path.exists() and b"trainium2" in job.path.read_bytes())
     assert len(neuron.starts()) == 1
     job.finish(first, input="\n")
-    job.wait_for(lambda: len(neuron.starts()) == 2)
+    wait_for(lambda: len(neuron.starts()) == 2)
     assert neuron.running() == [neuron.starts()[1]["pid"]]
     job.finish(second, input="\n")
     assert neuron.running() == []
@@ -104,7 +105,7 @@ def test_even_a_stubborn_monitor_is_stopped(neuron, end):
         else:
             recorder.kill()
         recorder.wait()
-    job.wait_for(lambda: not neuron.running())
+    wait_for(lambda: not neuron.running())
     (start,) = neuron.starts()
     assert not os.path.exists(start["file"])
 
@@ -113,7 +114,7 @@ def test_a_failing_monitor_is_started_ever_more_rarely(neuron):
     neuron.install_monitor("crash")
     job = neuron.job
     recorder = job.start(neuron.program("framework().begin(); input()"))
-    job.wait_for(lambda: len(neuron.starts()) >= 3)
+    wait_for(lambda: len(neuron.starts()) >= 3)
     job.finish(recorder, input="\n")
     first, second, third = (start["time"] for start in neuron.starts()[:3])
     assert second - first >= 1 and third - second >= 2

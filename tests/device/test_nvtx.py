@@ -3,6 +3,7 @@
 import signal
 
 from cuda_kit import events, nvtx_events
+from kit import wait_for
 
 RANGES = r"""
     import os, threading, time, nvtx
@@ -91,7 +92,7 @@ def test_a_pause_leaves_marks_out(job, steplens):
     process = job.start(MARKS_ON_REQUEST, "--paused")
     mark(process, "paused")
     steplens("resume", job.path)
-    job.wait_for(lambda: mark(process, "resumed") or job.path.stat().st_size > 16 and names(job))
+    wait_for(lambda: mark(process, "resumed") or job.path.stat().st_size > 16 and names(job))
     job.finish(process, input="")
     assert set(names(job)) == {"resumed"}
 
@@ -102,7 +103,7 @@ def test_a_recorder_that_stands_still_costs_counted_drops_and_a_dead_one_nothing
     process.send_signal(signal.SIGSTOP)
     mark(process, "y", count=1000, repeats=100_000)
     process.send_signal(signal.SIGCONT)
-    job.wait_for(lambda: any("dropped" in warning for warning in job.ask("show", "inputs")["warnings"]))
+    wait_for(lambda: any("dropped" in warning for warning in job.ask("show", "inputs")["warnings"]))
     process.kill()
     mark(process, "z", count=1000, repeats=100_000)
     job.finish(process, status=-signal.SIGKILL, input="")

@@ -8,11 +8,12 @@ import shutil
 import socket
 import subprocess
 import threading
-import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
-STORES = Path(__file__).resolve().parents[2] / ".stores"
+from kit import ROOT, wait_for
+
+STORES = ROOT / ".stores"
 WEED = shutil.which("weed", path=STORES / "seaweedfs/bin") or shutil.which("weed")
 AZURITE = shutil.which("azurite-blob", path=STORES / "azurite/node_modules/.bin")
 KEY_ID, SECRET = "DUMMYKEYID", "dummy-secret-key"
@@ -21,14 +22,6 @@ KEY_ID, SECRET = "DUMMYKEYID", "dummy-secret-key"
 def free_ports(count):
     with contextlib.ExitStack() as stack:
         return [stack.enter_context(socket.create_server(("127.0.0.1", 0))).getsockname()[1] for _ in range(count)]
-
-
-def wait_for(condition, patience=120):
-    deadline = time.monotonic() + patience
-    while not (found := condition()):
-        assert time.monotonic() < deadline, "waited in vain"
-        time.sleep(0.05)
-    return found
 
 
 def request(port, method, path, body=None, headers=None):

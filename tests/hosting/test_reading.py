@@ -9,12 +9,11 @@ import struct
 import subprocess
 import threading
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
 import pytest
-from store_kit import KEY_ID, SECRET, free_ports, request, trace, wait_for
+from kit import ROOT, wait_for
+from store_kit import KEY_ID, SECRET, free_ports, request, trace
 
-ROOT = Path(__file__).resolve().parents[2]
 MB = 1_000_000
 
 

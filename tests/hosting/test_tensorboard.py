@@ -5,13 +5,12 @@ import gzip
 import json
 import shutil
 import subprocess
-from pathlib import Path
 
 import psutil
 import pytest
-from store_kit import environment, free_ports, request, running, trace, wait_for
+from kit import ROOT, wait_for
+from store_kit import environment, free_ports, request, running, trace
 
-ROOT = Path(__file__).resolve().parents[2]
 PREFIX = "/user/a/board"
 PLUGIN = f"{PREFIX}/data/plugin/steplens"
 

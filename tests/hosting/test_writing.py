@@ -5,7 +5,8 @@ import random
 import re
 import sys
 
-from store_kit import SECRET, trace, wait_for
+from kit import wait_for
+from store_kit import SECRET, trace
 
 
 def test_outputs_become_objects(store):

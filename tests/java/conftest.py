@@ -5,13 +5,12 @@ import re
 import shutil
 import subprocess
 import sys
-import time
 from collections import Counter
 from pathlib import Path
 
 import pytest
+from kit import ROOT
 
-ROOT = Path(__file__).resolve().parents[2]
 SOURCES = ROOT / "java/test"
 collect_ignore_glob = [] if sys.platform == "linux" else ["*"]
 # These JVMs are short-lived, and share few cores.
@@ -92,14 +91,3 @@ def spans(steplens, tmp_path_factory):
 @pytest.fixture(scope="session")
 def names(spans):
     return lambda path: Counter(span["name"] for span in spans(path))
-
-
-@pytest.fixture(scope="session")
-def wait_for():
-    def wait(condition):
-        deadline = time.monotonic() + 120
-        while not condition():
-            assert time.monotonic() < deadline
-            time.sleep(0.1)
-
-    return wait

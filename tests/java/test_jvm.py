@@ -7,6 +7,7 @@ import zipfile
 from pathlib import Path
 
 import pytest
+from kit import wait_for
 
 
 @pytest.fixture
@@ -87,7 +88,7 @@ def test_a_writer_that_never_returns_does_not_keep_the_jvm(scenario):
     assert "the profile may be cut short" in scenario("exitFromWriter", status=7).stderr
 
 
-def test_a_killed_jvm_keeps_what_is_older_than_the_flush_period(java, stream, tmp_path, names, wait_for):
+def test_a_killed_jvm_keeps_what_is_older_than_the_flush_period(java, stream, tmp_path, names):
     command = java.command(f"-Djava.io.tmpdir={tmp_path}", "steplens.Scenarios", "untilKilled", stream)
     with subprocess.Popen(command, env=java.env) as jvm:
         try:

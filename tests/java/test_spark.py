@@ -10,6 +10,7 @@ from contextlib import contextmanager, suppress
 from types import SimpleNamespace
 
 import pytest
+from kit import wait_for
 
 EVERYTHING = {f"stage {stage}": 4 for stage in range(4)}
 WINDOWS = {
@@ -99,7 +100,7 @@ def records(inputs):
     return sum(row["records"] for row in json.loads(inputs)["rows"]) if inputs else 0
 
 
-def test_each_executor_of_a_cluster_leaves_a_file_though_it_is_killed(java, tmp_path, names, binary, show, wait_for):
+def test_each_executor_of_a_cluster_leaves_a_file_though_it_is_killed(java, tmp_path, names, binary, show):
     profiles = tmp_path / "profiles"
     # Job 9 never comes, so the files stay open.
     settings = application(profiles, {"executors": "all", "jobs": "1-2,9", "flushPeriodMillis": 50})

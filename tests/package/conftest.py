@@ -4,8 +4,7 @@ import sys
 from pathlib import Path
 
 import pytest
-
-ROOT = Path(__file__).resolve().parents[2]
+from kit import ROOT
 
 
 @pytest.fixture(scope="session")

@@ -7,9 +7,8 @@ import warnings
 from pathlib import Path
 
 import pytest
+from kit import ROOT
 from runs_kit import write_steps
-
-ROOT = Path(__file__).resolve().parents[2]
 
 
 def step_us(run):

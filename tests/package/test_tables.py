@@ -4,12 +4,11 @@ import inspect
 import io
 import json
 import pickle
-from pathlib import Path
 
 import pytest
+from kit import ROOT
 from runs_kit import write_steps
 
-ROOT = Path(__file__).resolve().parents[2]
 FIXTURES = ROOT / "tests/fixtures"
 
 

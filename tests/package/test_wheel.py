@@ -7,11 +7,9 @@ import subprocess
 import sys
 import tarfile
 import zipfile
-from pathlib import Path
 
 import pytest
-
-ROOT = Path(__file__).resolve().parents[2]
+from kit import ROOT
 
 
 def test_it_is_for_the_stable_abi_and_requires_nothing(wheel):

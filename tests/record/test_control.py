@@ -6,6 +6,7 @@ import time
 from pathlib import Path
 
 import pytest
+from kit import wait_for
 from recording import Recording
 
 PHASES = """
@@ -35,7 +36,7 @@ def test_joining_a_running_job_and_leaving_it(job, python):
     go_on(target)
     recorder = job.spawn(attach)
     assert "Ctrl-C ends the recording" in recorder.stderr.readline()
-    job.wait_for(lambda: job.path.stat().st_size > 16 and job.lines()("second")["wait_us"] > 0)
+    wait_for(lambda: job.path.stat().st_size > 16 and job.lines()("second")["wait_us"] > 0)
     recorder.send_signal(signal.SIGINT)
     assert job.finish(recorder).ask("report")["profile"]["finished"]
     job.finish(target, input="\n\n")
@@ -68,11 +69,11 @@ def test_the_rate(job):
 def test_pause_and_resume(job, steplens):
     process = job.start(PHASES, "--paused")
     process.stdout.readline()
-    job.wait_for(lambda: job.path.stat().st_size > 16)
+    wait_for(lambda: job.path.stat().st_size > 16)
     time.sleep(0.3)
     go_on(process)
     steplens("resume", job.path)
-    job.wait_for(lambda: job.lines()("second")["wait_us"] > 0)
+    wait_for(lambda: job.lines()("second")["wait_us"] > 0)
     steplens("pause", job.path)
     go_on(process)
     time.sleep(0.3)
@@ -90,7 +91,7 @@ def test_time_in_which_the_recorder_was_stopped_is_counted_as_lost(job):
     time.sleep(1.5)
     go_on(process)
     process.send_signal(signal.SIGCONT)
-    job.wait_for(lambda: job.lines()("second")["wait_us"] > 0)
+    wait_for(lambda: job.lines()("second")["wait_us"] > 0)
     samples = Recording(job.finish(process, input="\n\n").path)
     assert samples.progress[-1].late > 100
     assert sum(sample.duration_ns for sample in samples.samples) < samples.progress[-1].time_ns - 1e9

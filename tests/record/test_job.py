@@ -10,6 +10,7 @@ import sys
 import time
 
 import pytest
+from kit import wait_for
 from recording import Recording
 
 COUNTS_SIGNALS = """
@@ -97,7 +98,7 @@ def test_a_killed_job_kills_the_recorder_alike_and_leaves_a_whole_recording(job,
 
 def test_the_job_outlives_the_recorder_whose_file_opens_while_it_grows_and_afterwards(job):
     process = ready(job.start(WAITS))
-    job.wait_for(lambda: job.lines()("waits")["wait_us"] > 1e6)
+    wait_for(lambda: job.lines()("waits")["wait_us"] > 1e6)
     age = time.time() - Recording(job.path).headers[0].start_unix_ns / 1e9
     process.kill()
     assert job.finish(process, status=-signal.SIGKILL, input="\n").stdout == "done\n"

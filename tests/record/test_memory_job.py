@@ -6,6 +6,7 @@ import signal
 import subprocess
 
 import pytest
+from kit import wait_for
 from mebibytes import LIBC, about, by_line
 from recording import Recording
 
@@ -117,11 +118,11 @@ def test_a_pause_books_frees_and_nothing_new(job, steplens):
     process = job.start(text, "--memory", "--paused")
     for request in ("resume", "pause"):
         process.stdout.readline()
-        job.wait_for(lambda: job.path.stat().st_size > 16)
+        wait_for(lambda: job.path.stat().st_size > 16)
         steplens(request, job.path)
         # A batch that was made after the request shows that it has been obeyed.
         batches = len(Recording(job.path).progress)
-        job.wait_for(lambda batches=batches: len(Recording(job.path).progress) > batches + 1)
+        wait_for(lambda batches=batches: len(Recording(job.path).progress) > batches + 1)
         print(file=process.stdin, flush=True)
     line = by_line(job.finish(process))
     assert [line(mark)["allocated"] for mark in ("early", "known", "paused")] == [0, about(16), 0]
