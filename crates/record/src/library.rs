@@ -1,9 +1,10 @@
-//! Puts the embedded libraries where the loader can find them.
+//! Puts the embedded libraries where the loader can find them, and names them to it.
 //!
 //! The job's children load them long after it has started, perhaps after the recorder has gone. So they stay in a
 //! cache, under names that change with their content.
 
 use std::env;
+use std::ffi::{OsStr, OsString};
 use std::fs::{self, DirBuilder};
 use std::io::{self, Write};
 use std::os::unix::ffi::OsStrExt;
@@ -16,12 +17,30 @@ use sha2::{Digest, Sha256};
 use crate::shared::check_loadable;
 
 /// Of the paths in `LD_PRELOAD`.
-pub fn is_separator(byte: &u8) -> bool {
+fn is_separator(byte: &u8) -> bool {
     matches!(byte, b' ' | b':')
+}
+
+/// The paths in a value of `LD_PRELOAD`, but for our own that begin with `prefix`, which an outer recorder put there.
+pub fn preloaded_except<'a>(list: &'a OsStr, prefix: &str) -> Vec<&'a Path> {
+    let paths = list.as_bytes().split(is_separator).map(|path| Path::new(OsStr::from_bytes(path)));
+    paths.filter(|path| path.file_name().is_some() && !is_named(path, &[prefix])).collect()
+}
+
+/// A value for `LD_PRELOAD`.
+pub fn preload_list<'a>(paths: impl IntoIterator<Item = &'a Path>) -> OsString {
+    Vec::from_iter(paths.into_iter().map(Path::as_os_str)).join(OsStr::new(":"))
+}
+
+pub fn is_named(path: &Path, prefixes: &[&str]) -> bool {
+    path.file_name().is_some_and(|name| prefixes.iter().any(|prefix| name.as_bytes().starts_with(prefix.as_bytes())))
 }
 
 /// The file is named `steplens-WHAT-DIGEST.so`.
 pub fn unpack(what: &str, content: &[u8]) -> Result<PathBuf, String> {
+    if content.is_empty() {
+        return Err(format!("this build has no {what} library, which needs glibc on x86-64 or 64-bit Arm"));
+    }
     let digest: String = Sha256::digest(content).iter().take(8).map(|byte| format!("{byte:02x}")).collect();
     let name = format!("steplens-{what}-{digest}.so");
     let mut refusals = Vec::new();

@@ -52,6 +52,13 @@ pub struct Options {
     pub perf: bool,
 }
 
+impl Options {
+    /// Whether nothing is to be recorded at first.
+    pub(crate) fn starts_paused(&self) -> bool {
+        self.paused || !self.delay.is_zero()
+    }
+}
+
 /// Something for the user, while the job runs.
 #[derive(Clone, Copy, Debug)]
 pub enum Message<'a> {

@@ -63,7 +63,7 @@ impl<'a> Session<'a> {
             output,
             ticks: Ticks::new(options.rate_hz),
             next_write: 0,
-            paused_since: (options.paused || delay > 0).then_some(0),
+            paused_since: options.starts_paused().then_some(0),
             resumes_at: (delay > 0 && !options.paused).then_some(delay),
             ends_at: options.duration.map_or(u64::MAX, |duration| delay.saturating_add(nanoseconds(duration))),
         }

@@ -55,7 +55,7 @@ pub fn record(options: &Options, tell: &dyn Fn(Message<'_>)) -> Result<Outcome, 
     let (mut probe, mut devices) = (None, Devices::default());
     let equip = |command: &mut Command| {
         if options.memory && output.is_some() {
-            let prepared = Probe::prepare(command, options.paused || !options.delay.is_zero());
+            let prepared = Probe::prepare(command, options.starts_paused());
             probe = prepared.map_err(|reason| journal.warn(format!("memory is not recorded: {reason}"))).ok();
         }
         if output.is_some() {

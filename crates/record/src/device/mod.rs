@@ -7,7 +7,7 @@ mod nvml;
 
 use std::collections::BTreeMap;
 use std::env;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::Command;
 
 use steplens_channel::{NVTX_VARIABLE, VARIABLE, is_collector};
@@ -18,6 +18,7 @@ use self::lane::Lane;
 use self::listener::{Listener, News};
 use crate::clock::MS;
 use crate::journal::Journal;
+use crate::library::unpack;
 use crate::neuron::{self, Watch};
 use crate::options::Options;
 use crate::sampler::Sampler;
@@ -30,14 +31,6 @@ const LONGEST_WAIT: u64 = 25 * MS;
 const LARGE_BATCH: usize = 2 << 20;
 /// Collectors go by the system's clock, and samples by one that nobody can set.
 const NOTABLE_STEP: u64 = 50 * MS;
-
-/// The collector, unpacked.
-pub fn library() -> Result<PathBuf, String> {
-    if COLLECTOR.is_empty() {
-        return Err("this build has no collector, which needs glibc on x86-64 or 64-bit Arm".into());
-    }
-    crate::library::unpack("collector", COLLECTOR)
-}
 
 /// The recorder's end of the collectors in all of a job's processes, and of NVML.
 #[derive(Default)]
@@ -75,9 +68,9 @@ impl Devices {
         if wanted.is_empty() {
             return;
         }
-        let is_paused = options.paused || !options.delay.is_zero();
-        let listen = || Listener::start(is_paused).map_err(|error| format!("no memory could be shared: {error}"));
-        match library().and_then(|library| Ok((library, listen()?))) {
+        let listen =
+            || Listener::start(options.starts_paused()).map_err(|error| format!("no memory could be shared: {error}"));
+        match unpack("collector", COLLECTOR).and_then(|library| Ok((library, listen()?))) {
             Ok((library, listener)) => {
                 command.envs(wanted.iter().map(|(_, variable)| (variable, &library))).env(VARIABLE, listener.path());
                 self.awaits_cuda = wanted.iter().any(|&(_, variable)| variable == CUDA_VARIABLE);
@@ -89,8 +82,7 @@ impl Devices {
 
     /// Begins to read the counters of the job's GPUs, if the machine has any.
     pub fn watch_gpus(&mut self, options: &Options, journal: &Journal) {
-        let is_paused = options.paused || !options.delay.is_zero();
-        self.gpus = options.nvml.then(|| Gpus::start(journal.clock, is_paused)).flatten();
+        self.gpus = options.nvml.then(|| Gpus::start(journal.clock, options.starts_paused())).flatten();
     }
 
     /// Likewise for Neuron, once the job has loaded its runtime.

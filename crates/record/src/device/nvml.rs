@@ -103,7 +103,7 @@ fn is_in_container() -> bool {
 }
 
 fn has_driver(pid: u32) -> bool {
-    std::fs::read(format!("/proc/{pid}/maps")).is_ok_and(|maps| String::from_utf8_lossy(&maps).contains("/libcuda.so"))
+    procfs::maps(pid).is_ok_and(|maps| maps.contains("/libcuda.so"))
 }
 
 /// Takes the GPUs that a process was allowed at its start for the job's.

@@ -1,15 +1,12 @@
 //! Puts into words what a probe cannot see.
 
-use std::fs;
-use std::path::Path;
-
 use steplens_probe::BlindSpot;
 use steplens_probe::wire::VARIABLE;
 use steplens_recording::Process;
 
 use super::preload::PREFIX;
 use crate::journal::Journal;
-use crate::system::procfs;
+use crate::system::{image, procfs};
 
 pub fn tell(spot: BlindSpot, pid: u32, journal: &mut Journal) {
     match spot {
@@ -25,14 +22,14 @@ pub fn tell(spot: BlindSpot, pid: u32, journal: &mut Journal) {
         BlindSpot::Reservation(caller) => journal.note(format!(
             "{} reserved a large range of memory, as an allocator of its own does: what it hands out from there \
              shows in the resident size, but on no line",
-            library_at(pid, caller).as_deref().unwrap_or("a library")
+            image::file_at(pid, caller).as_deref().unwrap_or("a library")
         )),
     }
 }
 
 /// For a Python process whose probe has said nothing.
 pub fn tell_of_silence(process: &Process, journal: &mut Journal) {
-    let (environment, maps) = (procfs::strings(process.pid, "environ"), maps(process.pid).unwrap_or_default());
+    let (environment, maps) = (procfs::strings(process.pid, "environ"), procfs::maps(process.pid).unwrap_or_default());
     if maps.is_empty() {
         return;
     }
@@ -47,19 +44,4 @@ pub fn tell_of_silence(process: &Process, journal: &mut Journal) {
             .to_owned()
     };
     journal.warn(format!("the allocations of {} are not seen: {reason}", process.name));
-}
-
-fn maps(pid: u32) -> Option<String> {
-    Some(String::from_utf8_lossy(&fs::read(format!("/proc/{pid}/maps")).ok()?).into_owned())
-}
-
-/// The name of the file that is mapped at `address`, while the process lives.
-fn library_at(pid: u32, address: u64) -> Option<String> {
-    let holds = |line: &str| {
-        let (start, end) = line.split(' ').next()?.split_once('-')?;
-        Some((u64::from_str_radix(start, 16).ok()?..u64::from_str_radix(end, 16).ok()?).contains(&address))
-    };
-    let maps = maps(pid)?;
-    let line = maps.lines().find(|line| holds(line) == Some(true))?;
-    Some(Path::new(line.get(line.find('/')?..)?).file_name()?.to_string_lossy().into_owned())
 }

@@ -1,8 +1,10 @@
 //! Looks for Neuron on this machine, and in a process. Nothing is run or loaded for that.
 
+use std::env;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
-use std::{env, fs};
+
+use crate::system::procfs;
 
 const DEVICES: &str = "/sys/devices/virtual/neuron_device";
 const PROGRAMS: &str = "/opt/aws/neuron/bin";
@@ -30,7 +32,5 @@ pub fn monitor() -> Option<PathBuf> {
 
 /// Whether a process has loaded the runtime, under its own name or that which a wheel gave it.
 pub fn is_loaded_in(pid: u32) -> bool {
-    let maps = fs::read(format!("/proc/{pid}/maps")).unwrap_or_default();
-    let maps = String::from_utf8_lossy(&maps);
-    maps.contains("/libnrt.so") || maps.contains("/libnrt-")
+    procfs::maps(pid).is_ok_and(|maps| maps.contains("/libnrt.so") || maps.contains("/libnrt-"))
 }

@@ -6,8 +6,6 @@ mod runtime;
 
 use std::env;
 use std::ffi::OsStr;
-use std::os::unix::ffi::OsStrExt;
-use std::path::Path;
 use std::process::Command;
 
 use foldhash::HashSet;
@@ -18,7 +16,7 @@ use self::monitor::Monitor;
 pub use self::runtime::Runtime;
 use crate::clock::{Chore, MS, SECOND};
 use crate::journal::Journal;
-use crate::library::{is_separator, unpack};
+use crate::library::{preload_list, preloaded_except, unpack};
 use crate::options::{Options, Target};
 use crate::sampler::Sampler;
 
@@ -40,11 +38,7 @@ pub fn preload(command: &mut Command) -> Result<(), String> {
     let ours = unpack("neuron", WRAPPERS)?;
     let set = command.get_envs().find(|(name, _)| *name == "LD_PRELOAD").and_then(|(_, value)| value);
     let theirs = set.map(OsStr::to_owned).or_else(|| env::var_os("LD_PRELOAD")).unwrap_or_default();
-    let is_kept = |path: &&OsStr| {
-        Path::new(path).file_name().is_some_and(|name| !name.as_bytes().starts_with(b"steplens-neuron-"))
-    };
-    let paths = theirs.as_bytes().split(is_separator).map(OsStr::from_bytes).filter(is_kept);
-    command.env("LD_PRELOAD", Vec::from_iter(paths.chain([ours.as_os_str()])).join(OsStr::new(":")));
+    command.env("LD_PRELOAD", preload_list(preloaded_except(&theirs, "steplens-neuron-").into_iter().chain([&*ours])));
     Ok(())
 }
 
@@ -67,7 +61,7 @@ pub struct Watch {
 impl Watch {
     pub fn new(options: &Options) -> Self {
         let is_wrapped = matches!(options.target, Target::Command(_));
-        Self { is_wrapped, is_paused: options.paused || !options.delay.is_zero(), ..Self::default() }
+        Self { is_wrapped, is_paused: options.starts_paused(), ..Self::default() }
     }
 
     pub fn work(&mut self, journal: &mut Journal, sampler: &mut Sampler) {

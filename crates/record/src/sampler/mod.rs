@@ -134,11 +134,11 @@ impl Sampler {
     fn introduce(&mut self, pid: u32, journal: &mut Journal) -> Option<u32> {
         let parent = |process: &&Process| self.processes.get(&process.parent_pid);
         let ancestors = std::iter::successors(self.processes.get(&pid), parent).skip(1).take(self.processes.len());
-        let parent = ancestors.filter(|it| it.python.is_some()).map(|it| (it.record.clone(), it.place)).next();
-        let Process { record, place, python, .. } = self.processes.get_mut(&pid)?;
-        let role = if python.is_some() { place.role_under(parent.as_ref().map(|it| it.1)) } else { Role::Child };
+        let parent = ancestors.filter(|it| it.python.is_some()).map(|it| (it.record.clone(), it.standing)).next();
+        let Process { record, standing, python, .. } = self.processes.get_mut(&pid)?;
+        let role = if python.is_some() { standing.role_under(parent.as_ref().map(|it| it.1)) } else { Role::Child };
         let inherited = parent.as_ref().filter(|_| role == Role::Child).map(|(it, _)| (it.rank, it.world_size));
-        (record.rank, record.world_size) = inherited.unwrap_or((place.rank, place.world_size));
+        (record.rank, record.world_size) = inherited.unwrap_or((standing.rank, standing.world_size));
         (record.id, record.parent) = (journal.new_process_id(), parent.as_ref().map_or(0, |(it, _)| it.id));
         record.set_role(role);
         let id = record.id;

@@ -5,7 +5,7 @@ use steplens_recording::{self as recording, Footprint, Role};
 
 use super::functions::Functions;
 use super::interpreter::{Interpreter, Obstacle, Symbols};
-use super::role::{Place, program_name};
+use super::role::{Standing, program_name};
 use super::tasks::Tasks;
 use super::thread::Scene;
 use super::threads::{Threads, has_main_thread_in};
@@ -25,7 +25,7 @@ pub struct Process {
     /// The record as the recording has it.
     written: Option<recording::Process>,
     pub parent_pid: u32,
-    pub place: Place,
+    pub standing: Standing,
     identity: [u64; 3],
     pub python: Option<Interpreter>,
     pub threads: Threads,
@@ -47,7 +47,7 @@ impl Process {
             record: recording::Process { pid, name, role: Role::Child as i32, start_ns: since, ..Default::default() },
             written: None,
             parent_pid: stat.parent,
-            place: Place::in_environment(&procfs::strings(pid, "environ")),
+            standing: Standing::in_environment(&procfs::strings(pid, "environ")),
             identity: stat.identity,
             python: None,
             threads: Threads::new(pid, since, is_new),

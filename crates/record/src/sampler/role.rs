@@ -14,14 +14,14 @@ const LAUNCHERS: [(&str, &str); 5] = [
 
 /// A process's place in a distributed job.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Place {
+pub struct Standing {
     pub rank: Option<u32>,
     pub world_size: Option<u32>,
     /// A launcher may itself have been given a rank, that of its machine, but not this.
     local_rank: Option<u32>,
 }
 
-impl Place {
+impl Standing {
     pub fn in_environment(variables: &[String]) -> Self {
         let number =
             |name| variables.iter().find_map(|entry| entry.strip_prefix(name)?.strip_prefix('=')?.parse().ok());
@@ -85,8 +85,8 @@ mod tests {
 
     #[test]
     fn a_rank_differs_from_a_launcher_with_the_same_number() {
-        let launcher = Place::in_environment(&words("SLURM_PROCID=0|SLURM_NTASKS=2|RANK_FILE=x"));
-        let rank = Place::in_environment(&words("SLURM_PROCID=0|RANK=0|LOCAL_RANK=0|WORLD_SIZE=16"));
+        let launcher = Standing::in_environment(&words("SLURM_PROCID=0|SLURM_NTASKS=2|RANK_FILE=x"));
+        let rank = Standing::in_environment(&words("SLURM_PROCID=0|RANK=0|LOCAL_RANK=0|WORLD_SIZE=16"));
         assert_eq!((rank.rank, rank.world_size), (Some(0), Some(16)));
         assert_eq!([rank.role_under(Some(launcher)), rank.role_under(Some(rank))], [Role::Main, Role::Child]);
     }

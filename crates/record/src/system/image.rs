@@ -10,6 +10,8 @@ use object::read::elf::ElfFile64;
 use object::{Endianness, Object, ObjectSection, ObjectSegment, ObjectSymbol};
 use steplens_model::code::file_name;
 
+use super::procfs;
+
 /// An executable or a shared library, as loaded.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Image {
@@ -26,9 +28,8 @@ pub struct Image {
 /// The images of a process.
 pub fn images(pid: u32) -> io::Result<Vec<Image>> {
     let executable = fs::read_link(format!("/proc/{pid}/exe"))?;
-    let maps = fs::read(format!("/proc/{pid}/maps"))?;
     let mut images: Vec<Image> = Vec::new();
-    for (range, is_start, file, path) in String::from_utf8_lossy(&maps).lines().filter_map(mapping) {
+    for (range, is_start, file, path) in procfs::maps(pid)?.lines().filter_map(mapping) {
         match images.last_mut() {
             Some(image) if image.file == file && !is_start => image.range.end = range.end,
             _ if is_start => {
@@ -41,6 +42,13 @@ pub fn images(pid: u32) -> io::Result<Vec<Image>> {
         }
     }
     Ok(images)
+}
+
+/// The name of the file that is mapped at `address`, while the process lives.
+pub fn file_at(pid: u32, address: u64) -> Option<String> {
+    let maps = procfs::maps(pid).ok()?;
+    let (.., path) = maps.lines().filter_map(mapping).find(|(range, ..)| range.contains(&address))?;
+    Some(file_name(path).to_owned())
 }
 
 /// A line of `maps`: its range, whether that is the start of its file, the file and its path.

@@ -1,4 +1,4 @@
-//! The files under `/proc`. A process can end at any moment, so nothing here is an error.
+//! The files under `/proc`. A process can end at any moment, so a missing one is no fault.
 
 use std::fs::{self, File};
 use std::io;
@@ -153,6 +153,11 @@ pub fn newest_id() -> Option<u32> {
 pub fn strings(pid: u32, file: &str) -> Vec<String> {
     let bytes = fs::read(format!("/proc/{pid}/{file}")).unwrap_or_default();
     String::from_utf8_lossy(&bytes).split_terminator('\0').map(str::to_owned).collect()
+}
+
+/// What a process has mapped, a line for each range.
+pub fn maps(pid: u32) -> io::Result<String> {
+    Ok(String::from_utf8_lossy(&fs::read(format!("/proc/{pid}/maps"))?).into_owned())
 }
 
 pub fn resident_bytes(pid: u32) -> Option<u64> {

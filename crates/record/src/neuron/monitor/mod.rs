@@ -3,6 +3,7 @@
 mod program;
 mod sharing;
 
+use std::io::{self, Read};
 use std::path::PathBuf;
 
 use steplens_neuron::monitor::Report;
@@ -14,10 +15,18 @@ use crate::journal::Journal;
 use crate::sampler::Sampler;
 
 const LONGEST_REPORT: usize = 16 << 20;
+/// The most that is read at one poll.
+const POLL_BYTES: u32 = 1 << 20;
 /// The waits before its restarts are 1, 2, 4 and 8 seconds.
 const MOST_STARTS: u32 = 5;
 /// A monitor that ran for this long did not fail to start.
 const STEADY: u64 = 60 * SECOND;
+
+/// Appends what has come from a source that never blocks, and tells whether it is still open.
+fn read_available(source: &mut impl Read, unread: &mut Vec<u8>) -> bool {
+    let read = source.take(POLL_BYTES.into()).read_to_end(unread);
+    read.map_or_else(|error| error.kind() == io::ErrorKind::WouldBlock, |count| count > 0)
+}
 
 pub struct Monitor {
     path: PathBuf,

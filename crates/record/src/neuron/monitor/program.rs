@@ -1,6 +1,6 @@
 //! A running `neuron-monitor`, which cannot outlive the recorder.
 
-use std::io::{self, Read, Write};
+use std::io::{self, Write};
 use std::os::unix::process::CommandExt;
 use std::path::Path;
 use std::process::{Child, ChildStdout, Command, Stdio};
@@ -13,11 +13,10 @@ use nix::unistd::{Pid, getpid, getppid};
 use steplens_neuron::monitor::{CONFIG, Report};
 use tempfile::NamedTempFile;
 
-use super::LONGEST_REPORT;
+use super::{LONGEST_REPORT, POLL_BYTES, read_available};
 
 /// How long it may take to end when it is asked to.
 const GRACE: Duration = Duration::from_millis(200);
-const PIPE_BYTES: i32 = 1 << 20;
 
 pub struct Program {
     child: Child,
@@ -40,7 +39,7 @@ impl Program {
         let output = child.stdout.take().ok_or(io::ErrorKind::BrokenPipe)?;
         let this = Self { child, output, config: Some(config), unread: Vec::new() };
         fcntl(&this.output, FcntlArg::F_SETFL(OFlag::O_NONBLOCK))?;
-        let _ = fcntl(&this.output, FcntlArg::F_SETPIPE_SZ(PIPE_BYTES));
+        let _ = fcntl(&this.output, FcntlArg::F_SETPIPE_SZ(POLL_BYTES as i32));
         Ok(this)
     }
 
@@ -50,13 +49,12 @@ impl Program {
 
     /// Adds the reports that have come, and tells whether more may.
     pub fn read(&mut self, reports: &mut Vec<Report>) -> bool {
-        let read = (&mut self.output).take(PIPE_BYTES as u64).read_to_end(&mut self.unread);
+        let is_open = read_available(&mut self.output, &mut self.unread);
         if let Some(last) = self.unread.iter().rposition(|&byte| byte == b'\n') {
             reports.extend(self.unread[..last].split(|&byte| byte == b'\n').filter_map(Report::parse));
             self.unread.drain(..=last);
             self.config.take_if(|_| !reports.is_empty());
         }
-        let is_open = read.map_or_else(|error| error.kind() == io::ErrorKind::WouldBlock, |count| count > 0);
         is_open && self.unread.len() <= LONGEST_REPORT
     }
 }

@@ -3,7 +3,7 @@
 //! Whoever holds an abstract socket runs it, and sends each report to the others, after its length. The kernel frees the
 //! name however its holder ends, and then the first of the others to notice takes over. Nobody ever waits for another.
 
-use std::io::{self, Read, Write};
+use std::io::{self, Write};
 use std::os::fd::AsRawFd;
 use std::os::linux::net::SocketAddrExt;
 use std::os::unix::fs::MetadataExt;
@@ -13,7 +13,7 @@ use std::path::Path;
 use nix::sys::socket::{AddressFamily, SockFlag, SockType, UnixAddr, connect, socket};
 use steplens_neuron::monitor::Report;
 
-use super::LONGEST_REPORT;
+use super::{LONGEST_REPORT, read_available};
 
 const MOST_FOLLOWERS: usize = 1024;
 
@@ -61,7 +61,7 @@ impl Follower {
 
     /// Adds the reports that have come, and tells whether more may.
     pub fn read(&mut self, reports: &mut Vec<Report>) -> bool {
-        let read = (&mut self.leader).take(1 << 20).read_to_end(&mut self.unread);
+        let is_open = read_available(&mut self.leader, &mut self.unread);
         let mut rest = &self.unread[..];
         while let Some((length, after)) = rest.split_first_chunk()
             && let Some((body, next)) = after.split_at_checked(u32::from_le_bytes(*length) as usize)
@@ -70,7 +70,6 @@ impl Follower {
             rest = next;
         }
         self.unread.drain(..self.unread.len() - rest.len());
-        let is_open = read.map_or_else(|error| error.kind() == io::ErrorKind::WouldBlock, |count| count > 0);
         is_open && self.unread.len() <= LONGEST_REPORT
     }
 }
