@@ -5,7 +5,7 @@ use steplens_channel::Entry;
 use crate::target::Target;
 use crate::thread;
 
-pub(crate) fn recorder() -> Option<&'static Target> {
+pub fn recorder() -> Option<&'static Target> {
     Target::get().filter(|target| target.is_recorder())
 }
 
@@ -39,7 +39,7 @@ fn send(entry: &Entry<'_>) -> bool {
 }
 
 /// Says where the call of CUDA with this correlation id was made.
-pub(crate) fn send_launch(correlation: u32) {
+pub fn send_launch(correlation: u32) {
     let Some(target) = recorder().filter(|target| target.is_on()) else { return };
     thread::with(|thread| {
         let connection = thread.outlet.to(target);

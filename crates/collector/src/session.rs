@@ -60,7 +60,7 @@ pub fn shutdown() -> Result<(), Error> {
 }
 
 /// Collects CUDA's activity for the recorder, which says when.
-pub(crate) fn inject(target: &'static Target, sink: Box<dyn Sink>, config: &Config) -> Result<(), Error> {
+pub fn inject(target: &'static Target, sink: Box<dyn Sink>, config: &Config) -> Result<(), Error> {
     locked(|session| {
         if session.is_none() {
             let cupti = Cupti::attach(config, true).map_err(Error::NoCuda)?;
@@ -71,7 +71,7 @@ pub(crate) fn inject(target: &'static Target, sink: Box<dyn Sink>, config: &Conf
 }
 
 /// Like [`shutdown`], but a writer that is stuck holds up the program for no longer than `patience`.
-pub(crate) fn leave(patience: Duration) {
+pub fn leave(patience: Duration) {
     let _ = locked(|session| {
         let (answer, answered) = channel();
         session.take().map(|session| session.requests.send(Request::Finish(answer)));
@@ -80,7 +80,7 @@ pub(crate) fn leave(patience: Duration) {
     });
 }
 
-pub(crate) fn forked() {
+pub fn forked() {
     SESSION.abandon();
 }
 

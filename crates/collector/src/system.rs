@@ -49,7 +49,7 @@ pub fn contained<T>(fallback: T, work: impl FnOnce() -> T) -> T {
 }
 
 /// Keeps this library loaded for good, since others hold pointers to its functions, and gives its path.
-pub(crate) fn pin_library() -> Option<PathBuf> {
+pub fn pin_library() -> Option<PathBuf> {
     let mut place = MaybeUninit::<libc::Dl_info>::zeroed();
     // SAFETY: the name that `dladdr` gives is null or the loader's, and `RTLD_NOLOAD` runs no code.
     unsafe {
@@ -61,23 +61,23 @@ pub(crate) fn pin_library() -> Option<PathBuf> {
     }
 }
 
-pub(crate) fn at_exit(work: extern "C" fn()) {
+pub fn at_exit(work: extern "C" fn()) {
     // SAFETY: the library stays loaded.
     unsafe { libc::atexit(work) };
 }
 
-pub(crate) fn in_forked_child(work: unsafe extern "C" fn()) {
+pub fn in_forked_child(work: unsafe extern "C" fn()) {
     // SAFETY: the library stays loaded.
     unsafe { libc::pthread_atfork(None, None, Some(work)) };
 }
 
-pub(crate) fn set_variable(name: &str, value: &OsStr) {
+pub fn set_variable(name: &str, value: &OsStr) {
     // SAFETY: NVTX can be told of a tool in no other way, so the caller of `init` is asked to call it early.
     unsafe { std::env::set_var(name, value) };
 }
 
 /// The address of something that the program or its libraries export.
-pub(crate) fn symbol(name: &CStr) -> Option<u64> {
+pub fn symbol(name: &CStr) -> Option<u64> {
     // SAFETY: the name ends with a zero.
     Some(unsafe { libc::dlsym(libc::RTLD_DEFAULT, name.as_ptr()) } as u64).filter(|&address| address != 0)
 }
@@ -85,7 +85,7 @@ pub(crate) fn symbol(name: &CStr) -> Option<u64> {
 /// # Safety
 /// `pointer` is null or a C string, which lasts as long as the result is used.
 #[inline]
-pub(crate) unsafe fn text<'a>(pointer: *const c_char) -> Option<&'a [u8]> {
+pub unsafe fn text<'a>(pointer: *const c_char) -> Option<&'a [u8]> {
     // SAFETY: the caller's promise.
     (!pointer.is_null()).then(|| unsafe { CStr::from_ptr(pointer) }.to_bytes())
 }

@@ -16,6 +16,22 @@ pub enum Cloud {
     Azure,
 }
 
+impl Cloud {
+    /// What the names of its environment variables begin with.
+    pub fn prefix(self) -> &'static str {
+        match self {
+            Self::Amazon => "AWS_",
+            Self::Google => "GOOGLE_",
+            Self::Azure => "AZURE_",
+        }
+    }
+}
+
+/// Whether the environment variable of this name is a setting of any cloud.
+pub fn is_setting(name: &str) -> bool {
+    SCHEMES.iter().any(|(_, cloud)| name.starts_with(cloud.prefix()))
+}
+
 const SCHEMES: [(&str, Cloud); 3] = [("s3", Cloud::Amazon), ("gs", Cloud::Google), ("az", Cloud::Azure)];
 
 /// The shared access signatures that were taken off URLs, by the URL that each came with.

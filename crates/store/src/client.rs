@@ -83,11 +83,7 @@ fn retry() -> Result<RetryConfig, Fault> {
 
 /// Our defaults, where the environment has no word on them.
 fn options(cloud: Cloud, purpose: Purpose) -> Result<Vec<(ClientConfigKey, &'static str)>, Fault> {
-    let prefix = match cloud {
-        Cloud::Amazon => "AWS_",
-        Cloud::Google => "GOOGLE_",
-        Cloud::Azure => "AZURE_",
-    };
+    let prefix = cloud.prefix();
     // The library panics on a value that cannot be in a header, and on an endpoint that is no URL.
     let is_sent = |name: &str| name.starts_with(prefix) && (name.ends_with("_ID") || name.ends_with("_TOKEN"));
     if let Some((name, _)) = secrets::variables().find(|(name, it)| is_sent(name) && it.contains(char::is_control)) {

@@ -1,7 +1,8 @@
 //! Takes credentials out of text that is not ours, such as a job's command line or a library's error.
 
+use crate::address::is_setting;
+
 const HIDDEN: &str = "***";
-const PREFIXES: [&str; 3] = ["AWS_", "GOOGLE_", "AZURE_"];
 const SECRET_NAMES: [&str; 4] = ["KEY", "SECRET", "TOKEN", "PASSWORD"];
 /// A shorter value is no credential, and would match by chance.
 const SHORTEST: usize = 8;
@@ -18,9 +19,7 @@ pub fn without_credentials(text: &str) -> String {
 /// The clouds' variables that hold a credential itself, and not the name of its file.
 pub fn variables() -> impl Iterator<Item = (String, String)> {
     let is_secret = |name: &str| {
-        PREFIXES.iter().any(|prefix| name.starts_with(prefix))
-            && SECRET_NAMES.iter().any(|word| name.contains(word))
-            && !name.ends_with("_FILE")
+        is_setting(name) && SECRET_NAMES.iter().any(|word| name.contains(word)) && !name.ends_with("_FILE")
     };
     let all = std::env::vars_os().filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()));
     all.filter(move |(name, _)| is_secret(name))

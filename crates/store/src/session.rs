@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use object_store::ObjectStore;
 use tokio::runtime::{Builder, Handle, Runtime};
 
-use crate::address::Bucket;
+use crate::address::{Bucket, is_setting};
 use crate::client::{self, Purpose};
 use crate::error::Fault;
 
@@ -33,8 +33,7 @@ pub fn disconnect() {
 
 impl Session {
     pub fn current() -> Result<Arc<Self>, Fault> {
-        let is_setting = |name: &[u8]| [&b"AWS_"[..], b"GOOGLE_", b"AZURE_"].iter().any(|it| name.starts_with(it));
-        let settings = std::env::vars_os().filter(|(name, _)| is_setting(name.as_encoded_bytes()));
+        let settings = std::env::vars_os().filter(|(name, _)| name.to_str().is_some_and(is_setting));
         let origin = (std::process::id(), settings.collect());
         let mut current = lock(&CURRENT);
         match current.take() {
