@@ -3,7 +3,6 @@
 
 pub mod convert;
 mod csv;
-mod diff;
 mod json;
 mod parquet;
 pub mod request;
@@ -16,8 +15,9 @@ use steplens_analysis::{Messages, Value};
 use steplens_model::{PS_PER_US, WidePs};
 
 pub use self::csv::CsvWriter;
-pub use self::diff::diff_json;
-pub use self::json::{JsonWriter, SCHEMA, amount_json, amount_key, inert, report_json, table_json, value_json};
+pub use self::json::{
+    JsonWriter, SCHEMA, amount_json, amount_key, diff_json, inert, report_json, table_json, value_json,
+};
 pub use self::parquet::ParquetWriter;
 pub use self::storage::Storage;
 

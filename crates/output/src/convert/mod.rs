@@ -12,50 +12,15 @@ pub mod perfetto;
 pub mod pprof;
 pub mod rapids_json;
 mod relay;
+mod streams;
 
 use std::io::{self, Write};
 
-use foldhash::HashMap;
-use steplens_analysis::Messages;
-use steplens_formats::ReadOptions;
-use steplens_formats::rapids::{ConvertError, StreamFile, Summary, UnreadStreams};
+use steplens_formats::rapids::ConvertError;
 use steplens_model::{FileInfo, Kind, PS_PER_NS, PS_PER_S, Ps, Run, Trace, WidePs};
 
-/// The streams of a run that was opened with [`ReadOptions::unread_streams`].
-#[derive(Debug)]
-pub struct Streams<'a> {
-    run: &'a Run,
-    unread: &'a UnreadStreams,
-    options: &'a ReadOptions,
-    messages: Messages,
-}
-
-impl<'a> Streams<'a> {
-    /// `unread` and `options` are those that `run` was opened with.
-    pub fn new(run: &'a Run, unread: &'a UnreadStreams, options: &'a ReadOptions) -> Self {
-        Self { run, unread, options, messages: Messages { warnings: run.unreadable.clone(), notes: Vec::new() } }
-    }
-
-    /// What was wrong with those that have been converted.
-    pub fn into_messages(self) -> Messages {
-        self.messages
-    }
-
-    /// Has each converted in turn. It comes with its rank if there are several.
-    fn each(
-        &mut self,
-        mut convert: impl FnMut(StreamFile<'_>, Option<u32>) -> Result<Summary, ConvertError>,
-    ) -> Result<(), ConvertError> {
-        for file in &self.run.files {
-            let (path, rank) = (&file.info.path, file.ranks.first().copied().filter(|_| self.run.files.len() > 1));
-            let diagnostics = convert(self.unread.open(path, self.options)?, rank)?.diagnostics;
-            let named = |message| format!("{}: {message}", path.display());
-            self.messages.warnings.extend(diagnostics.warnings.into_iter().map(named));
-            self.messages.notes.extend(diagnostics.notes.into_iter().map(named));
-        }
-        Ok(())
-    }
-}
+use self::streams::Memo;
+pub use self::streams::Streams;
 
 /// Visits each trace, with its rank if there are several.
 fn each_trace(
@@ -113,27 +78,4 @@ fn drain(text: &mut Vec<u8>, out: &mut dyn Write) -> io::Result<()> {
 #[inline]
 fn push_number(text: &mut Vec<u8>, number: impl itoa::Integer) {
     text.extend_from_slice(itoa::Buffer::new().format(number).as_bytes());
-}
-
-/// Remembers what was made of kernels' names, up to a fixed size.
-#[derive(Default)]
-struct Memo {
-    made: HashMap<Box<[u8]>, Vec<u8>>,
-    bytes: usize,
-}
-
-impl Memo {
-    const MOST_BYTES: usize = 16 << 20;
-
-    fn get(&mut self, name: &[u8], make: impl FnOnce() -> Vec<u8>) -> &[u8] {
-        if !self.made.contains_key(name) {
-            if self.bytes > Self::MOST_BYTES {
-                *self = Self::default();
-            }
-            let made = make();
-            self.bytes += 64 + name.len() + made.len();
-            self.made.insert(name.into(), made);
-        }
-        &self.made[name]
-    }
 }

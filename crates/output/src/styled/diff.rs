@@ -5,13 +5,10 @@ use steplens_analysis::diff::{Change, Comparison, Diff, Verdict};
 use steplens_analysis::{Column, Unit, Value};
 use steplens_model::words::counted;
 
+use super::parts::{column, rows_block};
 use super::series::readable;
 use super::text::paragraph;
-use super::{BOLD, DIM, Grid};
-
-const fn column(name: &'static str, unit: Unit) -> Column {
-    Column { name, unit, about: "", is_detail: false }
-}
+use super::{BOLD, DIM};
 
 fn columns(unit: Unit) -> [Column; 5] {
     [
@@ -46,11 +43,7 @@ pub fn diff(diff: &Diff, limit: usize, width: usize) -> String {
             _ => true,
         };
         if is_telling && !rows.is_empty() {
-            let grid = Grid::new(&columns(diff.unit), &rows, width - 2, false);
-            blocks.push(
-                paragraph(BOLD, title, width)
-                    + &grid.text.lines().map(|line| format!("  {line}\n")).collect::<String>(),
-            );
+            blocks.push(paragraph(BOLD, title, width) + &rows_block(&columns(diff.unit), &rows, width));
         }
     }
     let notes: String =

@@ -5,7 +5,9 @@
 
 mod diff;
 mod grid;
+mod lines;
 mod neuron;
+mod parts;
 mod profile;
 mod report;
 mod series;

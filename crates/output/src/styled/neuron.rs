@@ -4,8 +4,8 @@ use anstyle::{AnsiColor, Style};
 use steplens_analysis::NeuronSummary;
 use steplens_model::words::{readable_bytes, readable_time};
 
-use super::profile::grid;
-use super::report::bar_line;
+use super::lines::with_code;
+use super::parts::bar_line;
 use super::text::paragraph;
 use super::{BOLD, DIM};
 
@@ -32,6 +32,6 @@ pub fn blocks(neuron: &NeuronSummary, home: &str, width: usize) -> Vec<String> {
     let lines = neuron
         .lines
         .as_ref()
-        .map(|it| paragraph(BOLD, "Lines that use Neuron", width) + &grid(it, &columns, home, width));
+        .map(|it| paragraph(BOLD, "Lines that use Neuron", width) + &with_code(it, &columns, home, width));
     [title + &bars.collect::<String>()].into_iter().chain(lines).collect()
 }

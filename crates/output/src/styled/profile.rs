@@ -1,15 +1,15 @@
 //! The part of the report that samples give.
 
 use anstyle::{AnsiColor, Style};
-use steplens_analysis::{Column, ProfileSummary, Report, Section, Unit, Value};
+use steplens_analysis::{ProfileSummary, Report, Section, Value};
 use steplens_model::WidePs;
 use steplens_model::profile::Measures;
-use steplens_model::words::{counted, grouped, printable, readable_bytes, readable_time};
-use unicode_width::UnicodeWidthStr;
+use steplens_model::words::{counted, grouped, readable_bytes, readable_time};
 
-use super::report::{INDENT, bar_line, section_title};
-use super::text::{cut, paragraph};
-use super::{BOLD, DIM, Grid};
+use super::lines::with_code;
+use super::parts::{INDENT, bar_line, indented, section_title};
+use super::text::paragraph;
+use super::{BOLD, DIM};
 
 const PYTHON: Style = AnsiColor::Blue.on_default();
 const NATIVE: Style = AnsiColor::Magenta.on_default();
@@ -61,9 +61,7 @@ pub fn split(report: &Report, profile: &ProfileSummary, width: usize) -> Option<
     if share(others.cpu()) >= 0.01 {
         let text =
             format!("Other threads and processes add {} of CPU time: {}.", readable_time(others.cpu()), shares(others));
-        block.extend(
-            paragraph(Style::new(), &text, width - INDENT.len()).lines().map(|line| format!("{INDENT}{line}\n")),
-        );
+        block += &indented(&paragraph(Style::new(), &text, width - INDENT.len()));
     }
     Some(block)
 }
@@ -81,7 +79,7 @@ pub fn top_lines(section: &Section, profile: &ProfileSummary, width: usize) -> S
     let mut rows = section.rows.clone();
     rows.sort_by(|a, b| share(b).total_cmp(&share(a)));
     paragraph(BOLD, &section_title(section), width)
-        + &grid(&Section { rows, ..*section }, &columns, &profile.home, width)
+        + &with_code(&Section { rows, ..*section }, &columns, &profile.home, width)
 }
 
 pub fn memory(profile: &ProfileSummary, width: usize) -> Option<String> {
@@ -95,53 +93,7 @@ pub fn memory(profile: &ProfileSummary, width: usize) -> Option<String> {
         _ => format!("Memory: in one process at most {}", peaks.join(", ")),
     };
     let columns = ["peak_bytes", "growth_bytes", "alloc_bytes", "copy_bytes", "leak_bytes_per_s"];
-    Some(paragraph(BOLD, &title, width) + &grid(section, &columns, &profile.home, width))
-}
-
-/// Some columns of `lines`, then each line's place, and as much of its text as there is room for.
-pub fn grid(section: &Section, names: &[&str], home: &str, width: usize) -> String {
-    const LEAST_CODE: usize = 12;
-    let all = section.table.columns;
-    let position = |name: &str| all.iter().position(|column| column.name == name);
-    let text = |row: &[Value<'_>], name| match position(name).map(|position| &row[position]) {
-        Some(Value::Text(text)) => Some(text.to_string()),
-        _ => None,
-    };
-    let chosen: Vec<usize> = names.iter().filter_map(|name| position(name)).collect();
-    let cells = |row: &Vec<Value<'static>>| {
-        let figure = |&position: &usize| match &row[position] {
-            Value::Time(0) | Value::Integer(0) | Value::Flag(false) => Value::Null,
-            value => value.clone(),
-        };
-        let place = text(row, "source").map(|source| source.strip_prefix(home).map(str::to_owned).unwrap_or(source));
-        chosen
-            .iter()
-            .map(figure)
-            .chain([Value::Text(place.unwrap_or_else(|| "-".to_owned()).into())])
-            .collect::<Vec<_>>()
-    };
-    let figures = chosen.iter().map(|&position| {
-        let name = match all[position].name {
-            "time_fraction" => "cpu_fraction",
-            "leak_bytes_per_s" => "leak",
-            name => name,
-        };
-        Column { name, is_detail: false, ..all[position] }
-    });
-    let columns: Vec<_> =
-        figures.chain([Column { name: "line", unit: Unit::Text, about: "", is_detail: false }]).collect();
-    let rows: Vec<_> = section.rows.iter().map(cells).collect();
-    let grid = Grid::new(&columns, &rows, width - INDENT.len(), false).text;
-    let (heading, lines) = grid.split_once('\n').unwrap_or_default();
-    let used = lines.lines().map(UnicodeWidthStr::width).max().unwrap_or(0);
-    let room = Some(width.saturating_sub(2 * INDENT.len() + used)).filter(|&room| room >= LEAST_CODE);
-    let line = |(figures, row): (&str, &Vec<Value<'_>>)| {
-        let code = text(row, "code").or(text(row, "function")).unwrap_or_else(|| "(outside your code)".to_owned());
-        let code =
-            room.map(|room| format!("{}{INDENT}{}", " ".repeat(used - figures.width()), cut(&printable(&code), room)));
-        format!("{INDENT}{figures}{}\n", code.unwrap_or_default())
-    };
-    format!("{INDENT}{heading}\n") + &lines.lines().zip(&section.rows).map(line).collect::<String>()
+    Some(paragraph(BOLD, &title, width) + &with_code(section, &columns, &profile.home, width))
 }
 
 /// How far the figures can be trusted, and what they cost.

@@ -3,13 +3,11 @@
 use anstyle::{AnsiColor, Style};
 use steplens_analysis::{Finding, Place, Report, Section, Selection, WallTime};
 use steplens_model::WidePs;
-use steplens_model::words::{counted, grouped, printable, readable_time};
+use steplens_model::words::{counted, printable, readable_time};
 
+use super::parts::{bar_line, rows_block, section_title};
 use super::text::{cut, paragraph};
-use super::{BOLD, DIM, Grid, WARNING, neuron, profile, series};
-
-pub const INDENT: &str = "  ";
-const BAR_WIDTH: usize = 40;
+use super::{BOLD, DIM, WARNING, neuron, profile, series};
 
 /// Blue, magenta and yellow stay apart for colour-blind readers.
 const COMPUTE: Style = AnsiColor::Blue.on_default();
@@ -49,8 +47,7 @@ pub fn report(report: &Report, selection: &Selection, width: usize) -> String {
             );
             continue;
         }
-        let grid = Grid::new(section.table.columns, &section.rows, width - INDENT.len(), false);
-        let rows: String = grid.text.lines().map(|line| format!("{INDENT}{line}\n")).collect();
+        let rows = rows_block(section.table.columns, &section.rows, width);
         blocks.push(paragraph(BOLD, &section_title(section)) + &rows);
     }
     let notes = report.messages.notes.iter().map(|note| format!("Note: {note}."));
@@ -166,44 +163,4 @@ fn bars(wall_time: &WallTime, width: usize) -> String {
     ];
     let shown = parts.into_iter().filter(|part| part.2);
     shown.map(|(name, time, _, style, remark)| bar_line(name, share(time), style, &remark, width)).collect()
-}
-
-pub fn bar_line(name: &str, share: f64, style: Style, remark: &str, width: usize) -> String {
-    let figures = format!("{INDENT}{name:<13} {:>5.1}% ", share * 100.0);
-    let room = width.saturating_sub(figures.len() + 1);
-    let bar = bar(share, room.min(BAR_WIDTH));
-    let fits = !remark.is_empty() && bar.chars().count() + 2 + remark.len() <= room;
-    let remark =
-        if fits { format!("{}{DIM}{remark}{DIM:#}", if bar.is_empty() { "" } else { "  " }) } else { String::new() };
-    if bar.is_empty() && !fits {
-        format!("{}\n", figures.trim_end())
-    } else {
-        format!("{figures} {style}{bar}{style:#}{remark}\n")
-    }
-}
-
-/// To an eighth of a cell.
-fn bar(share: f64, width: usize) -> String {
-    let eighths = (share * width as f64 * 8.0).round() as usize;
-    "█".repeat(eighths / 8) + ["", "▏", "▎", "▍", "▌", "▋", "▊", "▉"][eighths % 8]
-}
-
-pub fn section_title(section: &Section) -> String {
-    let name = section.table.name;
-    let title = match name {
-        "devices" => "Devices",
-        "kernels" => "Top kernels",
-        "hlo-ops" => "Top XLA ops",
-        "lines" => "Top lines",
-        "ops" => "Top host ops",
-        other => other,
-    };
-    if section.rows.len() == section.total_rows {
-        return title.to_owned();
-    }
-    format!(
-        "{title} ({} of {}; `steplens show {name}` has all)",
-        section.rows.len(),
-        grouped(section.total_rows as u64)
-    )
 }

@@ -1,105 +1,13 @@
-//! JSON, as scripts rely on it: plain numbers, the unit in the name, null for unknown.
-
-use std::io::{self, Write};
+//! The report as JSON.
 
 use serde_json::{Map, Value as Json, json};
 use steplens_analysis::{
-    Column, Finding, Messages, NeuronSummary, ProfileSummary, Report, Section, SeriesSummary, Setting, StepTimes,
-    Table, Takes, Unit, Value, WallTime, topic_of,
+    Finding, NeuronSummary, ProfileSummary, Report, Section, SeriesSummary, StepTimes, Value, WallTime,
 };
 use steplens_model::profile::Measures;
 
-use super::{TableWriter, microseconds, push_plain};
-
-/// Changes only if a script that was written against an earlier one would break.
-pub const SCHEMA: u32 = 1;
-
-/// Writes one row to a line, as the rows come.
-pub struct JsonWriter<W> {
-    out: W,
-    /// What precedes each column's value.
-    keys: Vec<String>,
-    line: Vec<u8>,
-    separator: &'static [u8],
-}
-
-impl<W: Write> JsonWriter<W> {
-    /// Begins the document.
-    pub fn new(table: &Table, mut out: W) -> io::Result<Self> {
-        let names: Vec<_> = table.columns.iter().map(|column| column.name).collect();
-        write!(out, r#"{{"schema":{SCHEMA},"table":{},"columns":{},"rows":["#, json!(table.name), json!(names))?;
-        let keys =
-            names.iter().enumerate().map(|(i, name)| format!("{}{}:", if i == 0 { '{' } else { ',' }, json!(name)));
-        Ok(Self { out, keys: keys.collect(), line: Vec::new(), separator: b"\n" })
-    }
-}
-
-impl<W: Write> TableWriter for JsonWriter<W> {
-    fn row(&mut self, row: &[Value<'_>]) -> io::Result<()> {
-        self.line.clear();
-        self.line.extend_from_slice(std::mem::replace(&mut self.separator, b",\n"));
-        for (key, value) in self.keys.iter().zip(row) {
-            self.line.extend_from_slice(key.as_bytes());
-            match value {
-                Value::Null => self.line.extend_from_slice(b"null"),
-                Value::Text(text) => push_string(text, &mut self.line)?,
-                _ => push_plain(value, &mut self.line),
-            }
-        }
-        self.line.push(b'}');
-        self.out.write_all(&self.line)
-    }
-
-    fn finish(mut self: Box<Self>, messages: &Messages) -> io::Result<()> {
-        let end = format!(r#"],"warnings":{},"notes":{}}}"#, json!(messages.warnings), json!(messages.notes));
-        writeln!(self.out, "\n{}", inert(&end))
-    }
-}
-
-fn push_string(text: &str, out: &mut Vec<u8>) -> io::Result<()> {
-    if text.is_ascii() {
-        return Ok(serde_json::to_writer(out, text)?);
-    }
-    out.write_all(inert(&json!(text).to_string()).as_bytes())
-}
-
-/// JSON need not escape the control characters past ASCII, but a terminal obeys them.
-pub fn inert(json: &str) -> String {
-    json.chars()
-        .map(|c| if matches!(c, '\u{80}'..='\u{9f}') { format!("\\u{:04x}", c as u32) } else { c.to_string() })
-        .collect()
-}
-
-/// What a table is, without its rows.
-pub fn table_json(table: &Table) -> Json {
-    let column = |column: &Column| json!({"name": column.name, "unit": column.unit.name(), "about": column.about, "detail": column.is_detail});
-    let setting = |setting: &Setting| {
-        let choices = if let Takes::Choice(words) = setting.takes { Some(words) } else { None };
-        json!({"name": setting.name, "about": setting.about, "takes": setting.takes.name(), "choices": choices})
-    };
-    json!({
-        "name": table.name,
-        "about": table.about,
-        "when_empty": table.when_empty,
-        "columns": table.columns.iter().map(column).collect::<Json>(),
-        "options": table.settings.iter().map(setting).collect::<Json>(),
-        "topic": topic_of(table),
-    })
-}
-
-/// The key of an amount of time, bytes or anything else, which ends in its unit.
-pub fn amount_key(name: &str, unit: Unit) -> String {
-    format!("{name}_{}", unit.name())
-}
-
-/// Its value.
-pub fn amount_json(amount: i128, unit: Unit) -> Json {
-    if unit == Unit::Time {
-        microseconds(amount).into()
-    } else {
-        i64::try_from(amount).map_or((amount as f64).into(), Json::from)
-    }
-}
+use super::{SCHEMA, amount_json, value_json};
+use crate::microseconds;
 
 /// The whole report.
 pub fn report_json(report: &Report) -> Json {
@@ -234,18 +142,6 @@ fn finding_json(finding: &Finding) -> Json {
         "end_us": example.map(|[_, end]| end),
         "link": link,
     })
-}
-
-/// One cell.
-pub fn value_json(value: &Value<'_>) -> Json {
-    match *value {
-        Value::Null => Json::Null,
-        Value::Flag(flag) => flag.into(),
-        Value::Integer(integer) => i64::try_from(integer).map_or_else(|_| (integer as f64).into(), Json::from),
-        Value::Time(ps) => microseconds(ps).into(),
-        Value::Real(real) => real.into(),
-        Value::Text(ref text) => text.as_ref().into(),
-    }
 }
 
 fn section_json(section: &Section) -> Json {
