@@ -22,6 +22,11 @@ pub enum Failure {
 }
 
 impl Failure {
+    /// An input or the environment has one fault.
+    pub fn input(fault: impl ToString) -> Self {
+        Self::Input(vec![fault.to_string()])
+    }
+
     /// Tells the user, and gives the exit status.
     pub fn announce(self) -> ExitCode {
         let (messages, status) = match self {
@@ -47,7 +52,7 @@ impl From<Error> for Failure {
     fn from(error: Error) -> Self {
         match error {
             Error::Request(message) => Self::Usage(message),
-            Error::Input(error) => Self::Input(vec![error.to_string()]),
+            Error::Input(error) => Self::input(error),
             Error::Output(error) => Self::Output(error),
             Error::Handover(_) => Self::Input(vec![error.to_string()]),
         }
@@ -56,14 +61,14 @@ impl From<Error> for Failure {
 
 impl From<steplens_store::Error> for Failure {
     fn from(error: steplens_store::Error) -> Self {
-        Self::Input(vec![error.to_string()])
+        Self::input(error)
     }
 }
 
 impl From<ConvertError> for Failure {
     fn from(error: ConvertError) -> Self {
         match error {
-            ConvertError::Input(error) => Self::Input(vec![error.to_string()]),
+            ConvertError::Input(error) => Self::input(error),
             ConvertError::Output(error) => Self::Output(error),
         }
     }

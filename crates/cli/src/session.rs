@@ -16,7 +16,7 @@ pub struct Session {
     run: Run,
     selection: Selection,
     rules: Rules,
-    /// The files of all runs under the paths.
+    /// What no output may replace: the paths, the files of all runs under them, and the rules.
     pub inputs: Vec<PathBuf>,
     /// Shows until it is stopped, since a large run is read again as it is analysed.
     pub meter: Meter,
@@ -44,7 +44,8 @@ impl Session {
         let mut runs = open_runs(paths, &ReadOptions { wanted: Wanted::one(which.run.as_deref()), ..options })?;
         let files =
             runs.iter().flat_map(|run| &run.files).flat_map(|file| file.info.snapshots.iter().chain([&file.info]));
-        let inputs = files.map(|file| file.path.clone()).collect();
+        let named = paths.iter().map(|path| if path == "-" { "/dev/stdin".into() } else { path.clone() });
+        let inputs = named.chain(files.map(|file| file.path.clone())).chain(which.knowledge.rules.clone()).collect();
         let run =
             runs.remove(which.run.as_deref().map_or(Ok(0), |name| position_of(name, &runs)).map_err(Failure::Usage)?);
         if which.run.is_none() && !runs.is_empty() {
@@ -66,6 +67,6 @@ impl Session {
 }
 
 pub fn load_rules(knowledge: &Knowledge) -> Result<Rules, Failure> {
-    let rules = read_rules(knowledge.rules.as_deref()).map_err(|reason| Failure::Input(vec![reason]))?;
+    let rules = read_rules(knowledge.rules.as_deref()).map_err(Failure::input)?;
     Ok(rules.with_peaks(knowledge.peak_tflops, knowledge.peak_gbps))
 }

@@ -5,8 +5,10 @@ use std::path::PathBuf;
 use clap::{Args, ValueEnum, ValueHint};
 use steplens_analysis::{Quantity, Selection};
 use steplens_model::WidePs;
+use steplens_output::request::time;
 
-use super::{PATHS, Part, Which, positive, setting, time};
+use super::scope::Part;
+use super::{PATHS, Which, positive, setting};
 
 #[derive(Debug, Args)]
 pub struct ConvertArguments {

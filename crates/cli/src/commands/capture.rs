@@ -14,7 +14,7 @@ use crate::terminal;
 pub fn capture(arguments: &CaptureArguments) -> Result<(), Failure> {
     let plan = arguments.plan();
     plan.check().map_err(Failure::Usage)?;
-    let Outcome { folders, failed } = run(&plan).map_err(|reason| Failure::Input(vec![reason]))?;
+    let Outcome { folders, failed } = run(&plan).map_err(Failure::input)?;
     let is_started = plan.mode == Mode::Start && failed.len() < plan.addresses.len();
     if let Some(folder) = folders.last() {
         terminal::note(&format!("next: steplens report {}", folder.display()));
@@ -24,13 +24,13 @@ pub fn capture(arguments: &CaptureArguments) -> Result<(), Failure> {
     let hosts = counted(plan.addresses.len() as u64, "host");
     match (failed.len(), is_started || !folders.is_empty()) {
         (0, true) => Ok(()),
-        (failed, true) => Err(Failure::Input(vec![format!("{failed} of {hosts} failed; all other data is kept")])),
-        (_, false) => Err(Failure::Input(vec!["nothing was captured".to_owned()])),
+        (failed, true) => Err(Failure::input(format!("{failed} of {hosts} failed; all other data is kept"))),
+        (_, false) => Err(Failure::input("nothing was captured")),
     }
 }
 
 pub fn check_workers(folder: &Path) -> Result<(), Failure> {
-    steplens_capture::missing_workers(folder).map_or(Ok(()), |warning| Err(Failure::Input(vec![warning])))
+    steplens_capture::missing_workers(folder).map_or(Ok(()), |warning| Err(Failure::input(warning)))
 }
 
 fn run(plan: &Plan) -> Result<Outcome, String> {

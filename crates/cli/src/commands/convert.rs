@@ -1,7 +1,6 @@
 //! `steplens convert`: writes a run, or a part of it, in another form.
 
 use std::io::{self, IsTerminal, Write};
-use std::path::PathBuf;
 use std::sync::Arc;
 
 use steplens_analysis::{Messages, Quantity, Query};
@@ -40,22 +39,16 @@ fn check(arguments: &ConvertArguments) -> Result<(), Failure> {
     Err(Failure::Usage(fault.to_owned()))
 }
 
-/// Every file that is read.
-fn inputs(arguments: &ConvertArguments, session: &Session) -> Vec<PathBuf> {
-    let named = arguments.paths.iter().map(|path| if path == "-" { "/dev/stdin".into() } else { path.clone() });
-    named.chain(session.inputs.iter().cloned()).chain(arguments.which.knowledge.rules.clone()).collect()
-}
-
 fn announce(messages: &Messages) {
-    messages.warnings.iter().for_each(|warning| terminal::warning(warning));
-    messages.notes.iter().for_each(|note| terminal::note(note));
+    terminal::warnings(&messages.warnings);
+    terminal::notes(&messages.notes);
 }
 
 fn to_folder(arguments: &ConvertArguments) -> Result<(), Failure> {
     let tables = Tables::new(&arguments.settings)?;
     let folder = Folder::open(&arguments.output, Tables::is_own_file)?;
     let session = Session::open(&arguments.paths, &arguments.which, arguments.selection(), true)?;
-    folder.refuse_inputs(&inputs(arguments, session)).inspect_err(|_| session.meter.stop())?;
+    folder.refuse_inputs(&session.inputs).inspect_err(|_| session.meter.stop())?;
     let written = tables.write(&session.query()?, folder.unfinished());
     session.meter.stop();
     announce(&Messages { notes: Vec::new(), ..written? });
@@ -73,7 +66,7 @@ fn to_file(arguments: &ConvertArguments) -> Result<(), Failure> {
         ..ReadOptions::default()
     };
     let session = Session::open_with(paths, &arguments.which, selection, options.clone())?;
-    destination.refuse_inputs(inputs(arguments, session).iter()).inspect_err(|_| session.meter.stop())?;
+    destination.refuse_inputs(&session.inputs).inspect_err(|_| session.meter.stop())?;
     let query = session.query()?;
     if destination.is_stdout() && target != Target::Html {
         session.meter.stop();
@@ -104,13 +97,13 @@ fn to_file(arguments: &ConvertArguments) -> Result<(), Failure> {
 }
 
 fn write_run(query: &Query<'_>, arguments: &ConvertArguments, destination: &mut Destination) -> Result<(), Failure> {
-    let unfit = |why: &str| Err(Failure::Input(vec![format!("{}: {why}", query.run.name)]));
+    let unfit = |why: &str| Err(Failure::input(format!("{}: {why}", query.run.name)));
     match arguments.to {
         Target::Html => {
             let page = export_html(query, (arguments.max_mb * 1e6) as usize).map_err(|error| match error {
                 ExportError::Analysis(error) => Failure::from(error),
                 ExportError::TooLarge(_) => Failure::Usage(format!("{error}; raise --max-mb")),
-                ExportError::App(_) => Failure::Input(vec![error.to_string()]),
+                ExportError::App(_) => Failure::input(error),
             })?;
             Ok(destination.write_all(page.as_bytes())?)
         }

@@ -19,7 +19,7 @@ pub fn diff(arguments: &DiffArguments) -> Result<(), Failure> {
     let diff = Diff::by(&base.query().inspect_err(|_| new.meter.stop())?, &new.query()?, arguments.measure.as_deref());
     new.meter.stop();
     let diff = diff?;
-    diff.messages.warnings.iter().for_each(|warning| terminal::warning(warning));
+    terminal::warnings(&diff.messages.warnings);
     let printed = match arguments.format {
         SummaryFormat::Text => {
             terminal::print(&terminal::diff(&diff, arguments.limit.unwrap_or(Report::USUAL_TOP), terminal::width()))

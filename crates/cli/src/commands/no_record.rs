@@ -6,7 +6,7 @@ use crate::args::{RecordArguments, RecordingArguments};
 use crate::failure::Failure;
 
 fn failure() -> Failure {
-    Failure::Input(vec!["recording works only on Linux; recordings made there open here".to_owned()])
+    Failure::input("recording works only on Linux; recordings made there open here")
 }
 
 pub fn record(_: RecordArguments) -> ExitCode {

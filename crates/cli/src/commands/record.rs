@@ -65,7 +65,7 @@ fn stage(url: &Path, force: bool) -> Result<Staged, Failure> {
     let staged = Staged::of(url)?;
     staged.check()?;
     match (!force).then(|| steplens_store::find(url)) {
-        Some(Ok(object)) => return Err(Failure::Input(vec![Error::Exists(object.url).to_string()])),
+        Some(Ok(object)) => return Err(Failure::input(Error::Exists(object.url))),
         // One may have the right to write and none to read.
         Some(Err(error)) if !matches!(error.fault, Fault::Missing(_) | Fault::Denied(_)) => return Err(error.into()),
         _ => {}
@@ -104,5 +104,5 @@ pub fn set_paused(arguments: &RecordingArguments, is_paused: bool) -> Result<(),
     let (request, verb) = if is_paused { (Request::Pause, "pause") } else { (Request::Resume, "resume") };
     let staged = is_url(&arguments.recording).then(|| Staged::of(&arguments.recording)).transpose()?;
     ask(staged.as_ref().map_or(&arguments.recording, |staged| &staged.path), request)
-        .map_err(|error| Failure::Input(vec![format!("cannot {verb} {}: {error}", arguments.recording.display())]))
+        .map_err(|error| Failure::input(format!("cannot {verb} {}: {error}", arguments.recording.display())))
 }

@@ -32,7 +32,7 @@ pub fn show(arguments: &ShowArguments) -> Result<(), Failure> {
     let reading = ReadOptions { arguments: options.needs_arguments(), need, ..ReadOptions::default() };
     let session = Session::open_with(&arguments.paths, &arguments.scope.which, selection, reading)?;
     let query = session.query()?;
-    destination.refuse_inputs(session.inputs.iter().chain(&arguments.paths)).inspect_err(|_| session.meter.stop())?;
+    destination.refuse_inputs(&session.inputs).inspect_err(|_| session.meter.stop())?;
 
     let mut writer: Box<dyn TableWriter + '_> = match format {
         TableFormat::Text => {
@@ -57,7 +57,7 @@ pub fn show(arguments: &ShowArguments) -> Result<(), Failure> {
     });
     session.meter.stop();
     let mut messages = Messages::of(&query);
-    messages.warnings.iter().for_each(|warning| terminal::warning(warning));
+    terminal::warnings(&messages.warnings);
     if let (Err(_), 0) = (&sent, rows) {
         drop(writer);
         destination.abandon();
@@ -68,7 +68,7 @@ pub fn show(arguments: &ShowArguments) -> Result<(), Failure> {
     if rows == 0 {
         messages.notes.push(why_empty(table, query.selection));
     }
-    messages.notes.iter().for_each(|note| terminal::note(note));
+    terminal::notes(&messages.notes);
     writer.finish(&messages)?;
     Ok(destination.commit()?)
 }

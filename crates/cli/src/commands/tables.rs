@@ -19,7 +19,7 @@ pub fn tables(arguments: &TablesArguments) -> Result<(), Failure> {
         let with_rows = tables_with_rows(&query);
         session.meter.stop();
         tables = with_rows?;
-        messages.warnings.iter().for_each(|warning| terminal::warning(warning));
+        terminal::warnings(&messages.warnings);
     }
     match arguments.format {
         SummaryFormat::Text => terminal::print(&tables.iter().map(|table| as_text(table)).collect::<String>())?,

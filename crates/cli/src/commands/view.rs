@@ -28,7 +28,7 @@ pub fn view(arguments: &ViewArguments) -> Result<(), Failure> {
         hide_capture: arguments.hide_capture_profile_button,
     };
     arguments.needless.names().for_each(|flag| terminal::note(&format!("XProf's {flag} has no effect here")));
-    let server = Server::bind(settings).map_err(|reason| Failure::Input(vec![reason]))?;
+    let server = Server::bind(settings).map_err(Failure::input)?;
     let url = server.url();
     terminal::print(&format!("{url}\n"))?;
     if arguments.private {
@@ -49,5 +49,5 @@ pub fn view(arguments: &ViewArguments) -> Result<(), Failure> {
     {
         terminal::note(&format!("no browser could be opened ({error}); open the URL yourself"));
     }
-    server.run().map_err(|error| Failure::Input(vec![format!("the server stopped: {error}")]))
+    server.run().map_err(|error| Failure::input(format!("the server stopped: {error}")))
 }

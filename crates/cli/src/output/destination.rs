@@ -28,7 +28,7 @@ impl Destination {
             }
             Some(path) => {
                 let (file, unfinished) =
-                    create(path).map_err(|error| Failure::Input(vec![format!("{}: {error}", path.display())]))?;
+                    create(path).map_err(|error| Failure::input(format!("{}: {error}", path.display())))?;
                 (Box::new(file), unfinished)
             }
         };
@@ -39,10 +39,10 @@ impl Destination {
         self.is_stdout
     }
 
-    pub fn refuse_inputs<'a>(&self, mut inputs: impl Iterator<Item = &'a PathBuf>) -> Result<(), Failure> {
+    pub fn refuse_inputs(&self, inputs: &[PathBuf]) -> Result<(), Failure> {
         match &self.unfinished {
             Some((_, target))
-                if inputs.any(|input| input.canonicalize().unwrap_or_else(|_| public(input)) == *target) =>
+                if inputs.iter().any(|input| input.canonicalize().unwrap_or_else(|_| public(input)) == *target) =>
             {
                 Err(Failure::Usage(format!("{} is an input, and will not be overwritten", target.display())))
             }

@@ -20,7 +20,7 @@ pub struct Folder {
 impl Folder {
     /// A folder that is there already is replaced, but only if it has nothing but files whose names are `is_own`.
     pub fn open(path: &Path, is_own: fn(&str) -> bool) -> Result<Self, Failure> {
-        let failed = |error: io::Error| Failure::Input(vec![format!("{}: {error}", path.display())]);
+        let failed = |error: io::Error| Failure::input(format!("{}: {error}", path.display()));
         let (target, beside) = if is_url(path) {
             steplens_store::check_writable(path)?;
             (path.to_owned(), std::env::temp_dir())

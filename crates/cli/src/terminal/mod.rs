@@ -41,6 +41,14 @@ pub fn note(message: &str) {
     tell(BOLD, "note", message);
 }
 
+pub fn warnings(messages: &[String]) {
+    messages.iter().for_each(|message| warning(message));
+}
+
+pub fn notes(messages: &[String]) {
+    messages.iter().for_each(|message| note(message));
+}
+
 fn tell(style: Style, level: &str, message: &str) {
     // If standard error is closed, there is nobody left to tell.
     let _ = anstream::stderr().write_all(format!("{style}{level}:{style:#} {}\n", printable(message)).as_bytes());

@@ -62,6 +62,16 @@ fn a_file_gets_the_format_of_its_name_and_never_replaces_an_input() {
 }
 
 #[test]
+fn a_table_replaces_neither_the_rules_nor_the_file_on_standard_input() {
+    let folder = hostile().with("rules.toml", "");
+    folder.run("show kernels trace --rules rules.toml -o rules.toml").fails(2, "is an input");
+    if cfg!(target_os = "linux") {
+        let input = std::fs::File::open(folder.path("trace")).unwrap();
+        crate::support::outcome(folder.command("show kernels - -o trace").stdin(input)).fails(2, "is an input");
+    }
+}
+
+#[test]
 fn tables_lists_those_with_data() {
     let names = |line| {
         hostile().json(line)["tables"].as_array().unwrap().iter().map(|table| table["name"].clone()).collect::<Vec<_>>()
