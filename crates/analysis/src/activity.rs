@@ -96,7 +96,7 @@ impl Activity {
     /// One for each device with work; if there is none, one for the host if that ran any op.
     pub fn of_rank(view: &View<'_>) -> Vec<Self> {
         let trace = view.trace;
-        let on_device = trace.tracks.iter().any(Track::is_device_work);
+        let on_device = trace.has_device_work();
         let classify = |label: &Label| {
             (KindSet::DEVICE_WORK.contains(label.kind) || !on_device)
                 .then(|| view.rules.classify(label, &trace.catalog))
@@ -109,7 +109,7 @@ impl Activity {
                 trace.tracks.par_iter().filter(|track| track.device == device && track.layout != Layout::Async);
             let tracks = tracks.filter(|track| device.is_none() || track.is_device_work());
             // The ops of an input pipeline run whether or not the step waits for them.
-            let tracks = tracks.filter(|track| !track.name.starts_with("tf_data"));
+            let tracks = tracks.filter(|track| !track.is_input_pool());
             let all = tracks.map(|track| Self::of_track(track, &classes)).reduce(Self::default, Self::union);
             Self {
                 device,

@@ -7,15 +7,13 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 use steplens_model::{
-    Contents, Counter, Interval, Kind, KindSet, Layout, Link, Mark, Ps, Run, RunFile, Span, Spans, Step, StepId,
-    TIME_LIMIT, Trace, Track, WidePs,
+    Contents, Counter, Interval, Kind, KindSet, Layout, Link, Mark, Run, RunFile, Span, Spans, Step, StepId, Trace,
+    Track, WidePs,
 };
 
 use crate::intervals::IntervalSet;
 use crate::view::View;
 use crate::{Error, Query, Rules, Selection};
-
-const ALWAYS: Interval = Interval { start: -TIME_LIMIT, end: 2 * TIME_LIMIT };
 
 /// What tells where in the program a step is, though it began before the step.
 const CONTEXT: KindSet = KindSet::of(&[Kind::Frame, Kind::Sample, Kind::Annotation]);
@@ -99,7 +97,7 @@ impl<'a> Cutter<'a> {
                 let on_host = step_times(view, |step| step.host.unwrap_or(step.window));
                 (on_host.clone(), on_host.union(step_times(view, |step| step.window)))
             }
-            None => (IntervalSet::default(), view.selected(ALWAYS)),
+            None => (IntervalSet::default(), view.selected(Interval::ALWAYS)),
         };
         let mut steps = vec![None; view.trace.steps.len()];
         view.steps().enumerate().for_each(|(new, (old, _))| steps[old] = Some(StepId::new(new)));
@@ -119,17 +117,12 @@ impl<'a> Cutter<'a> {
             devices: whole.devices.clone(),
             tracks,
             counters: whole.counters.iter().map(|counter| self.counter(counter)).collect(),
-            flows: whole.flows.iter().filter(|point| self.has_time(point.time)).copied().collect(),
+            flows: whole.flows.iter().filter(|point| self.time.contains(point.time)).copied().collect(),
             steps: self.view.steps().map(|(_, step)| self.step(step)).collect(),
             arguments: whole.arguments.clone(),
             allocators: whole.allocators.clone(),
             ..Trace::default()
         }
-    }
-
-    fn has_time(&self, time: Ps) -> bool {
-        let windows = self.time.intervals();
-        windows.get(windows.partition_point(|window| window.end <= time)).is_some_and(|window| window.contains(time))
     }
 
     /// A step that has lost a part is no longer whole.

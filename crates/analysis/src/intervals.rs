@@ -44,6 +44,14 @@ impl IntervalSet {
         self.0.iter().map(|interval| interval.duration()).sum()
     }
 
+    pub fn contains(&self, time: Ps) -> bool {
+        self.0.get(self.0.partition_point(|interval| interval.end <= time)).is_some_and(|next| next.contains(time))
+    }
+
+    pub fn longest(&self) -> Option<Interval> {
+        self.0.iter().copied().max_by_key(|interval| interval.duration())
+    }
+
     /// The parts that are in `other` too.
     pub fn and(&self, other: &Self) -> Self {
         let (few, many) = if self.0.len() < other.0.len() { (self, other) } else { (other, self) };
@@ -142,6 +150,7 @@ mod tests {
             let (first, second) = (IntervalSet::of(a.clone()), IntervalSet::of(b.clone()));
             for tick in 0..TICKS {
                 prop_assert_eq!(holds(first.without(&second).intervals(), tick), holds(&a, tick) && !holds(&b, tick));
+                prop_assert_eq!(first.contains(tick), holds(&a, tick));
                 prop_assert_eq!(holds(first.and(&second).intervals(), tick), holds(&a, tick) && holds(&b, tick));
             }
         }

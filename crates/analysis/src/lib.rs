@@ -5,6 +5,7 @@
 //! never needs all ranks in memory at once.
 
 mod activity;
+mod allocators;
 mod calls;
 mod cost;
 mod cut;
@@ -13,6 +14,7 @@ pub mod diff;
 mod flame;
 mod held;
 mod hue;
+mod input;
 mod intervals;
 mod listing;
 mod merge;

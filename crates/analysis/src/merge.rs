@@ -5,6 +5,7 @@ use std::hash::Hash;
 
 use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
+use steplens_model::WidePs;
 
 use crate::view::View;
 
@@ -67,4 +68,29 @@ impl<T> Merge for ByRank<T> {
     fn merge(&mut self, other: Self) {
         self.0.extend(other.0);
     }
+}
+
+/// Of several texts, the one with most time.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Heaviest(Option<(WidePs, String)>);
+
+impl Heaviest {
+    pub fn new(text: Option<String>, time: Option<WidePs>) -> Self {
+        Self(text.map(|text| (time.unwrap_or(0), text)))
+    }
+
+    pub fn text(&self) -> Option<&str> {
+        self.0.as_ref().map(|(_, text)| text.as_str())
+    }
+}
+
+impl Merge for Heaviest {
+    fn merge(&mut self, other: Self) {
+        self.0 = self.0.take().max(other.0);
+    }
+}
+
+/// The sum of those that are known.
+pub fn sum<T: std::ops::Add<Output = T>>(a: Option<T>, b: Option<T>) -> Option<T> {
+    a.into_iter().chain(b).reduce(|a, b| a + b)
 }

@@ -5,7 +5,7 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 use steplens_model::{Label, LabelId, Layout, Mark, Ps, Track, WidePs};
 
-use crate::merge::{Merge, merge_by_key};
+use crate::merge::{Merge, merge_by_key, sum};
 use crate::nesting::Sharing;
 use crate::view::View;
 
@@ -31,7 +31,7 @@ impl Merge for Totals {
         self.count += other.count;
         self.timed += other.timed;
         self.total += other.total;
-        self.own = self.own.into_iter().chain(other.own).reduce(|a, b| a + b);
+        self.own = sum(self.own, other.own);
         self.min = self.min.min(other.min);
         self.max = self.max.max(other.max);
     }

@@ -1,5 +1,7 @@
 //! One rank, as far as it is selected.
 
+use std::io;
+
 use rayon::prelude::*;
 use steplens_model::{
     FileInfo, Interval, Label, LabelId, Mark, Ps, SpanRef, Step, StepIndex, TIME_LIMIT, Trace, Track, WidePs,
@@ -45,6 +47,11 @@ impl<'a> View<'a> {
                 .map(|steps| (0..trace.steps.len()).map(|step| steps.contains(step as u32)).collect()),
             step_index: StepIndex::new(&trace.steps),
         }
+    }
+
+    /// Tells that the rank's file could not be read again, for an analysis that goes on without it.
+    pub fn warn_of(&self, error: io::Error) {
+        self.remarks.warn(format!("{}: {error}", self.file.path.display()));
     }
 
     /// A time of the trace as tables give it.

@@ -30,6 +30,26 @@ pub enum Attribute {
     EstimatedOccupancy,
     /// What a copy or a fill moved.
     CopiedBytes,
+    /// Text that tells what kinds of memory a copy is between, if its name does not.
+    MemoryKinds,
+    /// The elements that a collective takes.
+    MessageInput,
+    /// The elements that it gives.
+    MessageOutput,
+    /// Their type.
+    MessageType,
+    /// The members of its group.
+    GroupSize,
+    /// Of a wait, the launch id of the host's call that asked for it.
+    WaitingCall,
+    /// The number of the stream that it is on or for.
+    WaitingStream,
+    /// That of the stream whose event it waits for.
+    AwaitedStream,
+    /// How a `tf.function` ran: `traced`, `eager` or otherwise, and after a dash its compiler.
+    FunctionMode,
+    /// The XLA instruction that stands for all that are compiled to the same code.
+    DeduplicatedName,
     /// The dimensions of each argument of an op, as nested lists.
     InputDims,
     /// The type of each argument, as a list.
@@ -165,8 +185,7 @@ impl Trace {
         wanted: &[Attribute],
         add: impl Fn(&mut State, usize, &[Datum<'_>]) + Sync,
     ) -> io::Result<Vec<State>> {
-        let source_of = |span: &SpanRef| self.track_of(*span).spans.source[span.span as usize];
-        let mut order: Vec<(u64, usize)> = spans.iter().map(source_of).zip(0..).collect();
+        let mut order: Vec<(u64, usize)> = spans.iter().map(|&span| self.source(span)).zip(0..).collect();
         order.par_sort();
         let task = |part: &[(u64, usize)]| {
             let (mut state, mut positions) = (State::default(), part.iter().map(|&(_, position)| position));

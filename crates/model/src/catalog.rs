@@ -42,6 +42,16 @@ impl Label {
     pub fn new(name: StrId, kind: Kind) -> Self {
         Self { name, kind, category: None, op: None, hlo: None, title: None, stack: None, group: None }
     }
+
+    /// Whether it is an op that has its scopes in its own name, as in TensorFlow, whose events have no category.
+    pub fn is_scoped_op(&self) -> bool {
+        self.kind == Kind::Op && self.category.is_none()
+    }
+
+    /// Whether only its launch tells which op some device work is of, as in PyTorch. XLA names the op on the work.
+    pub fn has_op_at_launch(&self) -> bool {
+        self.op.is_none() && self.category.is_some()
+    }
 }
 
 /// An XLA instruction as events refer to it.

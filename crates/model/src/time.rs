@@ -40,6 +40,9 @@ pub struct Interval {
 }
 
 impl Interval {
+    /// Holds every time of a trace.
+    pub const ALWAYS: Self = Self { start: -TIME_LIMIT, end: 2 * TIME_LIMIT };
+
     /// Its length.
     #[inline]
     pub fn duration(self) -> Ps {

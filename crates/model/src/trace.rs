@@ -9,7 +9,8 @@ use crate::memory::AllocatorSource;
 use crate::neuron::Usage;
 use crate::profile::Profile;
 use crate::{
-    ArgumentSource, Catalog, Counter, Device, FlowPoint, Interval, Kind, Label, Process, Program, Step, Track, WidePs,
+    ArgumentSource, Catalog, Counter, Device, FlowPoint, Interval, Kind, Label, LabelId, Process, Program, Step, Track,
+    WidePs,
 };
 
 /// The address of a span within a [`Trace`].
@@ -71,15 +72,32 @@ impl Trace {
         self.track_of(span).spans.interval(span.span as usize)
     }
 
+    /// The handle on what a span is.
+    #[inline]
+    pub fn label_id(&self, span: SpanRef) -> LabelId {
+        self.track_of(span).spans.label[span.span as usize]
+    }
+
     /// What a span is.
     #[inline]
     pub fn label(&self, span: SpanRef) -> &Label {
-        &self.catalog[self.track_of(span).spans.label[span.span as usize]]
+        &self.catalog[self.label_id(span)]
     }
 
     /// The name of a span.
     pub fn name(&self, span: SpanRef) -> &str {
-        self.catalog.name(self.track_of(span).spans.label[span.span as usize])
+        self.catalog.name(self.label_id(span))
+    }
+
+    /// Where a span's record lies in the uncompressed file.
+    #[inline]
+    pub fn source(&self, span: SpanRef) -> u64 {
+        self.track_of(span).spans.source[span.span as usize]
+    }
+
+    /// Whether any device has work. If none has, the host's ops are the work.
+    pub fn has_device_work(&self) -> bool {
+        self.tracks.iter().any(Track::is_device_work)
     }
 
     /// The source of the arguments of a track's spans. The pictures of samples have none.

@@ -138,7 +138,17 @@ impl Track {
 
     /// Whether the track holds work that keeps a device busy.
     pub fn is_device_work(&self) -> bool {
-        self.device.is_some() && self.layout != Layout::Async && self.kinds.intersects(KindSet::DEVICE_WORK)
+        self.device.is_some() && self.has_work()
+    }
+
+    /// Whether it holds such work on a device, or XLA's ops on the host.
+    pub fn has_work(&self) -> bool {
+        self.layout != Layout::Async && self.kinds.intersects(KindSet::DEVICE_WORK)
+    }
+
+    /// Whether it is one of tf.data's threads, which run ops ahead of the program.
+    pub fn is_input_pool(&self) -> bool {
+        self.name.starts_with("tf_data")
     }
 
     /// The step that caused a span, if links tell.

@@ -6,7 +6,7 @@ use std::io;
 use foldhash::HashMap;
 use steplens_model::{Attribute, FlowPhase, FlowPoint, Kind, SpanRef};
 
-use super::Calls;
+use super::{Calls, on_threads};
 
 const FLOW: &str = "fwdbwd";
 
@@ -40,17 +40,9 @@ pub fn origins(calls: &Calls<'_>) -> io::Result<BTreeMap<SpanRef, SpanRef>> {
 
 fn named(calls: &Calls<'_>, is_wanted: impl Fn(&str) -> bool) -> Vec<SpanRef> {
     let catalog = &*calls.trace.catalog;
-    let is_chosen = |label: &steplens_model::Label| {
+    on_threads(calls.trace, |label| {
         matches!(label.kind, Kind::Op | Kind::Frame) && label.category.is_some() && is_wanted(&catalog[label.name])
-    };
-    let chosen: Vec<bool> = catalog.labels().iter().map(is_chosen).collect();
-    let threads = calls.trace.tracks.iter().zip(0..).filter(|(track, _)| track.is_thread() && chosen.contains(&true));
-    let mut found = Vec::new();
-    for (thread, track) in threads {
-        let spans = thread.spans.sound_where(|label| chosen[label as usize]);
-        found.extend(spans.map(|(span, ..)| SpanRef { track, span: span as u32 }));
-    }
-    found
+    })
 }
 
 fn by_flows(calls: &Calls<'_>) -> Vec<(SpanRef, SpanRef)> {

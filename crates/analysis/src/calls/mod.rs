@@ -31,6 +31,17 @@ pub fn is_op(label: &Label, catalog: &Catalog) -> bool {
     label.kind == Kind::Op && &catalog[label.name] != "record_param_comms"
 }
 
+/// The sound spans of all threads whose label `is_chosen`, track by track, whatever is selected.
+pub fn on_threads(trace: &Trace, is_chosen: impl Fn(&Label) -> bool) -> Vec<SpanRef> {
+    let (chosen, mut found): (Vec<bool>, _) = (trace.catalog.labels().iter().map(is_chosen).collect(), Vec::new());
+    let is_any_chosen = chosen.contains(&true);
+    for (thread, track) in trace.tracks.iter().zip(0..).filter(|(track, _)| is_any_chosen && track.is_thread()) {
+        let spans = thread.spans.sound_where(|label| chosen[label as usize]);
+        found.extend(spans.map(|(span, ..)| SpanRef { track, span: span as u32 }));
+    }
+    found
+}
+
 /// A value for each span of each thread.
 #[derive(Clone, Debug)]
 pub struct PerSpan<T>(pub Vec<Vec<T>>);
@@ -63,7 +74,7 @@ impl<'a> Calls<'a> {
     pub fn or_warn(view: &View<'a>) -> Self {
         let mut calls = Self::without_backward(view.trace);
         if let Err(error) = calls.link_backward() {
-            view.remarks.warn(format!("{}: {error}", view.file.path.display()));
+            view.warn_of(error);
         }
         calls
     }

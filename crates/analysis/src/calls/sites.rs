@@ -2,7 +2,7 @@
 
 use foldhash::HashMap;
 use rayon::prelude::*;
-use steplens_model::code::{Frame, Owner, UserCode};
+use steplens_model::code::{Frame, Owner, UserCode, is_comprehension};
 use steplens_model::{Catalog, HloOp, Kind, Label, LabelId, Program, SpanRef};
 
 use super::{Calls, PerSpan};
@@ -45,7 +45,7 @@ impl<'a> Sites<'a> {
     pub fn of(&self, calls: &Calls<'_>, span: SpanRef) -> Option<LabelId> {
         /// Deeper than any stack; it ends the circles that a damaged trace can make of forward and backward ops.
         const DEEPEST: usize = 4096;
-        let label_of = |span: SpanRef| calls.trace.track_of(span).spans.label[span.span as usize];
+        let label_of = |span: SpanRef| calls.trace.label_id(span);
         let call = match calls.trace.track_of(span).device {
             _ if !self.is_any_known => return None,
             None => span,
@@ -88,8 +88,7 @@ fn own_frame<'a>(
     let compiled = label.hlo.map(|hlo| compiled_frames(&catalog[hlo], catalog, programs)).unwrap_or_default();
     let stack = catalog.optional(label.stack).into_iter().flat_map(|stack| stack.rsplit(';'));
     let traced = stack.chain((label.kind == Kind::Frame).then(|| &catalog[label.name])).filter_map(Frame::parse);
-    // A comprehension is a frame to Python, but a part of its function to the reader.
-    let traced = traced.filter(|frame| !frame.function.ends_with("comp>") && frame.function != "<genexpr>");
+    let traced = traced.filter(|frame| !is_comprehension(frame.function));
     let owned = compiled.into_iter().rev().chain(traced).map(|frame| (user.owner(frame.file), frame));
     owned.filter(|&(owner, _)| owner != Owner::Framework).max_by_key(|&(owner, _)| owner)
 }

@@ -25,6 +25,13 @@ pub struct Line {
     pub function: Option<String>,
 }
 
+impl Line {
+    /// `file:line`
+    pub fn source(&self) -> String {
+        format!("{}:{}", self.file, self.line)
+    }
+}
+
 impl From<Frame<'_>> for Line {
     fn from(Frame { file, line, function }: Frame<'_>) -> Self {
         Self { file: file.to_owned(), line, function: (!function.is_empty()).then(|| function.to_owned()) }
@@ -133,7 +140,7 @@ impl Scene<'_> {
     }
 
     pub fn add(&self, profile: &mut Profile, span: SpanRef, time: Ps) {
-        let label = self.trace.track_of(span).spans.label[span.span as usize];
+        let label = self.trace.label_id(span);
         *profile.0.entry((self.site(span), label)).or_default() += time;
     }
 

@@ -45,7 +45,7 @@ pub struct Claim {
 
 impl Claim {
     pub fn longest(&self) -> Option<Interval> {
-        self.moments.intervals().iter().copied().max_by_key(|it| it.duration())
+        self.moments.longest()
     }
 }
 

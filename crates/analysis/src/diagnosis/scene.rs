@@ -114,10 +114,9 @@ impl<'a> Scene<'a> {
     fn order_threads(&mut self) {
         const DRIVING: KindSet = KindSet::of(&[Kind::Step, Kind::Launch]);
         let tracks = || self.trace.tracks.iter().zip(0_u32..).filter(|(track, _)| track.is_thread());
-        let has = |track: u32, sign: Sign| self.signs_on[track as usize] & 1 << sign as u32 != 0;
         let weight = |&(thread, track): &(&Track, u32)| {
-            let drives = [Sign::Program, Sign::Optimizer].map(|sign| has(track, sign));
-            let is_forward = has(track, Sign::Forward) && !has(track, Sign::Backward);
+            let drives = [Sign::Program, Sign::Optimizer].map(|sign| self.has_sign(track, sign));
+            let is_forward = self.has_sign(track, Sign::Forward) && !self.has_sign(track, Sign::Backward);
             (
                 thread.kinds.contains(Kind::Step),
                 drives,
@@ -128,9 +127,9 @@ impl<'a> Scene<'a> {
         };
         let main = tracks().max_by_key(weight).map(|(_, track)| track);
         let others = || tracks().filter(|&(_, track)| Some(track) != main);
-        let backward = others().filter(|&(_, track)| has(track, Sign::Backward)).map(|(_, track)| track);
-        let launching =
-            others().filter(|&(thread, track)| thread.kinds.intersects(DRIVING) && !has(track, Sign::Backward));
+        let backward = others().filter(|&(_, track)| self.has_sign(track, Sign::Backward)).map(|(_, track)| track);
+        let launching = others()
+            .filter(|&(thread, track)| thread.kinds.intersects(DRIVING) && !self.has_sign(track, Sign::Backward));
         let threads = backward.chain(main).chain(launching.map(|(_, track)| track)).collect();
         (self.threads, self.main_thread) = (threads, main);
     }
@@ -159,7 +158,7 @@ impl<'a> Scene<'a> {
     }
 
     pub fn sign_of(&self, span: SpanRef) -> Option<Sign> {
-        self.sign(self.trace.track_of(span).spans.label[span.span as usize])
+        self.sign(self.trace.label_id(span))
     }
 
     pub fn has_sign(&self, track: u32, sign: Sign) -> bool {

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use foldhash::HashMap;
 use steplens_model::code::module_name;
-use steplens_model::{Interval, Kind as SpanKind, LabelId, SpanRef, Track, WidePs};
+use steplens_model::{Interval, Kind as SpanKind, LabelId, Track, WidePs};
 
 use super::sampled;
 use crate::activity::Activity;
@@ -164,7 +164,6 @@ fn unnumbered(name: &str) -> &str {
 
 fn of_kind(scene: &Scene<'_>, modules: &Modules<'_>, slots: &[(usize, Interval)]) -> Kind {
     let (trace, catalog, calls) = (scene.trace, &*scene.trace.catalog, scene.calls());
-    let label_of = |span: SpanRef| trace.track_of(span).spans.label[span.span as usize];
     let is_op = |label: LabelId| {
         catalog[label].kind == SpanKind::Op
             && !catalog.name(label).contains("Backward")
@@ -181,7 +180,7 @@ fn of_kind(scene: &Scene<'_>, modules: &Modules<'_>, slots: &[(usize, Interval)]
         let call = if trace.track_of(span).device.is_some() { calls.origin_of(span) } else { Some(span) };
         let module = call.and_then(|call| modules.of_span.get(call)?.node);
         let op = call.and_then(|call| outermost.get(call).flatten()).filter(|_| trace.label(span).op.is_none());
-        *sums.entry((scene.site(span), module, op.unwrap_or(label_of(span)))).or_default() +=
+        *sums.entry((scene.site(span), module, op.unwrap_or(trace.label_id(span)))).or_default() +=
             WidePs::from(part.duration());
     });
 
@@ -215,7 +214,7 @@ fn of_kind(scene: &Scene<'_>, modules: &Modules<'_>, slots: &[(usize, Interval)]
     let mut kernels: HashMap<LabelId, WidePs> = HashMap::default();
     for span in scene.view.find(Track::is_device_work, |label| matches!(label.kind, SpanKind::Kernel | SpanKind::HloOp))
     {
-        *kernels.entry(label_of(span)).or_default() += WidePs::from(covered(time.within(trace.interval(span))));
+        *kernels.entry(trace.label_id(span)).or_default() += WidePs::from(covered(time.within(trace.interval(span))));
     }
     for (label, time) in kernels.into_iter().filter(|&(_, time)| time > 0) {
         add(&mut kind.kernels, unnumbered(&demangle(catalog.name(label))), time / scene.cores.len() as WidePs);

@@ -14,6 +14,7 @@ pub use self::measure::Measure;
 pub use self::sampled::{Weight, sampled_flame};
 use self::tree::ROOT;
 pub(crate) use self::{graph_code::has_stacks as has_graph_stacks, tree::Tree};
+use crate::calls::is_call;
 use crate::nesting::share_out;
 use crate::sampled::Sampled;
 use crate::timeline::derived::op_path;
@@ -82,10 +83,8 @@ impl<'a> Grower<'a> {
         &mut self,
         spans: impl Iterator<Item = (usize, LabelId, Interval)>,
     ) -> impl Iterator<Item = (usize, usize, Interval)> {
-        const NO_CALLS: KindSet =
-            KindSet::of(&[Kind::Step, Kind::Memory, Kind::Instant, Kind::Profiler, Kind::Derived]);
         let (catalog, mut open) = (&*self.view.trace.catalog, Vec::<(Ps, usize)>::new());
-        spans.filter(|&(_, label, _)| !NO_CALLS.contains(catalog[label].kind)).map(move |(index, label, time)| {
+        spans.filter(|&(_, label, _)| is_call(catalog[label].kind)).map(move |(index, label, time)| {
             // An annotation begins inside the call that opens it, but belongs to whatever holds all of it.
             while open.pop_if(|&mut (end, _)| end <= time.start || end < time.end).is_some() {}
             let node = self.child(open.last().map_or(ROOT, |&(_, node)| node), label);

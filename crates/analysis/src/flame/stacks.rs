@@ -11,8 +11,8 @@ use steplens_model::{Ps, SpanRef};
 
 use super::tree::{ROOT, Tree};
 use super::{Grower, Weight, device_tree, graph_code, host_tree, sampled};
+use crate::allocators::Selected;
 use crate::sampled::Sampled;
-use crate::tables::memory::Selected;
 use crate::view::View;
 use crate::{Error, Query, hue};
 

@@ -8,8 +8,8 @@ use steplens_model::{Interval, WidePs};
 use super::{busy, usages, watched};
 use crate::Section;
 use crate::intervals::IntervalSet;
+use crate::merge::sum;
 use crate::view::View;
-use crate::work::sum;
 
 /// A part of a whole, both added up over processes.
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]

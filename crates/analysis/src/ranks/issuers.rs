@@ -3,20 +3,10 @@
 use foldhash::{HashMap, HashSet};
 use steplens_model::{Kind, Label, LinkSide, Ps, SpanRef, Trace};
 
+use crate::calls::on_threads;
+
 /// Begins the name of the op that hands a collective to its backend.
 pub const DISPATCH: &str = "c10d::";
-
-/// The sound spans of the threads whose label `is_chosen`, track by track.
-fn on_threads(trace: &Trace, is_chosen: impl Fn(&Label) -> bool) -> Vec<SpanRef> {
-    let chosen: Vec<bool> = trace.catalog.labels().iter().map(is_chosen).collect();
-    let threads = trace.tracks.iter().zip(0..).filter(|(track, _)| track.is_thread() && chosen.contains(&true));
-    let mut found = Vec::new();
-    for (thread, track) in threads {
-        let spans = thread.spans.sound().filter(|&(_, label, _)| chosen[label as usize]);
-        found.extend(spans.map(|(span, ..)| SpanRef { track, span: span as u32 }));
-    }
-    found
-}
 
 /// The calls around the launches of some kernels. Finding them takes no call tree.
 pub struct Issuers<'a> {

@@ -48,10 +48,10 @@ pub struct Facts {
 }
 
 const WANTED: [Attribute; 6] = [
-    Attribute::Named("In msg nelems"),
-    Attribute::Named("Out msg nelems"),
-    Attribute::Named("dtype"),
-    Attribute::Named("Group size"),
+    Attribute::MessageInput,
+    Attribute::MessageOutput,
+    Attribute::MessageType,
+    Attribute::GroupSize,
     Attribute::InputDims,
     Attribute::InputTypes,
 ];

@@ -196,9 +196,7 @@ fn key(catalog: &Catalog, label: &Label, group: Option<&str>, annotation: Option
             let module = catalog.optional(hlo.module).and_then(|module| module.split('(').next());
             Some(module.into_iter().chain([&catalog[hlo.name]]).collect::<Vec<_>>().join("/"))
         }
-        None if operation == Operation::Unknown || (label.kind == Kind::Op && label.category.is_none()) => {
-            Some(name.into_owned())
-        }
+        None if operation == Operation::Unknown || label.is_scoped_op() => Some(name.into_owned()),
         None => None,
     };
     Key { group: group.map(str::to_owned), operation, detail, is_on_host: track.device.is_none() }
@@ -241,7 +239,7 @@ fn of_track(trace: &Trace, track: &Track, position: u32, chosen: &[bool]) -> Vec
 }
 
 fn stage(trace: &Trace) -> u64 {
-    let kind = if trace.tracks.iter().any(Track::is_device_work) { Kind::Kernel } else { Kind::Op };
+    let kind = if trace.has_device_work() { Kind::Kernel } else { Kind::Op };
     let work = trace.catalog.labels().iter().filter(|label| label.kind == kind || label.kind == Kind::HloOp);
     let mut names: Vec<&str> = work.map(|label| &trace.catalog[label.name]).collect();
     names.sort_unstable();

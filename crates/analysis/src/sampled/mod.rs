@@ -12,13 +12,11 @@ pub mod tally;
 use foldhash::HashMap;
 use steplens_model::code::Frame;
 use steplens_model::profile::{Code, LineTotal, Process, Profile, Sample, StackId, Thread, Totals};
-use steplens_model::{Format, Interval, Kind, Ps, TIME_LIMIT, ThreadId, Track};
+use steplens_model::{Format, Interval, Kind, Ps, ThreadId};
 
 use crate::Line;
 use crate::intervals::IntervalSet;
 use crate::view::View;
-
-const ALWAYS: Interval = Interval { start: -TIME_LIMIT, end: 2 * TIME_LIMIT };
 
 pub struct Sampled<'a> {
     pub view: &'a View<'a>,
@@ -31,14 +29,14 @@ pub struct Sampled<'a> {
 impl<'a> Sampled<'a> {
     pub fn of(view: &'a View<'a>) -> Option<Self> {
         let profile = view.trace.profile.as_deref()?;
-        Some(Self { view, profile, code: &profile.code, time: view.selected(ALWAYS) })
+        Some(Self { view, profile, code: &profile.code, time: view.selected(Interval::ALWAYS) })
     }
 
     /// Whether the samples are all that there is of the rank, but for NVTX's ranges.
     pub fn is_alone(&self) -> bool {
-        let tracks = &self.view.trace.tracks;
-        tracks.iter().all(|track| track.kinds.contains(Kind::Sample))
-            || self.is_of_one_file() && !tracks.iter().any(Track::is_device_work)
+        let trace = self.view.trace;
+        trace.tracks.iter().all(|track| track.kinds.contains(Kind::Sample))
+            || self.is_of_one_file() && !trace.has_device_work()
     }
 
     /// Whether the rank's spans come from the recording too, so that no framework tells what the host does between them.
@@ -64,7 +62,7 @@ impl<'a> Sampled<'a> {
 
     pub fn totals(&self) -> Option<&'a Totals> {
         let totals = self.profile.totals.as_ref()?;
-        if self.time.intervals() != [ALWAYS] {
+        if self.time.intervals() != [Interval::ALWAYS] {
             self.view.remarks.note("the profile holds only sums, so its lines and stacks are of the whole run");
         }
         Some(totals)
@@ -96,8 +94,7 @@ impl<'a> Sampled<'a> {
     }
 
     pub fn has_time(&self, time: Ps) -> bool {
-        let windows = self.time.intervals();
-        windows.get(windows.partition_point(|window| window.end <= time)).is_some_and(|window| window.contains(time))
+        self.time.contains(time)
     }
 
     /// The statement of the user's that a sample is charged to.

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use foldhash::HashMap;
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
+use steplens_model::code::is_comprehension;
 use steplens_model::profile::{Code, Function, StackId};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -36,11 +37,10 @@ impl Spot {
     }
 }
 
-/// A comprehension or a generator expression is a frame to Python, but a part of its function to the reader.
+/// The stack of the function that a statement is written in, which for a comprehension is one of its callers.
 pub fn written_in(code: &Code, statement: StackId) -> StackId {
     const DEEPEST: usize = 8;
-    let is_part = |name: &str| name.ends_with("comp>") || name == "<genexpr>";
-    let is_function = |stack: &StackId| !is_part(code.frame(*stack).function);
+    let is_function = |stack: &StackId| !is_comprehension(code.frame(*stack).function);
     let in_file =
         code.callers(statement).take(DEEPEST).take_while(|&it| code.frame(it).file == code.frame(statement).file);
     // A generator may be run by another function than the one that it is written in.

@@ -15,8 +15,7 @@ use super::spots::{By, Spot, Spots, is_better_name};
 use super::{Sampled, gpus, leaks};
 use crate::Value;
 use crate::intervals::IntervalSet;
-use crate::merge::{Merge, merge_by_key};
-use crate::work::sum;
+use crate::merge::{Merge, merge_by_key, sum};
 
 /// Time by [`State`].
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

@@ -4,19 +4,15 @@ use std::io;
 
 use foldhash::HashMap;
 use rayon::prelude::*;
-use steplens_model::{Attribute, DataPath, Datum, HloOp, Kind, KindSet, LabelId, Layout, Ps, SpanRef, Track, WidePs};
+use steplens_model::{Attribute, DataPath, Datum, HloOp, Kind, LabelId, Layout, Ps, SpanRef, Track, WidePs};
 
 use super::load::Each;
-use super::{Heaviest, Item, Key, Work, is_remat, repeats_cost};
+use super::{Item, Key, Work, is_remat, repeats_cost};
 use crate::cost::peaks::Peaks;
 use crate::cost::{self, Cost};
-use crate::merge::Merge;
+use crate::merge::{Heaviest, Merge};
 use crate::totals::{Totals, by_label};
 use crate::view::View;
-
-fn has_work(track: &Track) -> bool {
-    track.layout != Layout::Async && track.kinds.intersects(KindSet::DEVICE_WORK)
-}
 
 /// What the spans of one label add up to.
 struct Timed {
@@ -56,7 +52,7 @@ fn time(view: &View<'_>) -> Vec<Timed> {
         }
         found
     };
-    let tracks = view.trace.tracks.par_iter().filter(|track| has_work(track));
+    let tracks = view.trace.tracks.par_iter().filter(|track| track.has_work());
     let tracks = tracks.filter(|track| track.layout == Layout::Stream || view.has_range());
     let corrections: Vec<_> = tracks.map(corrections).filter(|found| !found.is_empty()).collect();
     let timed = |(label, totals): (LabelId, Totals)| {
@@ -65,7 +61,7 @@ fn time(view: &View<'_>) -> Vec<Timed> {
         let whole = totals.total().unwrap_or(0) + own().map(|&(_, cut)| WidePs::from(cut)).sum::<WidePs>();
         Some(Timed { label, hlo: catalog[catalog[label].hlo?], totals, executions, whole })
     };
-    by_label(view, has_work, |label| label.hlo.is_some()).into_iter().filter_map(timed).collect()
+    by_label(view, Track::has_work, |label| label.hlo.is_some()).into_iter().filter_map(timed).collect()
 }
 
 fn recorded(hlo: &HloOp) -> Each {
@@ -131,7 +127,7 @@ pub fn add(view: &View<'_>, work: &mut Work) -> io::Result<()> {
         work.items.push((key, Item { group, program_holder: program.map(|_| view.rank), ..item }));
         by_label.extend((!repeats_cost(category, is_estimate)).then_some((timed.label, each)));
     }
-    for track in trace.tracks.iter().filter(|track| has_work(track) && !work.steps.is_empty()).collect::<Vec<_>>() {
+    for track in trace.tracks.iter().filter(|track| track.has_work() && !work.steps.is_empty()).collect::<Vec<_>>() {
         let mut found: HashMap<_, (u64, WidePs)> = HashMap::default();
         for (index, label, begins) in executions(view, track) {
             let (count, time) = found.entry((view.step_index.step_of(track, index), label)).or_default();
@@ -158,7 +154,7 @@ fn shared_facts(view: &View<'_>, all: &[Timed]) -> io::Result<Vec<Shared>> {
     let recorded = all.iter().enumerate().filter(|(_, timed)| timed.hlo.bytes.is_some());
     let mut missing = recorded.map(|(position, timed)| wanted[timed.label as usize] = Some(position)).count();
     let (mut positions, mut spans) = (Vec::new(), Vec::new());
-    for (line, track) in view.trace.tracks.iter().zip(0..).filter(|(line, _)| has_work(line)) {
+    for (line, track) in view.trace.tracks.iter().zip(0..).filter(|(line, _)| line.has_work()) {
         for (&label, span) in line.spans.label.iter().zip(0..) {
             if missing == 0 {
                 break;
@@ -169,7 +165,7 @@ fn shared_facts(view: &View<'_>, all: &[Timed]) -> io::Result<Vec<Shared>> {
             }
         }
     }
-    let attributes = [&DataPath::ALL.map(Attribute::Traffic)[..], &[Attribute::Named("deduplicated_name")]].concat();
+    let attributes = [&DataPath::ALL.map(Attribute::Traffic)[..], &[Attribute::DeduplicatedName]].concat();
     let read = view.trace.map_attributes(&spans, &attributes, |_, values| Shared {
         traffic: std::array::from_fn(|path| values[path].unsigned()),
         group: values.last().and_then(Datum::text).map(Into::into),

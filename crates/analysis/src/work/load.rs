@@ -3,11 +3,10 @@
 use serde::{Deserialize, Serialize};
 use steplens_model::{DataPath, PS_PER_S, WidePs};
 
-use super::sum;
 use crate::Value;
 use crate::cost::Cost;
 use crate::cost::peaks::Peaks;
-use crate::merge::Merge;
+use crate::merge::{Merge, sum};
 
 const PATHS: usize = DataPath::ALL.len();
 

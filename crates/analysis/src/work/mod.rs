@@ -22,7 +22,7 @@ pub use self::load::Load;
 use crate::calls::Calls;
 use crate::cost::Precision;
 use crate::cost::peaks::Peaks;
-use crate::merge::{ByRank, Merge, merge_by_key};
+use crate::merge::{ByRank, Heaviest, Merge, merge_by_key, sum};
 use crate::view::View;
 
 /// What an item is.
@@ -66,31 +66,6 @@ pub struct Item {
     pub group: Option<String>,
     /// The first rank whose trace holds its program.
     pub program_holder: Option<u32>,
-}
-
-/// Of several texts, the one with most time.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Heaviest(Option<(WidePs, String)>);
-
-impl Heaviest {
-    pub fn new(text: Option<String>, time: Option<WidePs>) -> Self {
-        Self(text.map(|text| (time.unwrap_or(0), text)))
-    }
-
-    pub fn text(&self) -> Option<&str> {
-        self.0.as_ref().map(|(_, text)| text.as_str())
-    }
-}
-
-impl Merge for Heaviest {
-    fn merge(&mut self, other: Self) {
-        self.0 = self.0.take().max(other.0);
-    }
-}
-
-/// The sum of those that are known.
-pub fn sum<T: std::ops::Add<Output = T>>(a: Option<T>, b: Option<T>) -> Option<T> {
-    a.into_iter().chain(b).reduce(|a, b| a + b)
 }
 
 impl Merge for Item {

@@ -8,12 +8,12 @@ use steplens_model::{Kind, KindSet, Label, LabelId, Ps, SpanRef, StepId, Track, 
 
 use super::load::Each;
 use super::signatures::Signatures;
-use super::{Detail, Heaviest, Item, Key, Sort, Work, kernel_names, nodes, op_names};
+use super::{Detail, Item, Key, Sort, Work, kernel_names, nodes, op_names};
 use crate::calls::{Calls, Modules, PerSpan, Sites, is_op};
 use crate::cost::Precision;
 use crate::cost::torch::Formula;
 use crate::demangle;
-use crate::merge::Merge;
+use crate::merge::{Heaviest, Merge};
 use crate::nesting::share_out;
 use crate::rules::Class;
 use crate::totals::by_label;
@@ -51,10 +51,9 @@ fn is_plain_work(label: &Label) -> bool {
 
 pub fn add(view: &View<'_>, calls: Option<&Calls<'_>>, detail: Detail, work: &mut Work) -> io::Result<()> {
     let trace = view.trace;
-    let (catalog, has_device) = (&*trace.catalog, trace.tracks.iter().any(Track::is_device_work));
+    let (catalog, has_device) = (&*trace.catalog, trace.has_device_work());
     let has_ops = trace.tracks.iter().any(|track| track.is_thread() && track.kinds.contains(Kind::Op));
-    // TensorFlow names the op on the kernel, so only PyTorch's need their launches followed.
-    let is_followed = |label: &Label| has_ops && label.op.is_none() && label.category.is_some();
+    let is_followed = |label: &Label| has_ops && label.has_op_at_launch();
     let executions = nodes::executions(view);
     for (label, totals) in by_label(view, Track::is_device_work, |label| is_plain_work(label) && !is_followed(label)) {
         let (key, item) = of_label(view, label, totals.count, totals.total());
@@ -154,8 +153,7 @@ fn add_called(
     work: &mut Work,
 ) -> io::Result<()> {
     let (trace, catalog) = (view.trace, &*view.trace.catalog);
-    let label_of = |op: SpanRef| trace.track_of(op).spans.label[op.span as usize];
-    let formula = |op: SpanRef| units.formulas[label_of(op) as usize].filter(|_| !units.wrappers.contains(&op));
+    let formula = |op: SpanRef| units.formulas[trace.label_id(op) as usize].filter(|_| !units.wrappers.contains(&op));
     let ops: Vec<SpanRef> = spent.iter().map(|&(op, _)| op).collect();
     let (signatures, (sites, modules)) = rayon::join(
         || Signatures::read(trace, &ops, formula),
@@ -167,7 +165,7 @@ fn add_called(
     for ((op, one), &signature) in spent.into_iter().zip(&signatures.of_span) {
         let place = modules.as_ref().and_then(|modules| modules.of_span.get(op)).and_then(|place| place.node);
         let key = (
-            label_of(op),
+            trace.label_id(op),
             formula(op).is_some(),
             signature,
             place,

@@ -43,3 +43,15 @@ pub fn module_name(frame_name: &str) -> Option<&str> {
 pub fn file_name(path: &str) -> &str {
     path.rsplit(['/', '\\']).next().unwrap_or(path)
 }
+
+/// Whether a function is a comprehension or a generator expression: a frame to Python, but to the reader a part of the
+/// function around it.
+pub fn is_comprehension(function: &str) -> bool {
+    function.ends_with("comp>") || function == "<genexpr>"
+}
+
+/// The path by which an installed file, or one of Python's own, is imported.
+pub fn imported_path(path: &str) -> Option<&str> {
+    let installed = ["site-packages/", "dist-packages/"].into_iter().find_map(|folder| path.rsplit_once(folder));
+    installed.or_else(|| path.rsplit_once("/lib/python")?.1.split_once('/')).map(|(_, within)| within)
+}

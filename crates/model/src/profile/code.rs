@@ -7,7 +7,7 @@ use std::sync::Arc;
 use foldhash::HashMap;
 
 use super::Purpose;
-use crate::code::Frame;
+use crate::code::{Frame, imported_path};
 
 /// A handle on a [`Function`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -148,11 +148,8 @@ impl Code {
     pub fn name(&self, stack: StackId) -> String {
         let (function, line) = self.shown(stack);
         let Function { file, name, is_user, .. } = &self[function];
-        let installed =
-            || ["site-packages/", "dist-packages/"].into_iter().find_map(|it| Some(file.rsplit_once(it)?.1));
-        let standard = || Some(file.rsplit_once("/lib/python")?.1.split_once('/')?.1);
         let own = || file.strip_prefix(self.home.as_deref().filter(|_| *is_user)?);
-        match (installed().or_else(standard).or_else(own).unwrap_or(file), line) {
+        match (imported_path(file).or_else(own).unwrap_or(file), line) {
             ("", _) => name.to_string(),
             (file, 0) => format!("{file}: {name}"),
             (file, line) => format!("{file}({line}): {name}"),

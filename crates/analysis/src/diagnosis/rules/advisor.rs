@@ -134,7 +134,7 @@ fn work(ledger: &Ledger<'_>, is_chosen: impl Fn(&Node) -> bool) -> Option<(Loss,
     let chosen: Vec<bool> = trace.graph.as_ref()?.nodes.iter().map(is_chosen).collect();
     let kind = if scene.has_device { Kind::Kernel } else { Kind::Op };
     let mut spans = scene.view.find(|track| track.kinds.contains(kind), |label| label.kind == kind);
-    spans.retain(|&span| chosen.get(trace.track_of(span).spans.source[span.span as usize] as usize) == Some(&true));
+    spans.retain(|&span| chosen.get(trace.source(span) as usize) == Some(&true));
     let wall = &scene.wall;
     let on = |core: &Core<'_>| {
         let is_own = |&&span: &&SpanRef| trace.track_of(span).device == core.activity.and_then(|it| it.device);

@@ -34,11 +34,10 @@ fn retraced(scene: &Scene<'_>) -> Vec<SpanRef> {
     let slow =
         spans.filter(|&(_, label, time)| time.duration() > PS_PER_MS && scene.trace.catalog[label].kind == Kind::Other);
     let slow: Vec<_> = slow.map(|(span, ..)| SpanRef { track, span: span as u32 }).collect();
-    let traced = scene.trace.map_attributes(&slow, &[Attribute::Named("tf_function_call")], |call, values| {
+    let traced = scene.trace.map_attributes(&slow, &[Attribute::FunctionMode], |call, values| {
         values[0].text().is_some_and(|mode| mode.starts_with("traced")).then_some(call)
     });
-    let failed = |error| scene.view.remarks.warn(format!("{}: {error}", scene.view.file.path.display()));
-    traced.map_err(failed).into_iter().flatten().flatten().collect()
+    traced.map_err(|error| scene.view.warn_of(error)).into_iter().flatten().flatten().collect()
 }
 
 pub fn check(ledger: &mut Ledger<'_>) -> Option<Loss> {

@@ -19,7 +19,7 @@ fn could_be_pageable(label: &Label, catalog: &Catalog) -> bool {
 }
 
 fn are_pageable(trace: &Trace, copies: &[SpanRef]) -> Vec<bool> {
-    let read = trace.map_attributes(copies, &[Attribute::Named("memcpy_details")], |copy, values| {
+    let read = trace.map_attributes(copies, &[Attribute::MemoryKinds], |copy, values| {
         trace.label(copy).category.is_some() || values[0].text().is_some_and(|details| details.contains("pageable"))
     });
     read.unwrap_or_default()

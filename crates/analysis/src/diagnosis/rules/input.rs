@@ -6,8 +6,9 @@ use steplens_model::{Kind, Label, SpanRef, WidePs};
 use crate::diagnosis::feeding::feeding_time;
 use crate::diagnosis::ledger::{Ledger, Loss};
 use crate::diagnosis::scene::Scene;
+use crate::input::bottleneck::bottleneck;
+use crate::input::waits::waits;
 use crate::intervals::IntervalSet;
-use crate::tables::input::{bottleneck, waits};
 
 /// The calls of a known loader, and all the time in which the host prepares input. Code that only looks like a loader
 /// counts if it holds a tenth of the time up.
@@ -50,8 +51,7 @@ pub fn check(ledger: &mut Ledger<'_>) -> Option<Loss> {
             "The DataLoader's workers cannot keep up. Raise num_workers, or make the dataset's samples cheaper."
         }
         Some(_) => {
-            let failed = |error| scene.view.remarks.warn(format!("{}: {error}", scene.view.file.path.display()));
-            if let Some(slow) = bottleneck(scene.view).map_err(failed).ok().flatten() {
+            if let Some(slow) = bottleneck(scene.view).map_err(|error| scene.view.warn_of(error)).ok().flatten() {
                 let scope = slow.scope.map(|scope| format!(", mostly in `{scope}`")).unwrap_or_default();
                 evidence.push(format!("The slow stage is {}{scope}.", slow.long_name));
             }

@@ -9,8 +9,8 @@ use crate::diagnosis::blame::{Blame, Profile};
 use crate::diagnosis::ledger::{Ledger, Loss};
 use crate::diagnosis::scene::Scene;
 use crate::diagnosis::signs::Sign;
+use crate::input::waits::waits;
 use crate::intervals::{IntervalSet, covered};
-use crate::tables::input::waits;
 
 /// With fewer steps than this, none is the usual one.
 const FEWEST_STEPS: usize = 4;

@@ -5,7 +5,7 @@ use steplens_model::profile::{Purpose, Sample, StackId};
 use steplens_model::words::{counted, readable_time};
 use steplens_model::{Framework, Interval};
 
-use super::{Case, longest, time_of};
+use super::{Case, time_of};
 use crate::diagnosis::blame::Blame;
 use crate::diagnosis::ledger::Loss;
 
@@ -30,7 +30,7 @@ pub fn check(case: &mut Case<'_>) -> Option<Loss> {
     let recurs =
         |(_, (count, hull)): &(_, (u64, Interval))| *count >= AGAIN_AND_AGAIN && end - hull.end < hull.duration() / 2;
     let again = statements.into_iter().filter(recurs).max_by_key(|&(statement, (count, _))| (count, statement));
-    let loss = Loss { time: time.size().into(), example: longest(&time), ..Loss::default() };
+    let loss = Loss { time: time.size().into(), example: time.longest(), ..Loss::default() };
     let Some((statement, (count, _))) = again else {
         let line = sampled.by_line(compiling.into_iter()).into_iter().next().map(|(line, _)| line);
         return Some(Loss {

@@ -5,7 +5,7 @@ use steplens_model::profile::{LineTotal, Purpose, Role, Sample, State};
 use steplens_model::words::{readable_bytes, readable_time};
 use steplens_model::{PS_PER_NS, WidePs};
 
-use super::{Case, longest, time_of};
+use super::{Case, time_of};
 use crate::Line;
 use crate::diagnosis::blame::Blame;
 use crate::diagnosis::ledger::Loss;
@@ -56,7 +56,7 @@ pub fn check(case: &mut Case<'_>) -> Vec<Loss> {
         // With less than this, the line's time is mostly some other work.
         let time =
             Some(WidePs::from(busy.size()).min(bytes * SLOWEST)).filter(|&time| time * 3 >= busy.size().into())?;
-        (case.matters(time) && case.take(&busy)).then(|| Loss { example: longest(&busy), ..loss(line, bytes, time) })
+        (case.matters(time) && case.take(&busy)).then(|| Loss { example: busy.longest(), ..loss(line, bytes, time) })
     };
     lines.into_iter().take(MOST_LINES).filter_map(of_line).collect()
 }

@@ -6,7 +6,7 @@ use steplens_model::code::Frame;
 use steplens_model::profile::{Role, Sample, StackId, State};
 use steplens_model::words::readable_time;
 
-use super::{Case, longest, time_of};
+use super::{Case, time_of};
 use crate::diagnosis::blame::Blame;
 use crate::diagnosis::ledger::Loss;
 use crate::sampled::tally::Spent;
@@ -62,7 +62,7 @@ pub fn check(case: &mut Case<'_>) -> Option<Loss> {
         advice: "Only one thread runs Python at a time. Move that work to a process, or into array operations, which release the GIL."
             .to_owned(),
         step: None,
-        example: longest(waits),
+        example: waits.longest(),
     })
 }
 

@@ -5,7 +5,7 @@ use steplens_model::code::{Owner, file_name};
 use steplens_model::profile::{Measures, Purpose, Role, Sample, State};
 use steplens_model::words::readable_time;
 
-use super::{Case, longest, time_of};
+use super::{Case, time_of};
 use crate::Line;
 use crate::diagnosis::blame::Blame;
 use crate::diagnosis::ledger::Loss;
@@ -49,7 +49,7 @@ pub fn check(case: &mut Case<'_>, found: &[Loss]) -> Vec<Loss> {
         case.take(&time).then(|| {
             let call = callee(sampled, samples(), spent.cpu());
             let loss = loss(line.clone(), &spent, time.size().into());
-            Loss { blame: Blame { call, ..loss.blame }, example: longest(&time), ..loss }
+            Loss { blame: Blame { call, ..loss.blame }, example: time.longest(), ..loss }
         })
     };
     // Lines that ran side by side share their moments, so not each of the busiest has enough left.

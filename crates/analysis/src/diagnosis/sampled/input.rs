@@ -3,7 +3,7 @@
 use steplens_model::profile::{Purpose, Role, Sample};
 use steplens_model::words::readable_time;
 
-use super::{Case, longest, time_of};
+use super::{Case, time_of};
 use crate::diagnosis::blame::Blame;
 use crate::diagnosis::ledger::Loss;
 use crate::sampled::during;
@@ -48,6 +48,6 @@ pub fn check(case: &mut Case<'_>) -> Option<Loss> {
         evidence,
         advice: advice.to_owned(),
         step: None,
-        example: longest(&time),
+        example: time.longest(),
     })
 }

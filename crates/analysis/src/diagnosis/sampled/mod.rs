@@ -58,10 +58,6 @@ fn time_of(samples: impl Iterator<Item = Sample>) -> IntervalSet {
     IntervalSet::of(samples.map(|sample| sample.time))
 }
 
-fn longest(time: &IntervalSet) -> Option<Interval> {
-    time.intervals().iter().copied().max_by_key(|it| it.duration())
-}
-
 /// Compiling, in a recording that has a device's work. Only its samples show that.
 pub fn check_compile(ledger: &mut Ledger<'_>) -> Option<Loss> {
     while_devices_idle(ledger, compile::check)

@@ -9,16 +9,13 @@ use steplens_model::{Interval, Kind, KindSet, Label, Layout, LinkSide, LinkSpace
 use super::syncs::Syncs;
 use super::{Class, Move, Place, Segment};
 use crate::calls::{Calls, Sites, is_call};
+use crate::input::waits;
 use crate::nesting::share_out;
 use crate::ranks::issuers::Dispatches;
-use crate::tables::input::waits;
 use crate::{Rules, demangle, rules};
 
 /// Begin the names of the spans that show a thread to run the program's graph: in autograd, and in TensorFlow.
 const EXECUTORS: [&str; 2] = ["autograd::engine::", "ExecutorState::Process"];
-
-/// Begins the names of tf.data's threads, which run graphs too, but ahead of the program.
-const INPUT_THREADS: &str = "tf_data";
 
 /// A stretch of one span, with nothing else inside it.
 #[derive(Clone, Copy, Debug)]
@@ -108,7 +105,7 @@ impl<'a> Rank<'a> {
                 device_work.extend(&rank.pieces(position).0);
                 let is_silent = |piece: &&Piece| !has_calls || trace.label(piece.span).hlo.is_some();
                 handed_over.extend(rank.pieces(position).0.iter().filter(is_silent));
-            } else if track.is_thread() && Some(position) != rank.main && !track.name.starts_with(INPUT_THREADS) {
+            } else if track.is_thread() && Some(position) != rank.main && !track.is_input_pool() {
                 let executes = track.spans.label.iter().any(|&label| executors[label as usize]);
                 let is_handed_over = |piece: &&Piece| match trace.label(piece.span).kind {
                     Kind::HloOp => true,
@@ -174,8 +171,7 @@ impl<'a> Rank<'a> {
     }
 
     pub fn class_of(&self, span: SpanRef) -> Class {
-        let track = self.trace.track_of(span);
-        let label = track.spans.label[span.span as usize];
+        let label = self.trace.label_id(span);
         match (self.classes[label as usize], self.trace.catalog[label].kind) {
             (Some(rules::Class::Communication), kind) if kind != Kind::Op || self.joined.contains_key(&span) => {
                 Class::Communication

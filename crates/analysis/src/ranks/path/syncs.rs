@@ -25,7 +25,7 @@ impl Syncs {
                 records.extend(spans.map(|(span, ..)| SpanRef { track: position, span: span as u32 }));
             }
         }
-        let wanted = ["correlation", "stream", "wait_on_stream"].map(Attribute::Named);
+        let wanted = [Attribute::WaitingCall, Attribute::WaitingStream, Attribute::AwaitedStream];
         let read = trace.map_attributes(&records, &wanted, |record, values| {
             let track = |slot: usize| streams.get(&(trace.track_of(record).device, values[slot].unsigned()?)).copied();
             (trace.name(record) == "Stream Wait Event", values[0].unsigned(), track(1), track(2))

@@ -1,10 +1,11 @@
 //! The scopes of code: folders, files, namespaces and functions.
 
 use foldhash::HashMap;
+use steplens_model::code::imported_path;
 
 use super::{Part, Scope};
+use crate::merge::Heaviest;
 use crate::stacks::{Function, Stacks};
-use crate::work::Heaviest;
 use crate::{Error, Measure, Query, shorten};
 
 /// A longer path keeps its end.
@@ -45,9 +46,7 @@ pub fn parts(query: &Query<'_>, measure: &Measure) -> Result<Vec<(Vec<Scope>, Pa
 fn path(function: &Function) -> Vec<Scope> {
     let (around, name, kinds) = match &function.file {
         Some(file) => {
-            let installed = ["site-packages/", "dist-packages/"].iter().find_map(|folder| file.rsplit_once(folder));
-            let standard = || file.rsplit_once("/lib/python")?.1.split_once('/');
-            let within = installed.or_else(standard).map_or(file.as_str(), |(_, within)| within);
+            let within = imported_path(file).unwrap_or(file);
             (within.split(['/', '\\']).map(str::to_owned).collect(), function.name.clone(), ["folder", "file"])
         }
         None => {

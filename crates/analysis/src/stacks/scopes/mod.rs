@@ -7,10 +7,9 @@ use steplens_model::code::{Frame, module_name};
 use steplens_model::{Kind, Label};
 
 use crate::flame::has_graph_stacks;
-use crate::merge::Merge;
+use crate::merge::{Heaviest, Merge, sum};
 use crate::outline::Outline;
 use crate::view::View;
-use crate::work::{Heaviest, sum};
 use crate::{Error, Measure, Query};
 
 /// A way in which names nest.
@@ -76,7 +75,7 @@ impl Hierarchy {
             Kind::Frame if module_name(&catalog[label.name]).is_some() => Some(Self::Model),
             Kind::Frame => Frame::parse(&catalog[label.name]).map(|_| Self::Code),
             Kind::Annotation => Some(Self::Ranges),
-            _ if traced::is_scoped(label) && catalog[label.name].contains('/') => Some(Self::Model),
+            _ if label.is_scoped_op() && catalog[label.name].contains('/') => Some(Self::Model),
             _ => (label.hlo.is_some() || catalog.optional(label.op)?.contains('/')).then_some(Self::Model),
         };
         let mut all: Vec<_> = catalog.labels().iter().filter_map(of_label).collect();

@@ -22,11 +22,6 @@ type Parts = Vec<(Vec<Scope>, Part)>;
 /// Where a span is: in which node of a hierarchy, in which of its ops, and whether in the backward pass.
 type Spot = (Option<u32>, Option<LabelId>, bool);
 
-/// Whether a span is an op that has its scopes in its own name, as in TensorFlow.
-pub fn is_scoped(label: &Label) -> bool {
-    label.kind == Kind::Op && label.category.is_none()
-}
-
 pub fn of_model(view: &View<'_>, place: Place) -> io::Result<Parts> {
     let catalog = &*view.trace.catalog;
     let is_module = |label: &Label| module_name(&catalog[label.name]).is_some();
@@ -120,7 +115,7 @@ fn of_name_scopes(view: &View<'_>, place: Place) -> io::Result<Parts> {
         path.push((op_names::last_part(op).to_owned(), "op"));
         (path, Part::of(time.unwrap_or(0), is_backward))
     };
-    let (mut parts, has_device) = (Parts::new(), view.trace.tracks.iter().any(Track::is_device_work));
+    let (mut parts, has_device) = (Parts::new(), view.trace.has_device_work());
     if has_device == (place == Place::Device) {
         for (key, item) in Work::of(view, Detail::default())?.items {
             let is_work = has_device || key.sort != Sort::CalledOp;
@@ -135,7 +130,7 @@ fn of_name_scopes(view: &View<'_>, place: Place) -> io::Result<Parts> {
         }
     }
     if place == Place::Host {
-        let ops = by_label(view, Track::is_thread, is_scoped);
+        let ops = by_label(view, Track::is_thread, Label::is_scoped_op);
         parts.extend(ops.into_iter().map(|(label, totals)| named(view.trace.catalog.name(label), totals.own())));
     }
     Ok(parts)

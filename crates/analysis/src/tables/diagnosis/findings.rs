@@ -3,7 +3,7 @@
 use crate::activity::Activity;
 use crate::diagnosis::{Diagnosis, Finding, findings};
 use crate::table::send;
-use crate::{Column, Table, Unit, Value};
+use crate::{Column, Line, Table, Unit, Value};
 
 pub static TABLE: Table = Table {
     name: "findings",
@@ -43,7 +43,7 @@ fn cells(finding: &Finding) -> [Value<'_>; 13] {
         Value::Text(finding.kind.into()),
         Value::real(Some(finding.cost_fraction)),
         Value::Text(finding.message().into()),
-        Value::text(line.map(|line| format!("{}:{}", line.file, line.line))),
+        Value::text(line.map(Line::source)),
         Value::text(line.and_then(|line| line.function.as_deref())),
         Value::text(finding.call.as_deref()),
         Value::integer(finding.rank),

@@ -15,7 +15,7 @@ use crate::intervals::IntervalSet;
 use crate::table::send;
 use crate::tables::RANK;
 use crate::view::View;
-use crate::{Column, Error, RowSink, Table, Unit, Value, names};
+use crate::{Column, Error, Line, RowSink, Table, Unit, Value, names};
 
 const DEVICE: Column = Column::new("device", Unit::Text, "Its name within the rank");
 const CAUSE: Column = Column::new(
@@ -123,7 +123,7 @@ fn sums(view: &View<'_>) -> Vec<[Value<'static>; 11]> {
                 Value::fraction(Some(total(&gaps)), scene.wall.size()),
                 Value::Integer(gaps.len() as i128),
                 Value::text(blame.call),
-                Value::text(blame.line.as_ref().map(|line| format!("{}:{}", line.file, line.line))),
+                Value::text(blame.line.as_ref().map(Line::source)),
                 Value::text(blame.line.and_then(|line| line.function)),
                 Value::time(longest.map(|longest| view.since_start(longest.start))),
                 Value::time(longest.map(Interval::duration)),
@@ -154,7 +154,7 @@ fn send_gaps(view: &View<'_>, sink: &mut dyn RowSink) -> Result<ControlFlow<()>,
             let sampled = || {
                 let (sampled, thread) = twin.as_ref()?;
                 let looks = sampled.looks(thread, &IntervalSet::of([host_time(&scene, gap)]));
-                sampled.by_line(looks.into_iter()).first().map(|(line, _)| format!("{}:{}", line.file, line.line))
+                sampled.by_line(looks.into_iter()).first().map(|(line, _)| line.source())
             };
             let row = [
                 Value::Integer(view.rank.into()),

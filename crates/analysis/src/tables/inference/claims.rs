@@ -60,7 +60,7 @@ impl<'a> Claims<'a> {
     }
 
     fn role(&self, span: SpanRef) -> Option<Role> {
-        self.roles[self.trace.track_of(span).spans.label[span.span as usize] as usize]
+        self.roles[self.trace.label_id(span) as usize]
     }
 
     /// None if an earlier root has taken `root`.

@@ -5,8 +5,8 @@ use steplens_model::{Interval, LinkSide, Ps, SpanRef, Trace};
 
 use super::claims::Claim;
 use super::roles::Role;
+use crate::input::transfers::Transfer;
 use crate::intervals::{IntervalSet, covered};
-use crate::tables::input::transfers::Transfer;
 
 /// When a request or a batch did what.
 #[derive(Default)]

@@ -2,10 +2,10 @@
 
 use std::io;
 
-use steplens_model::{Catalog, Kind, Label, Trace};
+use steplens_model::{Attribute, Catalog, Kind, Label, Trace};
 
-use crate::tables::input::probe;
-use crate::tables::input::transfers::Transfer;
+use crate::input::probe;
+use crate::input::transfers::Transfer;
 use crate::view::View;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -54,7 +54,8 @@ pub fn of_labels(view: &View<'_>) -> io::Result<Vec<Option<Role>>> {
             }
         }
     }
-    for label in probe::labels_with(view, "_r", |level| (level.integer()? == -1).then_some(()))?.into_keys() {
+    let roots = probe::labels_with(view, Attribute::Named("_r"), |level| (level.integer()? == -1).then_some(()))?;
+    for label in roots.into_keys() {
         roles[label as usize] = Some(Role::Request);
     }
     let is_served = roles.iter().any(|role| matches!(role, Some(Role::Request | Role::Batch)));

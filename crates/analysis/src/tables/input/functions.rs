@@ -7,7 +7,7 @@ use foldhash::HashSet;
 use serde::{Deserialize, Serialize};
 use steplens_model::{Attribute, Label, Track, WidePs};
 
-use super::probe;
+use crate::input::probe;
 use crate::merge::{Merge, merge_by_key};
 use crate::nesting::share_out;
 use crate::relay::{Word, optional_word};
@@ -43,8 +43,6 @@ const COLUMNS: [Column; 11] = [
     Column::detail("eager_calls", Unit::Count, "The calls that ran it eagerly"),
 ];
 
-const MODE: &str = "tf_function_call";
-
 const TRACED: usize = 0;
 const EAGER: usize = 1;
 const COMPILED: usize = 2;
@@ -70,10 +68,11 @@ impl Merge for Function {
 
 fn summarize(view: &View<'_>) -> io::Result<Vec<(String, Function)>> {
     let trace = view.trace;
-    let labels = probe::labels_with(view, MODE, |mode| mode.text().map(drop))?;
+    let labels = probe::labels_with(view, Attribute::FunctionMode, |mode| mode.text().map(drop))?;
     let labels: HashSet<&Label> = labels.keys().map(|&label| &trace.catalog[label]).collect();
     let spans = view.find(Track::is_thread, |label| labels.contains(label));
-    let calls = trace.map_attributes(&spans, &[MODE, "tracing_count"].map(Attribute::Named), |span, values| {
+    let wanted = [Attribute::FunctionMode, Attribute::Named("tracing_count")];
+    let calls = trace.map_attributes(&spans, &wanted, |span, values| {
         let text = values[0].text()?;
         let (how, compiler) = text.split_once('-').unwrap_or((&text, ""));
         let mode = [("traced", TRACED), ("eager", EAGER)].iter().find(|mode| mode.0 == how).map_or(COMPILED, |m| m.1);

@@ -3,9 +3,9 @@
 use std::cmp::Reverse;
 use std::io;
 
-use super::blocking;
-use super::bottleneck::slow_stage;
-use super::pipeline::{Pipeline, stage_of};
+use crate::input::blocking;
+use crate::input::bottleneck::slow_stage;
+use crate::input::pipeline::{Pipeline, stage_of};
 use crate::table::send;
 use crate::tables::RANK;
 use crate::view::View;
@@ -65,7 +65,7 @@ fn rows(view: &View<'_>) -> io::Result<Vec<[Value<'static>; COLUMNS.len()]>> {
             Value::Text(stage_of(&stage.long_name).to_owned().into()),
             Value::Time(calls.total),
             Value::Time(calls.own),
-            Value::Time(calls.blocking_time().into()),
+            Value::Time(calls.blocking.size().into()),
             Value::Integer(calls.count.into()),
             Value::Flag(stage.runs_ahead()),
             Value::Flag(slow == Some(position)),

@@ -1,21 +1,12 @@
 //! Input pipelines, and calls of `tf.function`.
 
-mod blocking;
-mod bottleneck;
 mod functions;
 mod iterators;
 mod ops;
-mod pipeline;
-pub(super) mod probe;
-pub(super) mod stalls;
 mod steps;
 mod summary;
-pub(super) mod transfers;
-pub(crate) mod waits;
 
-pub(crate) use bottleneck::bottleneck;
-pub(crate) use steps::share;
-pub(crate) use waits::waits;
+pub(super) use steps::share;
 
 use crate::Table;
 

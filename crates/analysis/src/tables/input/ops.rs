@@ -5,10 +5,11 @@ use std::io;
 
 use foldhash::{HashMap, HashSet};
 use serde::{Deserialize, Serialize};
-use steplens_model::{Catalog, Kind, Label, Track, WidePs};
+use steplens_model::{Attribute, Catalog, Kind, Label, Track, WidePs};
 
-use super::waits::{is_data_loader, is_training_thread};
-use super::{NO_INPUT, pipeline, probe};
+use super::NO_INPUT;
+use crate::input::waits::{is_data_loader, is_training_thread};
+use crate::input::{pipeline, probe};
 use crate::merge::{Merge, merge_by_key};
 use crate::table::send;
 use crate::totals::by_label;
@@ -112,7 +113,9 @@ pub type Row = ((String, Class), Time);
 
 pub fn summarize(view: &View<'_>) -> io::Result<Vec<Row>> {
     let catalog = &*view.trace.catalog;
-    let declared = probe::labels_with(view, "_ipl_stage_cat", |category| Some(Class::of_category(&category.text()?)))?;
+    let declared = probe::labels_with(view, Attribute::Named("_ipl_stage_cat"), |category| {
+        Some(Class::of_category(&category.text()?))
+    })?;
     let mut classes = HashMap::default();
     for (label, id) in catalog.labels().iter().zip(0..) {
         classes.extend(declared.get(&id).copied().or_else(|| Class::of_label(label, catalog)).map(|class| (id, class)));

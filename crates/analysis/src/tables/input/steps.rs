@@ -4,9 +4,9 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 use steplens_model::{DeviceKind, Interval, Ps, Step, WidePs};
 
-use super::stalls::{Core, Spent, Stalls};
+use crate::input::stalls::{Core, Spent, Stalls};
 use crate::intervals::covered;
-use crate::merge::Merge;
+use crate::merge::{Merge, sum};
 use crate::table::send;
 use crate::tables::RANK;
 use crate::view::View;
@@ -63,13 +63,12 @@ impl Share {
 
 impl Merge for Share {
     fn merge(&mut self, other: Self) {
-        let add = |a: Option<WidePs>, b: Option<WidePs>| a.into_iter().chain(b).reduce(|a, b| a + b);
         *self = Self {
             steps: self.steps + other.steps,
             wall: self.wall + other.wall,
-            wait: add(self.wait, other.wait),
-            to_device: add(self.to_device, other.to_device),
-            host_wait: add(self.host_wait, other.host_wait),
+            wait: sum(self.wait, other.wait),
+            to_device: sum(self.to_device, other.to_device),
+            host_wait: sum(self.host_wait, other.host_wait),
         };
     }
 }
@@ -85,9 +84,9 @@ struct Row {
 
 /// The sum over a rank's selected steps.
 pub fn share(view: &View<'_>) -> Share {
-    let mut sum = Share::default();
-    rows(view).into_iter().for_each(|row| sum.merge(row.share));
-    sum
+    let mut all = Share::default();
+    rows(view).into_iter().for_each(|row| all.merge(row.share));
+    all
 }
 
 fn rows(view: &View<'_>) -> Vec<Row> {

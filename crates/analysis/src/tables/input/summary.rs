@@ -1,10 +1,10 @@
 //! Whether input holds the job up, and what to try.
 
 use super::NO_INPUT;
-use super::bottleneck::{Bottleneck, bottleneck};
 use super::ops::{self, Class};
-use super::pipeline::{reads_files, runs_ahead, stage_of};
 use super::steps::{self, HOST_WAIT, Share, TO_DEVICE, WAIT};
+use crate::input::bottleneck::{Bottleneck, bottleneck};
+use crate::input::pipeline::{reads_files, runs_ahead, stage_of};
 use crate::merge::Merge;
 use crate::table::send;
 use crate::{Column, Error, Query, Table, Unit, Value};

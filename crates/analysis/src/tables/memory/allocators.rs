@@ -2,7 +2,8 @@
 
 use steplens_model::memory::Action;
 
-use super::{ALLOCATOR, Selected, WHEN_EMPTY, rows};
+use super::{ALLOCATOR, WHEN_EMPTY, key, rows};
+use crate::allocators::Selected;
 use crate::table::send;
 use crate::tables::RANK;
 use crate::{Column, Table, Unit, Value};
@@ -47,7 +48,7 @@ const COLUMNS: [Column; 12] = [
 fn cells(selected: &Selected<'_>) -> [Value<'static>; COLUMNS.len()] {
     let peak = &selected.allocator.events[selected.highest(&selected.chosen)];
     let count = |action| Value::Integer(selected.events().filter(|event| event.action == action).count() as i128);
-    let [rank, allocator] = selected.key();
+    let [rank, allocator] = key(selected);
     [
         rank,
         allocator,

@@ -6,7 +6,8 @@ use std::io;
 use steplens_model::Ps;
 use steplens_model::memory::{Detail, Site};
 
-use super::{ALLOCATOR, ONLY, Selected, WHEN_EMPTY, rows};
+use super::{ALLOCATOR, ONLY, WHEN_EMPTY, key, rows};
+use crate::allocators::Selected;
 use crate::merge::{Merge, merge_by_key};
 use crate::table::send;
 use crate::tables::RANK;
@@ -77,7 +78,7 @@ fn of_allocator(selected: &Selected<'_>) -> io::Result<Vec<[Value<'static>; COLU
     }
     groups.sort_unstable_by(|a, b| (Reverse(a.1.bytes), &a.0).cmp(&(Reverse(b.1.bytes), &b.0)));
     let cells = |(site, blocks): (Site, Blocks)| {
-        let [rank, allocator] = selected.key();
+        let [rank, allocator] = key(selected);
         [
             rank,
             allocator,

@@ -8,7 +8,8 @@ use serde::{Deserialize, Serialize};
 use steplens_model::WidePs;
 use steplens_model::memory::{Action, Detail, Level, LiveBlocks, Site};
 
-use super::{ALLOCATOR, ONLY, Selected, WHEN_EMPTY, rows};
+use super::{ALLOCATOR, ONLY, WHEN_EMPTY, rows};
+use crate::allocators::Selected;
 use crate::tables::RANK;
 use crate::{Column, Error, Setting, Table, Takes, Unit, Value};
 

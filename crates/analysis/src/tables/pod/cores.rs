@@ -7,9 +7,9 @@ use serde::{Deserialize, Serialize};
 use steplens_model::{DeviceKind, Interval, Ps, WidePs};
 
 use super::topology::Location;
+use crate::input::stalls::{Core, Spent, Stalls};
 use crate::table::send;
 use crate::tables::RANK;
-use crate::tables::input::stalls::{Core, Spent, Stalls};
 use crate::view::View;
 use crate::{Column, Table, Unit, Value};
 

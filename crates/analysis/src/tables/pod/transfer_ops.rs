@@ -74,7 +74,7 @@ pub fn read(view: &View<'_>) -> io::Result<HashMap<LabelId, TransferOp>> {
             }
             None => hlo_text(trace, span)?.and_then(|text| TransferOp::of_text(&text)),
         };
-        let label = trace.track_of(span).spans.label[span.span as usize];
+        let label = trace.label_id(span);
         match op {
             Some(op) => ops.push((label, TransferOp { program, group, kind: op.kind.or(kind.map(Into::into)), ..op })),
             None => view.remarks.note("sends and receives whose HLO was not recorded are left out"),
@@ -98,7 +98,7 @@ fn type_and_group(info: &[u8]) -> (Option<&'static str>, Option<u64>) {
 /// A TPU's op is named by its line of HLO.
 fn hlo_text(trace: &Trace, span: SpanRef) -> io::Result<Option<String>> {
     let Some(source) = &trace.arguments else { return Ok(None) };
-    let arguments = source.arguments(trace.track_of(span).spans.source[span.span as usize])?;
+    let arguments = source.arguments(trace.source(span))?;
     Ok(arguments.get("long_name").and_then(|name| name.as_str()).map(str::to_owned))
 }
 

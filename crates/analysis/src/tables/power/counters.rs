@@ -2,9 +2,9 @@
 
 use std::io;
 
-use steplens_model::{Attribute, Counter, Kind, Mark, SpanRef};
+use steplens_model::{Attribute, Counter, Interval, Kind, Mark, SpanRef};
 
-use super::{ALWAYS, SAMPLE, is_within};
+use super::SAMPLE;
 use crate::table::send;
 use crate::tables::RANK;
 use crate::view::View;
@@ -58,9 +58,9 @@ const OF_TOTAL: [Attribute; 4] = [
 ];
 
 pub fn selected<'a>(view: &View<'a>) -> io::Result<Vec<Values<'a>>> {
-    let (trace, times) = (view.trace, view.selected(ALWAYS));
+    let (trace, times) = (view.trace, view.selected(Interval::ALWAYS));
     let series = |counter: &'a Counter| {
-        let samples = counter.samples.iter().filter(|&&(time, _)| is_within(&times, time));
+        let samples = counter.samples.iter().filter(|&&(time, _)| times.contains(time));
         let values = samples.map(|&(_, value)| value).collect();
         Values { process: counter.process, reading: None, name: &counter.name, values, facts: Default::default() }
     };

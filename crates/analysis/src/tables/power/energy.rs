@@ -63,7 +63,7 @@ fn of_rank(view: &View<'_>) -> io::Result<Vec<(Key, Spent)>> {
         let (span, Some(joules)) = (spans[position], values[0].real()) else { return };
         let (time, whole) = (view.interval(span).duration(), trace.interval(span).duration());
         let joules = if time == whole { joules } else { joules * time as f64 / whole as f64 };
-        let label = trace.track_of(span).spans.label[span.span as usize];
+        let label = trace.label_id(span);
         by_label.entry(label).or_default().merge(Spent { count: 1, time: time.into(), joules });
     };
     let parts = trace.fold_attributes(&spans, &[Attribute::Named("vdd_energy_j")], add)?;

@@ -43,7 +43,7 @@ fn of_rank(view: &View<'_>) -> io::Result<Vec<[Value<'static>; COLUMNS.len()]>> 
         .collect();
     let mut points = Vec::new();
     for span in spans {
-        let metrics = arguments.arguments(trace.track_of(span).spans.source[span.span as usize])?;
+        let metrics = arguments.arguments(trace.source(span))?;
         points.extend(metrics.into_iter().map(|(key, value)| (key, trace.interval(span).start, value)));
     }
     points.sort_by(|a, b| (&a.0, a.1).cmp(&(&b.0, b.1)));

@@ -7,9 +7,8 @@ mod units;
 mod utilization;
 mod watts;
 
-use steplens_model::{Interval, Ps, TIME_LIMIT, Trace};
+use steplens_model::Trace;
 
-use crate::intervals::IntervalSet;
 use crate::{Column, Table, Unit};
 
 pub static TABLES: &[&Table] = &[&watts::TABLE, &energy::TABLE, &counters::TABLE, &utilization::TABLE, &metrics::TABLE];
@@ -17,14 +16,6 @@ pub static TABLES: &[&Table] = &[&watts::TABLE, &energy::TABLE, &counters::TABLE
 const DEVICE: Column = Column::new("device", Unit::Text, "The device, else the process or plane");
 
 const SAMPLE: Column = Column::detail("sample", Unit::Text, "The reading of the hardware counters that it is from");
-
-/// Holds every time of a trace.
-pub(super) const ALWAYS: Interval = Interval { start: -TIME_LIMIT, end: TIME_LIMIT + 1 };
-
-pub(super) fn is_within(times: &IntervalSet, time: Ps) -> bool {
-    let intervals = times.intervals();
-    intervals.get(intervals.partition_point(|interval| interval.end <= time)).is_some_and(|next| next.contains(time))
-}
 
 /// For each process, the name of the device that its tracks are on, else its own.
 fn device_names(trace: &Trace) -> Vec<&str> {

@@ -5,7 +5,7 @@ use std::cmp::Reverse;
 use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
 use steplens_model::hlo::{Module, NodeId};
-use steplens_model::{KindSet, Layout, Program, Track, WidePs};
+use steplens_model::{Program, Track, WidePs};
 
 use crate::held::Held;
 use crate::merge::{Merge, merge_by_key};
@@ -137,8 +137,7 @@ fn measure(view: &View<'_>) -> HashMap<u64, HashMap<String, Measured>> {
     if view.trace.programs.is_empty() {
         return programs;
     }
-    let has_work = |track: &Track| track.layout != Layout::Async && track.kinds.intersects(KindSet::DEVICE_WORK);
-    for (label, totals) in by_label(view, has_work, |label| label.hlo.is_some()) {
+    for (label, totals) in by_label(view, Track::has_work, |label| label.hlo.is_some()) {
         let Some(hlo) = catalog[label].hlo.map(|hlo| catalog[hlo]) else { continue };
         let Some(id) = hlo.program_id else { continue };
         let measured = programs.entry(id).or_default().entry(catalog[hlo.name].to_owned()).or_default();

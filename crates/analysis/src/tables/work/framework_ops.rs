@@ -9,13 +9,13 @@ use serde::{Deserialize, Serialize};
 use steplens_model::{Kind, KindSet, Label, LabelId, Ps, SpanRef, Track, WidePs};
 
 use crate::calls::{Calls, Sites};
-use crate::merge::{Merge, merge_by_key};
+use crate::merge::{Heaviest, Merge, merge_by_key, sum};
 use crate::nesting::share_out;
 use crate::table::send;
 use crate::tables::{BYTE_RATE, BYTES, ESTIMATED, FLOP_RATE, FLOPS, SOURCE};
 use crate::view::View;
 use crate::work::signatures::Signatures;
-use crate::work::{Detail, Heaviest, Load, Sort, Work, op_names, sum};
+use crate::work::{Detail, Load, Sort, Work, op_names};
 use crate::{Column, Error, Options, Query, RowSink, Setting, Table, Takes, Unit, Value};
 
 pub static TABLE: Table = Table {
@@ -85,7 +85,7 @@ fn key(op: &str, shapes: Option<String>) -> Key {
 }
 
 fn rank(view: &View<'_>, with_shapes: bool) -> io::Result<HashMap<Key, Op>> {
-    let (calls, has_device) = (Calls::new(view.trace)?, view.trace.tracks.iter().any(Track::is_device_work));
+    let (calls, has_device) = (Calls::new(view.trace)?, view.trace.has_device_work());
     let (work, called) =
         rayon::join(|| Work::with_calls(view, Some(&calls), Detail::default()), || called(view, &calls, with_shapes));
     let mut ops = merge_by_key(called?);
@@ -111,7 +111,7 @@ fn called(view: &View<'_>, calls: &Calls<'_>, with_shapes: bool) -> io::Result<V
         return Ok(Vec::new());
     }
     let (owners, mut launched) = (calls.ops(), HashMap::<SpanRef, [WidePs; 2]>::default());
-    let is_unnamed = |it: &Label| KindSet::DEVICE_WORK.contains(it.kind) && it.category.is_some() && it.op.is_none();
+    let is_unnamed = |it: &Label| KindSet::DEVICE_WORK.contains(it.kind) && it.has_op_at_launch();
     let owner = |span: SpanRef| owners.get(span).flatten().map(|op| SpanRef { span: op, ..span });
     for kernel in view.find(Track::is_device_work, is_unnamed) {
         let around = std::iter::successors(calls.origin_of(kernel).and_then(owner), |&op| owner(calls.parent(op)?));
@@ -149,7 +149,7 @@ fn called(view: &View<'_>, calls: &Calls<'_>, with_shapes: bool) -> io::Result<V
     let (signatures, sites) = (Signatures::read(trace, &spans, |_| None)?, Sites::new(calls));
     let mut groups: HashMap<(LabelId, Option<u32>, Option<LabelId>), Op> = HashMap::default();
     for (position, (op, host)) in ops.into_iter().enumerate() {
-        let label = trace.track_of(op).spans.label[op.span as usize];
+        let label = trace.label_id(op);
         let group = groups.entry((label, signatures.of_span.get(position).copied(), sites.of(calls, op))).or_default();
         let device = launched.get(&op);
         group.counts[0] += u64::from(host.is_some());

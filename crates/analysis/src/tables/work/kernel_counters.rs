@@ -43,8 +43,7 @@ fn readings(view: &View<'_>) -> io::Result<Vec<((String, String), f64)>> {
     };
     let mut readings = Vec::new();
     for (span, source) in view.find(|_| true, is_range).into_iter().zip(trace.arguments.iter().cycle()) {
-        let (name, arguments) =
-            (demangle(trace.name(span)), source.arguments(trace.track_of(span).spans.source[span.span as usize])?);
+        let (name, arguments) = (demangle(trace.name(span)), source.arguments(trace.source(span))?);
         let counters = arguments.into_iter().filter(|(counter, _)| counter != "External id");
         readings.extend(counters.filter_map(|(counter, value)| Some(((name.to_string(), counter), value.as_f64()?))));
     }

@@ -4,10 +4,10 @@ use serde::{Deserialize, Serialize};
 use steplens_model::{Attribute, Datum, Kind, KindSet, WidePs};
 
 use super::owners::groups;
+use crate::merge::sum;
 use crate::table::send;
 use crate::tables::{HLO_OP, PROGRAM_ID, SOURCE};
 use crate::work::kernel_names::{could_use_tensor_cores, uses_tensor_cores};
-use crate::work::sum;
 use crate::{Column, Error, Options, Query, RowSink, Table, Unit, Value};
 
 pub static TABLE: Table = Table {

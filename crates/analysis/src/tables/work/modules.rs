@@ -5,17 +5,17 @@ use std::io;
 use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
 use steplens_model::code::module_name;
-use steplens_model::{Kind, KindSet, Label, SpanRef, Track, WidePs};
+use steplens_model::{KindSet, Label, SpanRef, Track, WidePs};
 
 use crate::calls::{Calls, InModule, Modules, Sites, is_call};
-use crate::merge::Merge;
+use crate::merge::{Heaviest, Merge, sum};
 use crate::nesting::share_out;
 use crate::outline::Outline;
 use crate::table::send;
 use crate::tables::{FLOP_RATE, FLOPS};
 use crate::totals::by_label;
 use crate::view::View;
-use crate::work::{Detail, Heaviest, Load, Sort, Work, op_names, sum};
+use crate::work::{Detail, Load, Sort, Work, op_names};
 use crate::{Column, Error, Options, Query, RowSink, Table, Unit, Value};
 
 pub static TABLE: Table = Table {
@@ -77,7 +77,7 @@ impl Part {
 }
 
 fn rank(view: &View<'_>) -> io::Result<Vec<(Vec<String>, Part)>> {
-    let (catalog, has_device) = (&*view.trace.catalog, view.trace.tracks.iter().any(Track::is_device_work));
+    let (catalog, has_device) = (&*view.trace.catalog, view.trace.has_device_work());
     let has_modules = catalog.labels().iter().any(|label| module_name(&catalog[label.name]).is_some());
     let calls = has_modules.then(|| Calls::new(view.trace)).transpose()?;
     let (work, mut parts) = rayon::join(
@@ -92,8 +92,7 @@ fn rank(view: &View<'_>) -> io::Result<Vec<(Vec<String>, Part)>> {
             parts.push((scopes, Part { load, source: item.source, ..Part::timed(has_device, is_backward, item.own) }));
         }
     }
-    let is_scoped = |label: &Label| label.kind == Kind::Op && label.category.is_none();
-    for (label, totals) in by_label(view, Track::is_thread, is_scoped) {
+    for (label, totals) in by_label(view, Track::is_thread, Label::is_scoped_op) {
         let (scopes, is_backward) = op_names::scopes(catalog.name(label));
         parts.push((scopes, Part::timed(false, is_backward, totals.own())));
     }

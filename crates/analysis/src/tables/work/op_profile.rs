@@ -7,12 +7,12 @@ use steplens_model::hlo::Node;
 use crate::activity::Activity;
 use crate::cost::hlo::costs;
 use crate::held::{Held, Holding};
-use crate::merge::{ByRank, Merge};
+use crate::merge::{ByRank, Merge, sum};
 use crate::outline::Outline;
 use crate::table::send;
 use crate::tables::roofline::note_unknowns;
 use crate::tables::{BANDWIDTH_UTILIZATION, BYTES, ESTIMATED, FLOP_UTILIZATION, FLOPS, HLO_OP, PROGRAM_ID, SOURCE};
-use crate::work::{Detail, Item, Key, Load, Sort, Work, op_names, sum};
+use crate::work::{Detail, Item, Key, Load, Sort, Work, op_names};
 use crate::{Column, Error, Options, Query, RowSink, Setting, Table, Takes, Unit, Value};
 
 pub static TABLE: Table = Table {

@@ -7,14 +7,13 @@ use std::io;
 use foldhash::HashMap;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
-use steplens_model::{Attribute, Datum, KindSet, LabelId, SpanRef, Track, WidePs};
+use steplens_model::{Attribute, Datum, KindSet, LabelId, Track, WidePs};
 
 use crate::calls::{Calls, Sites, is_op};
-use crate::merge::{Merge, merge_by_key};
+use crate::merge::{Heaviest, Merge, merge_by_key, sum};
 use crate::relay::Portable;
 use crate::totals::Totals;
 use crate::view::View;
-use crate::work::{Heaviest, sum};
 use crate::{Error, Query, demangle};
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
@@ -72,7 +71,6 @@ fn of_rank<Shape: Clone + Hash + Ord + Send + Sync>(
     let is_followed = spans.first().is_some_and(|&span| trace.label(span).category.is_some());
     let calls = is_followed.then(|| Calls::new(trace)).transpose()?;
     let sites = calls.as_ref().map(Sites::new);
-    let label_of = |span: SpanRef| trace.track_of(span).spans.label[span.span as usize];
     let tasks =
         trace.fold_attributes(&spans, wanted, |found: &mut HashMap<Local<Shape>, Group>, position, values| {
             let (span, (shape, bytes)) = (spans[position], read(values));
@@ -80,7 +78,7 @@ fn of_rank<Shape: Clone + Hash + Ord + Send + Sync>(
             let op =
                 launch.and_then(|(calls, launch)| calls.stack(launch).find(|&call| is_op(trace.label(call), catalog)));
             let site = calls.as_ref().zip(sites.as_ref()).and_then(|(calls, sites)| sites.of(calls, span));
-            let group = found.entry((label_of(span), op.map(label_of), site, shape)).or_default();
+            let group = found.entry((trace.label_id(span), op.map(|op| trace.label_id(op)), site, shape)).or_default();
             group.totals.add(view.interval(span).duration());
             if let Some(bytes) = bytes {
                 group.moved = (

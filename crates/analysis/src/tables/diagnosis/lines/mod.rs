@@ -5,7 +5,7 @@ mod traced;
 use std::sync::Arc;
 
 use steplens_model::profile::Measures;
-use steplens_model::{Framework, Kind, Track, WidePs};
+use steplens_model::{Framework, Kind, WidePs};
 
 use self::traced::Times;
 use crate::activity::Activity;
@@ -76,7 +76,7 @@ fn of_rank(view: &View<'_>) -> Vec<(Spot, Tally)> {
         return traced::of_rank(view, true).into_iter().map(|(line, times)| traced_row(line, times, None)).collect();
     };
     let mut tallies = Tallies::of(&sampled, By::Line);
-    if !view.trace.tracks.iter().any(Track::is_device_work) {
+    if !view.trace.has_device_work() {
         return tallies.finish();
     }
     add_idle_time(view, &mut tallies);

@@ -8,11 +8,10 @@ use crate::calls::is_call;
 use crate::diagnosis::Line;
 use crate::diagnosis::scene::Scene;
 use crate::diagnosis::signs::Sign;
-use crate::merge::Merge;
+use crate::merge::{Merge, sum};
 use crate::nesting::share_out;
 use crate::rules::Class;
 use crate::view::View;
-use crate::work::sum;
 
 #[derive(Clone, Copy, Default)]
 pub struct Times {

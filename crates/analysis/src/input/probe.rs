@@ -15,7 +15,7 @@ const SAMPLES: u8 = 8;
 /// track.
 pub fn labels_with<T: Send>(
     view: &View<'_>,
-    argument: &'static str,
+    argument: Attribute,
     read: impl Fn(&Datum<'_>) -> Option<T> + Sync,
 ) -> io::Result<HashMap<LabelId, T>> {
     const PLAIN: KindSet = KindSet::of(&[Kind::Other, Kind::Step]);
@@ -35,8 +35,7 @@ pub fn labels_with<T: Send>(
     let is_wanted = |track: &Track| track.device.is_none() && track.kinds.intersects(PLAIN);
     let tracks = trace.tracks.par_iter().enumerate().filter(|(_, track)| is_wanted(track));
     let samples: Vec<SpanRef> = tracks.flat_map_iter(of_track).collect();
-    let found = trace.map_attributes(&samples, &[Attribute::Named(argument)], |span, values| {
-        Some((trace.track_of(span).spans.label[span.span as usize], read(&values[0])?))
-    })?;
+    let found =
+        trace.map_attributes(&samples, &[argument], |span, values| Some((trace.label_id(span), read(&values[0])?)))?;
     Ok(found.into_iter().flatten().collect())
 }

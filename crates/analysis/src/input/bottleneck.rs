@@ -32,7 +32,7 @@ pub fn bottleneck(view: &View<'_>) -> io::Result<Option<Bottleneck>> {
     let calls = blocking::measure(view, &pipeline)?;
     Ok(slow_stage(&pipeline, &calls).map(|stage| Bottleneck {
         long_name: pipeline.stages[stage].long_name.clone(),
-        blocking: calls[stage].blocking_time(),
+        blocking: calls[stage].blocking.size(),
         scope: busiest_scope(view, &calls[stage]),
     }))
 }
@@ -53,14 +53,14 @@ pub fn slow_stage(pipeline: &Pipeline, calls: &[Calls]) -> Option<usize> {
         }
     }
     let candidates = (0..calls.len()).filter(|&stage| is_candidate[stage]);
-    let blocking = candidates.map(|stage| (calls[stage].blocking_time(), Reverse(stage)));
+    let blocking = candidates.map(|stage| (calls[stage].blocking.size(), Reverse(stage)));
     blocking.max().filter(|&(time, _)| time > 0).map(|(_, Reverse(stage))| stage)
 }
 
 fn busiest_scope(view: &View<'_>, calls: &Calls) -> Option<String> {
     let (catalog, blocking) = (&*view.trace.catalog, &calls.blocking);
     let is_for_input =
-        |track: &&Track| track.is_thread() && (track.name.starts_with("tf_data") || track.kinds.contains(Kind::Input));
+        |track: &&Track| track.is_thread() && (track.is_input_pool() || track.kinds.contains(Kind::Input));
     let mut times: HashMap<&str, WidePs> = HashMap::default();
     for track in view.trace.tracks.iter().filter(is_for_input).filter(|track| track.kinds.contains(Kind::Op)) {
         let ops = view.spans(track).filter(|&(_, label, _)| catalog[label].kind == Kind::Op);
@@ -72,5 +72,5 @@ fn busiest_scope(view: &View<'_>, calls: &Calls) -> Option<String> {
         });
     }
     let (scope, time) = times.into_iter().max_by_key(|&(scope, time)| (time, Reverse(scope)))?;
-    (2 * time >= calls.blocking_time().into()).then(|| scope.to_owned())
+    (2 * time >= calls.blocking.size().into()).then(|| scope.to_owned())
 }

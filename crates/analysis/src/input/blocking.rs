@@ -6,7 +6,7 @@
 use std::io;
 
 use foldhash::{HashMap, HashSet};
-use steplens_model::{Attribute, Interval, Kind, Label, Ps, SpanRef, Track, WidePs};
+use steplens_model::{Attribute, Interval, Kind, Label, SpanRef, Track, WidePs};
 
 use super::pipeline::Pipeline;
 use crate::intervals::IntervalSet;
@@ -23,12 +23,6 @@ pub struct Calls {
     pub slowest: Option<Interval>,
     /// When the root is called and this stage is what it waits for.
     pub blocking: IntervalSet,
-}
-
-impl Calls {
-    pub fn blocking_time(&self) -> Ps {
-        self.blocking.intervals().iter().map(|part| part.duration()).sum()
-    }
 }
 
 /// An element, by the stage that hands it from one thread to another and its id there.
@@ -102,8 +96,7 @@ fn read_calls(
     };
     let has_stages = |track: &Track| track.is_thread() && track.kinds.contains(Kind::Input);
     let spans = view.find(has_stages, |label| label.kind == Kind::Input || is_handover(label));
-    let stage_of =
-        |span: SpanRef| pipeline.by_label.get(&trace.track_of(span).spans.label[span.span as usize]).copied();
+    let stage_of = |span: SpanRef| pipeline.by_label.get(&trace.label_id(span)).copied();
     let handovers: Vec<_> = spans.iter().copied().filter(|&span| stage_of(span).is_none()).collect();
     let mut ids =
         trace.map_attributes(&handovers, &[Attribute::Named("element_id")], |_, id| id[0].integer())?.into_iter();
