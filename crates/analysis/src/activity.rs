@@ -2,7 +2,7 @@
 
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
-use steplens_model::{DeviceKind, Interval, KindSet, Label, Layout, Ps, Track, WidePs};
+use steplens_model::{DeviceKind, Interval, KindSet, LabelId, Layout, Ps, Track, WidePs};
 
 use crate::intervals::{IntervalSet, covered, merged};
 use crate::nesting::share_out;
@@ -97,16 +97,13 @@ impl Activity {
     pub fn of_rank(view: &View<'_>) -> Vec<Self> {
         let trace = view.trace;
         let on_device = trace.has_device_work();
-        let classify = |label: &Label| {
-            (KindSet::DEVICE_WORK.contains(label.kind) || !on_device)
-                .then(|| view.rules.classify(label, &trace.catalog))
-                .flatten()
-        };
-        let classes: Vec<_> = trace.catalog.labels().par_iter().map(classify).collect();
+        let counts = |label: LabelId| !on_device || KindSet::DEVICE_WORK.contains(trace.catalog[label].kind);
+        let classes = view.per_label(|label| counts(label).then(|| view.class(label)).flatten());
         let places = if on_device { (0..trace.devices.len()).map(Some).collect() } else { vec![None] };
         let of_place = |device: Option<usize>| {
-            let tracks =
-                trace.tracks.par_iter().filter(|track| track.device == device && track.layout != Layout::Async);
+            // One at a time, so that they unite in a tree. A union with each in turn would copy the first for all.
+            let tracks = trace.tracks.par_iter().with_max_len(1);
+            let tracks = tracks.filter(|track| track.device == device && track.layout != Layout::Async);
             let tracks = tracks.filter(|track| device.is_none() || track.is_device_work());
             // The ops of an input pipeline run whether or not the step waits for them.
             let tracks = tracks.filter(|track| !track.is_input_pool());

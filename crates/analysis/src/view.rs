@@ -1,6 +1,7 @@
 //! One rank, as far as it is selected.
 
 use std::io;
+use std::sync::OnceLock;
 
 use rayon::prelude::*;
 use steplens_model::{
@@ -9,6 +10,7 @@ use steplens_model::{
 
 use crate::intervals::IntervalSet;
 use crate::messages::Remarks;
+use crate::rules::Class;
 use crate::{Query, Rules, Selection};
 
 /// One rank under a selection. A choice of steps keeps or drops spans whole; a time range clips them.
@@ -25,6 +27,8 @@ pub(crate) struct View<'a> {
     offset: WidePs,
     range: Option<Interval>,
     chosen_steps: Option<Vec<bool>>,
+    /// For each label, once it is asked about. Several analyses ask, and each answer demangles and matches a name.
+    classes: Vec<OnceLock<Option<Class>>>,
 }
 
 impl<'a> View<'a> {
@@ -46,7 +50,19 @@ impl<'a> View<'a> {
                 .as_ref()
                 .map(|steps| (0..trace.steps.len()).map(|step| steps.contains(step as u32)).collect()),
             step_index: StepIndex::new(&trace.steps),
+            classes: vec![OnceLock::new(); trace.catalog.labels().len()],
         }
+    }
+
+    /// What the rules make of a label; none if it is no work.
+    pub fn class(&self, label: LabelId) -> Option<Class> {
+        let catalog = &*self.trace.catalog;
+        *self.classes[label as usize].get_or_init(|| self.rules.classify(&catalog[label], catalog))
+    }
+
+    /// What `of` makes of each label, in the order of their handles.
+    pub fn per_label<T: Send>(&self, of: impl Fn(LabelId) -> T + Sync) -> Vec<T> {
+        (0..self.classes.len() as LabelId).into_par_iter().map(&of).collect()
     }
 
     /// Tells that the rank's file could not be read again, for an analysis that goes on without it.
@@ -93,7 +109,16 @@ impl<'a> View<'a> {
         is_wanted: impl Fn(&Track) -> bool + Sync,
         is_chosen: impl Fn(&Label) -> bool + Sync,
     ) -> Vec<SpanRef> {
-        let chosen: Vec<bool> = self.trace.catalog.labels().iter().map(is_chosen).collect();
+        self.find_by_id(is_wanted, |label| is_chosen(&self.trace.catalog[label]))
+    }
+
+    /// The same, by the handles on their labels.
+    pub fn find_by_id(
+        &self,
+        is_wanted: impl Fn(&Track) -> bool + Sync,
+        is_chosen: impl Fn(LabelId) -> bool + Sync,
+    ) -> Vec<SpanRef> {
+        let chosen = self.per_label(is_chosen);
         if !chosen.contains(&true) {
             return Vec::new();
         }

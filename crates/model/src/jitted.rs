@@ -2,7 +2,7 @@
 
 use foldhash::HashMap;
 
-use crate::{KindSet, Trace};
+use crate::{KindSet, StrId, Trace, WidePs};
 
 /// The function in the name of a call of a jitted function.
 pub fn function(call: &str) -> Option<&str> {
@@ -20,29 +20,31 @@ fn letters(name: &str) -> String {
 }
 
 /// How the work of a trace is shared among its jitted functions.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Shares(HashMap<String, f64>);
 
 impl Shares {
     /// From the first spans of each track, which are enough to tell the heavy from the light.
-    pub fn of(trace: &Trace) -> Self {
+    pub(crate) fn of(trace: &Trace) -> Self {
         const SAMPLE: usize = 1 << 18;
-        let (catalog, mut by_label) = (&*trace.catalog, vec![0.0; trace.catalog.labels().len()]);
+        let (catalog, mut by_label) = (&*trace.catalog, vec![WidePs::default(); trace.catalog.labels().len()]);
         for track in trace.tracks.iter().filter(|track| track.kinds.intersects(KindSet::DEVICE_WORK)) {
-            track
-                .spans
-                .sound()
-                .take(SAMPLE)
-                .for_each(|(_, label, time)| by_label[label as usize] += time.duration() as f64);
-        }
-        let mut work: HashMap<String, f64> = HashMap::default();
-        for (label, time) in catalog.labels().iter().zip(by_label).filter(|&(_, time)| time > 0.0) {
-            if let Some(module) = label.hlo.and_then(|hlo| catalog.optional(catalog[hlo].module)) {
-                *work.entry(letters(module.strip_prefix("jit_").unwrap_or(module))).or_default() += time;
+            for (_, label, time) in track.spans.sound().take(SAMPLE) {
+                by_label[label as usize] += WidePs::from(time.duration());
             }
         }
-        let all: f64 = work.values().sum();
-        Self(work.into_iter().map(|(name, time)| (name, time / all)).collect())
+        let mut by_module: HashMap<StrId, WidePs> = HashMap::default();
+        for (label, time) in catalog.labels().iter().zip(by_label).filter(|&(_, time)| time > 0) {
+            if let Some(module) = label.hlo.and_then(|hlo| catalog[hlo].module) {
+                *by_module.entry(module).or_default() += time;
+            }
+        }
+        let mut work: HashMap<String, WidePs> = HashMap::default();
+        for (module, time) in by_module.into_iter().map(|(module, time)| (&catalog[module], time)) {
+            *work.entry(letters(module.strip_prefix("jit_").unwrap_or(module))).or_default() += time;
+        }
+        let all = work.values().sum::<WidePs>() as f64;
+        Self(work.into_iter().map(|(name, time)| (name, time as f64 / all)).collect())
     }
 
     /// The share of one function; none if no program's work was recorded.

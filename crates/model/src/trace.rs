@@ -1,10 +1,12 @@
 //! Everything recorded of one rank.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
+use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
 
 use crate::graph::Graph;
+use crate::jitted::Shares;
 use crate::memory::AllocatorSource;
 use crate::neuron::Usage;
 use crate::profile::Profile;
@@ -57,6 +59,8 @@ pub struct Trace {
     pub profile: Option<Arc<Profile>>,
     /// One for each process that used AWS Neuron.
     pub neuron: Arc<Vec<Usage>>,
+    /// Where [`Self::shares`] keeps its answer.
+    pub shares: OnceLock<Shares>,
 }
 
 impl Trace {
@@ -100,6 +104,16 @@ impl Trace {
         self.tracks.iter().any(Track::is_device_work)
     }
 
+    /// How its work is shared among its jitted functions. Ask only once the spans have their final times and marks.
+    pub fn shares(&self) -> &Shares {
+        self.shares.get_or_init(|| Shares::of(self))
+    }
+
+    /// Its programs by their ids. Of several with one id, events refer to the first.
+    pub fn programs_by_id(&self) -> HashMap<u64, &Program> {
+        self.programs.iter().rev().map(|program| (program.id, program)).collect()
+    }
+
     /// The source of the arguments of a track's spans. The pictures of samples have none.
     pub fn arguments_on(&self, track: &Track) -> Option<&dyn ArgumentSource> {
         self.arguments.as_deref().filter(|_| !track.kinds.contains(Kind::Sample))
@@ -114,5 +128,20 @@ impl Trace {
         let neuron: usize = self.neuron.iter().map(Usage::heap_bytes).sum();
         let (graph, flows) = (self.graph.as_ref().map_or(0, |graph| graph.heap_bytes()), size_of_val(&self.flows[..]));
         tracks + counters + programs + profile + neuron + graph + flows + self.catalog.heap_bytes()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_id_stands_for_the_first_program_that_has_it() {
+        let program = |(id, name): (u64, &str)| {
+            Program::new(id, name.to_owned(), HashMap::default(), Arc::default(), || Err(String::new()))
+        };
+        let trace =
+            Trace { programs: [(7, "first"), (8, "other"), (7, "second")].map(program).to_vec(), ..Trace::default() };
+        assert_eq!([7, 8].map(|id| trace.programs_by_id()[&id].name.clone()), ["first", "other"]);
     }
 }

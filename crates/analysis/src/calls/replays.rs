@@ -3,7 +3,7 @@
 //! A replay's kernels all have the graph's launch as theirs. While the graph was captured, each was launched by its
 //! own op without running. So a replay with as many kernels as a capture has launches is matched with it in order.
 
-use foldhash::{HashMap, HashSet};
+use foldhash::HashMap;
 use steplens_model::{Kind, Label, LinkSide, SpanRef, Track};
 
 use super::Calls;
@@ -23,23 +23,28 @@ pub fn captured_launches(calls: &Calls<'_>) -> HashMap<SpanRef, SpanRef> {
             }
         }
     }
+    // Captures of one size are usually one model at several batch sizes. Once one is not, none is chosen.
+    let ops = |capture: &[SpanRef]| {
+        capture.iter().map(|&call| Some(trace.label(calls.parent(call)?).name)).collect::<Vec<_>>()
+    };
+    let count_alike = |all: &[Vec<SpanRef>]| {
+        let first = ops(&all[0]);
+        all.iter().take_while(|capture| ops(capture) == first).count()
+    };
+    let alike: HashMap<usize, usize> = captures.iter().map(|(&size, all)| (size, count_alike(all))).collect();
     let mut origins = HashMap::default();
     for (launch, mut kernels) in replays {
-        kernels.sort_by_key(|&kernel| (trace.interval(kernel).start, kernel));
-        let is_before = |capture: &&Vec<SpanRef>| trace.interval(capture[0]).start < trace.interval(launch).start;
-        let fitting = captures.get(&kernels.len()).into_iter().flatten().filter(is_before);
-        // Captures of one size are usually one model at several batch sizes; if they are not, none is chosen.
-        let ops = |capture: &Vec<SpanRef>| {
-            capture.iter().map(|&call| Some(trace.label(calls.parent(call)?).name)).collect::<Vec<_>>()
-        };
-        if let (Some(capture), 1) = (fitting.clone().next_back(), fitting.map(ops).collect::<HashSet<_>>().len()) {
-            origins.extend(kernels.into_iter().zip(capture.iter().copied()));
+        let Some(fitting) = captures.get(&kernels.len()) else { continue };
+        let before = fitting.partition_point(|capture| trace.interval(capture[0]).start < trace.interval(launch).start);
+        if (1..=alike[&kernels.len()]).contains(&before) {
+            kernels.sort_by_key(|&kernel| (trace.interval(kernel).start, kernel));
+            origins.extend(kernels.into_iter().zip(fitting[before - 1].iter().copied()));
         }
     }
     origins
 }
 
-/// The kernel launches of each capture, by their number.
+/// The kernel launches of each capture, by their number and then in time order.
 fn captures(calls: &Calls<'_>) -> HashMap<usize, Vec<Vec<SpanRef>>> {
     let (trace, catalog) = (calls.trace, &*calls.trace.catalog);
     let is_call = |label: &Label, name: &str| label.kind == Kind::Runtime && catalog[label.name].contains(name);

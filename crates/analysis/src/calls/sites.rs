@@ -31,7 +31,7 @@ impl<'a> Sites<'a> {
     /// For asking about a few.
     pub fn sparse(calls: &Calls<'a>) -> Self {
         let (trace, user) = (calls.trace, UserCode::of(&calls.trace.catalog));
-        let programs: HashMap<u64, &Program> = trace.programs.iter().map(|program| (program.id, program)).collect();
+        let programs = trace.programs_by_id();
         let own = |label: &Label| own_frame(label, &trace.catalog, &programs, &user);
         let frames: Vec<_> = trace.catalog.labels().par_iter().map(own).collect();
         Self { user, is_any_known: frames.iter().any(Option::is_some), frames, of_span: None }

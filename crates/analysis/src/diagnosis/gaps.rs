@@ -4,7 +4,9 @@
 //! host's until the work that ends the gap is launched, and from then on the device's.
 
 use foldhash::HashSet;
-use steplens_model::{Interval, Kind, KindSet, Label, Layout, LinkSide, PS_PER_US, Ps, SpanRef, Trace, partition_near};
+use steplens_model::{
+    Interval, Kind, KindSet, Label, LabelId, Layout, LinkSide, PS_PER_US, Ps, SpanRef, Trace, Track, partition_near,
+};
 
 use super::scene::{Core, Scene};
 use super::signs::Sign;
@@ -70,10 +72,10 @@ fn blocking_calls(scene: &Scene<'_>) -> Vec<(SpanRef, Interval)> {
 /// The time in which the host is in a collective of its own, as with gloo.
 fn host_collectives(scene: &Scene<'_>) -> IntervalSet {
     let (view, catalog) = (scene.view, &*scene.trace.catalog);
-    let is_collective = |label: &Label| {
-        label.kind == Kind::Annotation && view.rules.classify(label, catalog) == Some(Class::Communication)
-    };
-    scene.time_of(&view.find(|track| track.device.is_none() && track.kinds.contains(Kind::Annotation), is_collective))
+    let is_collective =
+        |label: LabelId| catalog[label].kind == Kind::Annotation && view.class(label) == Some(Class::Communication);
+    let has_ranges = |track: &Track| track.device.is_none() && track.kinds.contains(Kind::Annotation);
+    scene.time_of(&view.find_by_id(has_ranges, is_collective))
 }
 
 /// Whether graphs were replayed whose kernels the profiler did not record.
@@ -167,8 +169,7 @@ impl<'a> Judge<'a> {
             let program = program.filter(|&program| trace.interval(program).start <= whole.end);
             let launch =
                 next.and_then(|next| calls.launch_of(program.unwrap_or(next))).map(|call| trace.interval(call));
-            let is_collective =
-                |next| view.rules.classify(trace.label(next), &trace.catalog) == Some(Class::Communication);
+            let is_collective = |next| view.class(trace.label_id(next)) == Some(Class::Communication);
             // Until then the host was late. From then on the work was queued.
             let launched = match launch {
                 Some(launch) if launch.end > whole.start && whole.end - launch.end <= LONGEST_START => whole.end,

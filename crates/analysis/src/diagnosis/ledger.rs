@@ -4,7 +4,7 @@ use std::cell::OnceCell;
 
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
-use steplens_model::{Interval, Label, PS_PER_US, Ps, SpanRef, Track, WidePs};
+use steplens_model::{Interval, LabelId, PS_PER_US, Ps, SpanRef, Track, WidePs};
 
 use super::blame::{Blame, Profile};
 use super::gaps::{Cause, Gap, Judge};
@@ -130,12 +130,12 @@ impl<'a> Ledger<'a> {
     /// `are_kept` decides span by span where the label does not tell.
     pub fn work(
         &self,
-        is_chosen: impl Fn(&Label) -> bool + Sync,
+        is_chosen: impl Fn(LabelId) -> bool + Sync,
         are_kept: Option<&Sieve<'_>>,
         within: impl Fn(&Core<'_>) -> IntervalSet + Sync,
     ) -> Option<(Claim, Blame)> {
         let (scene, trace) = (self.scene, self.scene.trace);
-        let mut spans = scene.view.find(Track::is_device_work, is_chosen);
+        let mut spans = scene.view.find_by_id(Track::is_device_work, is_chosen);
         let total = |spans: &[SpanRef]| spans.iter().map(|&span| WidePs::from(trace.interval(span).duration())).sum();
         if !self.matters(total(&spans)) {
             return None;
@@ -147,8 +147,9 @@ impl<'a> Ledger<'a> {
         let on = |core: &Core<'_>| {
             let device = core.activity.and_then(|activity| activity.device);
             let own = by_track.iter().filter(|spans| trace.track_of(spans[0]).device == device);
-            let times = own.map(|spans| spans.iter().map(|&span| trace.interval(span)).collect());
-            times.fold(IntervalSet::default(), IntervalSet::union).and(&within(core)).and(wall)
+            IntervalSet::of(own.flat_map(|spans| spans.iter().map(|&span| trace.interval(span))))
+                .and(&within(core))
+                .and(wall)
         };
         let claim = self.untaken(on)?;
         let (mut profile, mut near) = (Profile::default(), 0);

@@ -3,12 +3,12 @@
 use std::cell::OnceCell;
 
 use rayon::prelude::*;
-use steplens_model::jitted::Shares;
 use steplens_model::{Interval, Kind, KindSet, LabelId, Ps, SpanRef, Step, Trace, Track, WidePs};
 
 use super::signs::Sign;
 use crate::activity::Activity;
 use crate::calls::{Calls, Sites};
+use crate::input::waits::waits;
 use crate::intervals::IntervalSet;
 use crate::view::View;
 
@@ -30,6 +30,7 @@ pub struct Scene<'a> {
     signs_on: Vec<u32>,
     calls: OnceCell<Calls<'a>>,
     sites: OnceCell<Sites<'a>>,
+    input_waits: OnceCell<Vec<SpanRef>>,
 }
 
 pub struct Core<'a> {
@@ -60,9 +61,7 @@ pub fn slots(view: &View<'_>) -> Vec<(usize, Interval)> {
 impl<'a> Scene<'a> {
     pub fn new(view: &'a View<'a>, activities: &'a [Activity]) -> Self {
         let (trace, slots) = (view.trace, slots(view));
-        let shares = if trace.programs.is_empty() { Shares::default() } else { Shares::of(trace) };
-        let signs: Vec<_> =
-            trace.catalog.labels().par_iter().map(|label| Sign::of(label, &trace.catalog, &shares)).collect();
+        let signs: Vec<_> = trace.catalog.labels().par_iter().map(|label| Sign::of(label, trace)).collect();
         let bits: Vec<u32> = signs.iter().map(|sign| sign.map_or(0, |sign| 1 << sign as u32)).collect();
         let on = |track: &Track| {
             let labels = if track.is_thread() { &track.spans.label[..] } else { &[] };
@@ -91,6 +90,7 @@ impl<'a> Scene<'a> {
             signs,
             calls: OnceCell::new(),
             sites: OnceCell::new(),
+            input_waits: OnceCell::new(),
         };
         let wall = &scene.wall;
         let core = |activity: &'a Activity| {
@@ -141,6 +141,11 @@ impl<'a> Scene<'a> {
 
     pub fn sites(&self) -> &Sites<'a> {
         self.sites.get_or_init(|| Sites::sparse(self.calls()))
+    }
+
+    /// The selected calls in which a training thread waits for a known loader.
+    pub fn input_waits(&self) -> &[SpanRef] {
+        self.input_waits.get_or_init(|| waits(self.view))
     }
 
     /// Prepares for asking the site of most spans.

@@ -1,8 +1,7 @@
 //! What a call on the host means for diagnosis, by the names that frameworks and drivers give their own calls.
 
 use steplens_model::code::{Frame, module_name};
-use steplens_model::jitted::{self, Shares};
-use steplens_model::{Catalog, Kind, Label};
+use steplens_model::{Kind, Label, Trace, jitted};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Sign {
@@ -42,8 +41,8 @@ impl Sign {
         matches!(self, Self::Forward | Self::Backward | Self::Optimizer | Self::Program)
     }
 
-    pub fn of(label: &Label, catalog: &Catalog, shares: &Shares) -> Option<Self> {
-        let name = || &catalog[label.name];
+    pub fn of(label: &Label, trace: &Trace) -> Option<Self> {
+        let name = || &trace.catalog[label.name];
         match label.kind {
             Kind::Op | Kind::Annotation => of_op(name()),
             Kind::Frame => of_frame(name()),
@@ -51,7 +50,8 @@ impl Sign {
             Kind::Launch => Some(if name().contains("Graph") { Self::Forward } else { Self::Launch }),
             Kind::Other if let Some(function) = jitted::function(name()) => {
                 let is_random = among(function, "_normal _uniform _randint _bernoulli _shuffle _permutation");
-                Some(if is_random || shares.is_light(function) { Self::Chore } else { Self::Program })
+                let is_light = !trace.programs.is_empty() && trace.shares().is_light(function);
+                Some(if is_random || is_light { Self::Chore } else { Self::Program })
             }
             Kind::Other => of_xla_call(name()),
             _ => None,

@@ -105,10 +105,9 @@ impl NeuronSummary {
         let selected = view.selected(life.hull()?.hull(extent));
         let wall = life.and(&selected);
         let size = |time: Interval| selected.within(time).map(|part| WidePs::from(part.duration())).sum::<WidePs>();
-        let readings = || {
-            let is_selected = |time| view.selected(Interval { start: time - 1, end: time }).size() > 0;
-            usage.readings.iter().filter(move |reading| is_selected(reading.time))
-        };
+        // A reading is of the time just before it.
+        let chosen = view.selected(Interval::ALWAYS);
+        let readings = || usage.readings.iter().filter(|reading| chosen.contains(reading.time - 1));
         let shares = readings().flat_map(|reading| &reading.utilization).map(|&(_, share)| Share(share, 1.0));
         let mut this = Self {
             peak_device_bytes: readings().filter_map(|reading| reading.device_bytes).max(),

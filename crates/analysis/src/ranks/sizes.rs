@@ -4,7 +4,7 @@ use std::io;
 
 use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
-use steplens_model::{Attribute, Datum, HloOp, SpanRef, Trace};
+use steplens_model::{Attribute, Datum, HloOp, Program, SpanRef, Trace};
 
 use super::issuers::{Dispatches, Issuers};
 use super::{Operation, Summary};
@@ -69,11 +69,12 @@ pub fn facts(trace: &Trace, summary: &Summary) -> io::Result<HashMap<SpanRef, Fa
     let all: Vec<SpanRef> = spans.iter().copied().flat_map(witnesses).collect();
     let messages = trace.map_attributes(&all, &WANTED, |witness, values| (witness, recorded(values)))?;
     let messages: HashMap<SpanRef, Message> = messages.into_iter().collect();
-    let calls = Calls::new(trace)?;
+    let (calls, programs) = (Calls::new(trace)?, trace.programs_by_id());
     let (sites, mut of_instructions, mut methods) = (Sites::new(&calls), HashMap::default(), HashMap::default());
     let facts = |&span: &SpanRef| {
         let hlo = trace.label(span).hlo.map(|hlo| trace.catalog[hlo]);
-        let compiled = hlo.and_then(|op| *of_instructions.entry(op).or_insert_with(|| of_instruction(trace, op)));
+        let compiled =
+            hlo.and_then(|op| *of_instructions.entry(op).or_insert_with(|| of_instruction(trace, &programs, op)));
         let caller = match trace.track_of(span).device {
             Some(_) => calls.launch_of(span),
             None if sites.of(&calls, span).is_some() => Some(span),
@@ -115,8 +116,8 @@ fn element_bytes(name: &str) -> Option<u64> {
     })
 }
 
-fn of_instruction(trace: &Trace, op: HloOp) -> Option<Message> {
-    let module = trace.programs.iter().find(|program| Some(program.id) == op.program_id)?.module().ok()?;
+fn of_instruction(trace: &Trace, programs: &HashMap<u64, &Program>, op: HloOp) -> Option<Message> {
+    let module = programs.get(&op.program_id?)?.module().ok()?;
     let node = &module[module.find(&trace.catalog[op.name])?];
     // A done's operand is the state of the transfer, not the message.
     if node.opcode.ends_with("-done") {

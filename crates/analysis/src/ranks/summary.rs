@@ -6,14 +6,14 @@ use std::hash::BuildHasher;
 use foldhash::HashMap;
 use foldhash::quality::FixedState;
 use serde::{Deserialize, Serialize};
-use steplens_model::{Catalog, Interval, Kind, Label, Layout, Ps, SpanRef, StepId, Trace, Track, WidePs};
+use steplens_model::{Catalog, Interval, Kind, Label, LabelId, Layout, Ps, SpanRef, StepId, Trace, Track, WidePs};
 
 use super::Operation;
 use super::issuers::{DISPATCH, Issuers};
 use crate::activity::Activity;
+use crate::demangle;
 use crate::rules::Class;
 use crate::view::View;
-use crate::{Rules, demangle};
 
 /// One member's part in one collective.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
@@ -142,13 +142,13 @@ impl Summary {
     }
 }
 
-fn is_collective(label: &Label, catalog: &Catalog, rules: &Rules) -> bool {
-    rules.classify(label, catalog) == Some(Class::Communication) && !catalog[label.name].starts_with(DISPATCH)
+fn is_collective(view: &View<'_>, label: LabelId) -> bool {
+    view.class(label) == Some(Class::Communication) && !view.trace.catalog.name(label).starts_with(DISPATCH)
 }
 
 fn queues(view: &View<'_>) -> Vec<Queue> {
     let (trace, catalog) = (view.trace, &*view.trace.catalog);
-    let chosen: Vec<bool> = catalog.labels().iter().map(|label| is_collective(label, catalog, view.rules)).collect();
+    let chosen = view.per_label(|label| is_collective(view, label));
     if !chosen.contains(&true) {
         return Vec::new();
     }
@@ -219,7 +219,7 @@ fn of_track(trace: &Trace, track: &Track, position: u32, chosen: &[bool]) -> Vec
     let number = |span: SpanRef| trace.name(span).split_once('.').map(|(_, number)| number);
     let mut found: Vec<(SpanRef, Interval, SpanRef)> = Vec::new();
     let mut started: HashMap<&str, VecDeque<usize>> = HashMap::default();
-    for (index, label, time) in track.spans.sound().filter(|&(_, label, _)| chosen[label as usize]) {
+    for (index, label, time) in track.spans.sound_where(|label| chosen[label as usize]) {
         let span = SpanRef { track: position, span: index as u32 };
         match half(&catalog[label], catalog) {
             Some((true, opcode)) => started.entry(opcode).or_default().push_back(found.len()),

@@ -1,5 +1,6 @@
 //! What the report says of a profile as a whole.
 
+use foldhash::HashSet;
 use serde::{Deserialize, Serialize};
 use steplens_model::profile::{Footprint, Measures, Recorder};
 
@@ -77,11 +78,9 @@ impl ProfileSummary {
 
     /// Of the summaries of ranks.
     pub(crate) fn merge(ranks: Vec<Self>) -> Option<Self> {
-        let mut recorders: Vec<Recorder> = Vec::new();
-        let mut all = ranks.into_iter().inspect(|rank| {
-            // The ranks of one recording share its recorder.
-            recorders.extend((!recorders.contains(&rank.recorder)).then(|| rank.recorder.clone()));
-        });
+        // The ranks of one recording share its recorder.
+        let recorders: HashSet<Recorder> = ranks.iter().map(|rank| rank.recorder.clone()).collect();
+        let mut all = ranks.into_iter();
         let mut this = all.next()?;
         for rank in all {
             (this.processes, this.threads) = (this.processes + rank.processes, this.threads + rank.threads);

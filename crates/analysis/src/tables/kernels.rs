@@ -59,9 +59,9 @@ pub type Kernels = HashMap<String, Kernel>;
 pub fn summarize(view: &View<'_>) -> Kernels {
     let catalog = &*view.trace.catalog;
     let totals = by_label(view, |track| track.kinds.contains(Kind::Kernel), |label| label.kind == Kind::Kernel);
-    let kernels = totals.into_par_iter().map(|(label, totals)| {
-        (catalog[label].name, Kernel { totals, class: view.rules.classify(&catalog[label], catalog) })
-    });
+    let kernels = totals
+        .into_par_iter()
+        .map(|(label, totals)| (catalog[label].name, Kernel { totals, class: view.class(label) }));
     let by_name = merge_by_key(kernels.collect::<Vec<_>>()).into_par_iter();
     merge_by_key(by_name.map(|(name, kernel)| (demangle(&catalog[name]).into_owned(), kernel)).collect::<Vec<_>>())
 }

@@ -4,13 +4,13 @@ use std::io;
 
 use foldhash::HashMap;
 use rayon::prelude::*;
-use steplens_model::{Attribute, DataPath, Datum, HloOp, Kind, LabelId, Layout, Ps, SpanRef, Track, WidePs};
+use steplens_model::{Attribute, DataPath, Datum, HloOp, Kind, LabelId, Layout, SpanRef, Track, WidePs};
 
 use super::load::Each;
 use super::{Item, Key, Work, is_remat, repeats_cost};
 use crate::cost::peaks::Peaks;
 use crate::cost::{self, Cost};
-use crate::merge::{Heaviest, Merge};
+use crate::merge::{Heaviest, Merge, merge_by_key};
 use crate::totals::{Totals, by_label};
 use crate::view::View;
 
@@ -21,6 +21,21 @@ struct Timed {
     totals: Totals,
     executions: u64,
     whole: WidePs,
+}
+
+/// What tells a label's executions from its selected spans.
+#[derive(Clone, Copy, Default)]
+struct Correction {
+    /// The spans that only carry an execution on.
+    carried: u64,
+    /// The time that a range cuts off.
+    cut_off: WidePs,
+}
+
+impl Merge for Correction {
+    fn merge(&mut self, other: Self) {
+        (self.carried, self.cut_off) = (self.carried + other.carried, self.cut_off + other.cut_off);
+    }
 }
 
 /// A track's selected spans of instructions, each with whether it begins an execution. On a stream, one ends when
@@ -40,25 +55,22 @@ fn time(view: &View<'_>) -> Vec<Timed> {
     if catalog.labels().iter().all(|label| label.hlo.is_none()) {
         return Vec::new();
     }
-    // For each label, its spans that carry an execution on, and the time that a range cuts off.
     let corrections = |track: &Track| {
-        let mut found: HashMap<LabelId, (u64, Ps)> = HashMap::default();
+        let mut found: HashMap<LabelId, Correction> = HashMap::default();
         for (index, label, begins) in executions(view, track) {
             let cut = track.spans.duration[index] - view.clipped(track.spans.interval(index)).duration();
             if !begins || cut > 0 {
-                let (carried, cut_off) = found.entry(label).or_default();
-                (*carried, *cut_off) = (*carried + u64::from(!begins), cut_off.saturating_add(cut));
+                found.entry(label).or_default().merge(Correction { carried: u64::from(!begins), cut_off: cut.into() });
             }
         }
         found
     };
     let tracks = view.trace.tracks.par_iter().filter(|track| track.has_work());
     let tracks = tracks.filter(|track| track.layout == Layout::Stream || view.has_range());
-    let corrections: Vec<_> = tracks.map(corrections).filter(|found| !found.is_empty()).collect();
+    let corrections = merge_by_key(tracks.flat_map_iter(corrections).collect::<Vec<_>>());
     let timed = |(label, totals): (LabelId, Totals)| {
-        let own = || corrections.iter().filter_map(|found| found.get(&label));
-        let executions = totals.count - own().map(|&(carried, _)| carried).sum::<u64>();
-        let whole = totals.total().unwrap_or(0) + own().map(|&(_, cut)| WidePs::from(cut)).sum::<WidePs>();
+        let Correction { carried, cut_off } = corrections.get(&label).copied().unwrap_or_default();
+        let (executions, whole) = (totals.count - carried, totals.total().unwrap_or(0) + cut_off);
         Some(Timed { label, hlo: catalog[catalog[label].hlo?], totals, executions, whole })
     };
     by_label(view, Track::has_work, |label| label.hlo.is_some()).into_iter().filter_map(timed).collect()
@@ -96,7 +108,8 @@ pub fn add(view: &View<'_>, work: &mut Work) -> io::Result<()> {
     let (trace, mut all) = (view.trace, time(view));
     let catalog = &*trace.catalog;
     all.sort_unstable_by_key(|timed| timed.hlo.program_id);
-    let program = |timed: &Timed| trace.programs.iter().find(|program| Some(program.id) == timed.hlo.program_id);
+    let programs = trace.programs_by_id();
+    let program = |timed: &Timed| programs.get(&timed.hlo.program_id?).copied();
     let estimate = |of_program: &[Timed]| {
         let names: Vec<&str> = of_program.iter().map(|timed| &catalog[timed.hlo.name]).collect();
         let Some(program) = program(&of_program[0]) else { return vec![(Cost::default(), None); names.len()] };

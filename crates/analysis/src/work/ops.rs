@@ -220,8 +220,7 @@ fn add_called(
 
 /// The class of work that is no computation.
 fn class_name(view: &View<'_>, label: LabelId) -> Option<&'static str> {
-    let catalog = &*view.trace.catalog;
-    view.rules.classify(&catalog[label], catalog).filter(|&class| class != Class::Compute).map(Class::name)
+    view.class(label).filter(|&class| class != Class::Compute).map(Class::name)
 }
 
 /// Device work under the op that it names, else under its own name.

@@ -4,8 +4,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use steplens_model::jitted::{self, Shares};
-use steplens_model::{Kind, Label, Ps, StepIndex, Trace};
+use steplens_model::{Kind, Label, Ps, StepIndex, Trace, jitted};
 
 use super::phases::{self, Phase};
 
@@ -52,9 +51,9 @@ fn survey(trace: &Trace) -> Vec<Seen<'_>> {
             seen[step.position()].programs.extend(trace.catalog.name(label).split('(').next());
         }
     }
-    let shares = if phases.contains(&Some(Phase::Program)) { Shares::of(trace) } else { Shares::default() };
-    let function =
-        |label: &Label| jitted::function(&trace.catalog[label.name]).filter(|function| !shares.is_light(function));
+    let shares = phases.contains(&Some(Phase::Program)).then(|| trace.shares());
+    let is_heavy = |function: &&str| shares.is_none_or(|shares| !shares.is_light(function));
+    let function = |label: &Label| jitted::function(&trace.catalog[label.name]).filter(is_heavy);
     let heavy: Vec<_> = trace.catalog.labels().iter().map(function).collect();
     let has_phases = is_on_host && phases.iter().any(Option::is_some);
     let tells: Vec<bool> = phases.iter().map(|phase| phase.is_some_and(|phase| phase != Phase::Module)).collect();

@@ -33,7 +33,7 @@ pub struct Profile {
 }
 
 /// How a profile was made, and what that cost. What the file does not tell is absent.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Recorder {
     /// The profiler and its version.
     pub name: String,

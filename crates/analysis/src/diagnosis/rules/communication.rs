@@ -1,6 +1,6 @@
 //! Communication that no computation hides.
 
-use steplens_model::{Label, WidePs};
+use steplens_model::WidePs;
 
 use crate::diagnosis::Finding;
 use crate::diagnosis::ledger::{Ledger, Loss};
@@ -10,11 +10,12 @@ use crate::ranks::Job;
 use crate::rules::Class;
 
 pub fn check(ledger: &mut Ledger<'_>) -> Option<Loss> {
-    let (scene, catalog, wall) = (ledger.scene, &*ledger.scene.trace.catalog, &ledger.scene.wall);
+    let (scene, wall) = (ledger.scene, &ledger.scene.wall);
     let exposed =
         |core: &Core<'_>| core.activity.map_or_else(IntervalSet::default, |it| it.comm.without(&it.compute).and(wall));
     let claim = ledger.untaken(exposed)?;
-    let is_collective = |label: &Label| scene.view.rules.classify(label, catalog) == Some(Class::Communication);
+    let view = scene.view;
+    let is_collective = |label| view.class(label) == Some(Class::Communication);
     let blame = match ledger.work(is_collective, None, exposed) {
         Some((_, blame)) => blame,
         None => scene.blame_host(&claim.moments),

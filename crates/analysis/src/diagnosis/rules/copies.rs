@@ -1,6 +1,6 @@
 //! Copies that no computation hides. Those of host memory that is not pinned have a remedy of their own.
 
-use steplens_model::{Attribute, Catalog, Kind, Label, SpanRef, Trace, Track};
+use steplens_model::{Attribute, Catalog, Kind, Label, LabelId, SpanRef, Trace, Track};
 
 use crate::diagnosis::ledger::{Ledger, Loss};
 use crate::diagnosis::scene::Core;
@@ -27,8 +27,8 @@ fn are_pageable(trace: &Trace, copies: &[SpanRef]) -> Vec<bool> {
 
 pub fn check_pageable(ledger: &mut Ledger<'_>) -> Option<Loss> {
     let trace = ledger.scene.trace;
-    let could_be = |label: &Label| could_be_pageable(label, &trace.catalog);
-    trace.catalog.labels().iter().find(|label| could_be(label))?;
+    let could_be = |label: LabelId| could_be_pageable(&trace.catalog[label], &trace.catalog);
+    trace.catalog.labels().iter().find(|label| could_be_pageable(label, &trace.catalog))?;
     ledger.untaken(exposed)?;
     let (claim, blame) = ledger.work(could_be, Some(&|copies| are_pageable(trace, copies)), exposed)?;
     Some(Loss {
@@ -61,7 +61,7 @@ pub fn check_others(ledger: &mut Ledger<'_>) -> Option<Loss> {
         let pageable = IntervalSet::of(pageable.map(|(&copy, _)| trace.interval(copy)));
         if pageable.hull().is_none() { exposed(core) } else { exposed(core).without(&pageable) }
     };
-    let is_copy = |label: &Label| view.rules.classify(label, &trace.catalog) == Some(Class::Copy);
+    let is_copy = |label| view.class(label) == Some(Class::Copy);
     let (claim, blame) = ledger.work(is_copy, None, rest)?;
     Some(Loss {
         kind: "copy",

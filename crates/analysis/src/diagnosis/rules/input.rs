@@ -1,27 +1,25 @@
 //! Waiting for the next batch, from a loader or from the program's own code.
 
 use steplens_model::words::readable_time;
-use steplens_model::{Kind, Label, SpanRef, WidePs};
+use steplens_model::{Kind, Label, WidePs};
 
 use crate::diagnosis::feeding::feeding_time;
 use crate::diagnosis::ledger::{Ledger, Loss};
 use crate::diagnosis::scene::Scene;
 use crate::input::bottleneck::bottleneck;
-use crate::input::waits::waits;
 use crate::intervals::IntervalSet;
 
-/// The calls of a known loader, and all the time in which the host prepares input. Code that only looks like a loader
-/// counts if it holds a tenth of the time up.
-pub fn input_time(scene: &Scene<'_>) -> (Vec<SpanRef>, IntervalSet) {
-    let waits = waits(scene.view);
-    let (known, guessed) = (scene.time_of(&waits), feeding_time(scene));
+/// All the time in which the host prepares input. Code that only looks like a loader counts if it holds a tenth of the
+/// time up.
+pub fn input_time(scene: &Scene<'_>) -> IntervalSet {
+    let (known, guessed) = (scene.time_of(scene.input_waits()), feeding_time(scene));
     let is_telling = scene.mean(|core| core.idle.and(&guessed.without(&known)).size()) * 10 >= scene.wall.size().into();
-    (waits, if is_telling { known.union(guessed) } else { known })
+    if is_telling { known.union(guessed) } else { known }
 }
 
 pub fn check(ledger: &mut Ledger<'_>) -> Option<Loss> {
-    let (scene, (waits, time)) = (ledger.scene, input_time(ledger.scene));
-    let (waited, in_loader) = (time.and(&scene.wall).size(), scene.time_of(&waits).and(&scene.wall).size());
+    let (scene, waits, time) = (ledger.scene, ledger.scene.input_waits(), input_time(ledger.scene));
+    let (waited, in_loader) = (time.and(&scene.wall).size(), scene.time_of(waits).and(&scene.wall).size());
     let Some(claim) = ledger.take(time) else { return infeed(ledger) };
     let mut evidence = vec![match scene.slots.len() as i64 {
         0 => format!("Getting batches takes {}.", readable_time(waited)),
@@ -36,7 +34,7 @@ pub fn check(ledger: &mut Ledger<'_>) -> Option<Loss> {
     let loader = waits.first().filter(|_| in_loader * 2 > waited).map(|&wait| scene.trace.name(wait));
     // A graph's waits are ops with a line of their own, and no thread of the program's is recorded.
     let mut blame = match scene.trace.graph {
-        Some(_) => scene.blame_spans(&waits, &claim.moments),
+        Some(_) => scene.blame_spans(waits, &claim.moments),
         None => scene.blame_host(&claim.moments),
     };
     // Only a loader in the main process has calls of its own to name.
@@ -78,7 +76,7 @@ fn infeed(ledger: &Ledger<'_>) -> Option<Loss> {
         label.kind == Kind::HloOp && label.hlo.and_then(|hlo| catalog.optional(catalog[hlo].category)) == Some("infeed")
     };
     let wall = &scene.wall;
-    let (claim, blame) = ledger.work(is_infeed, None, |_| wall.clone())?;
+    let (claim, blame) = ledger.work(|label| is_infeed(&catalog[label]), None, |_| wall.clone())?;
     Some(Loss {
         kind: "input",
         time: claim.time,

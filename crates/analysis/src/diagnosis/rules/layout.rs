@@ -36,7 +36,7 @@ pub fn check(ledger: &mut Ledger<'_>) -> Option<Loss> {
     };
     let are_kept = |kernels: &[SpanRef]| kernels.iter().map(rearranges).collect();
     let wall = &scene.wall;
-    let (claim, blame) = ledger.work(could_be, Some(&are_kept), |_| wall.clone())?;
+    let (claim, blame) = ledger.work(|label| could_be(&catalog[label]), Some(&are_kept), |_| wall.clone())?;
     let advice = if blame.call.as_ref().is_some_and(|kernel| kernel.to_ascii_lowercase().contains("nhwc")) {
         "Keep the model and its images in the layout that the convolutions want: memory_format=torch.channels_last."
     } else {

@@ -19,7 +19,7 @@ pub fn check(ledger: &mut Ledger<'_>) -> Option<Loss> {
         label.kind == Kind::Kernel && is_product(name) && precision(name) == Some(Precision::Fp32) && is_plain()
     };
     let wall = &scene.wall;
-    let (claim, blame) = ledger.work(is_slow_product, None, |_| wall.clone())?;
+    let (claim, blame) = ledger.work(|label| is_slow_product(&catalog[label]), None, |_| wall.clone())?;
     let peaks = Peaks::of(scene.trace, &scene.view.rules.peaks);
     let rate = |precision| peaks.flop_rate(&Cost { precision: Some(precision), is_matrix: true, ..Cost::default() });
     let ratio = Some(rate(Precision::Fp16)? / rate(Precision::Fp32)?).filter(|&ratio| ratio >= BEST_SPEEDUP)?;

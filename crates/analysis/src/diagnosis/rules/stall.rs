@@ -9,7 +9,6 @@ use crate::diagnosis::blame::{Blame, Profile};
 use crate::diagnosis::ledger::{Ledger, Loss};
 use crate::diagnosis::scene::Scene;
 use crate::diagnosis::signs::Sign;
-use crate::input::waits::waits;
 use crate::intervals::{IntervalSet, covered};
 
 /// With fewer steps than this, none is the usual one.
@@ -49,7 +48,7 @@ fn suspects(ledger: &Ledger<'_>) -> Vec<(Timed, Timed)> {
     }
     let mut explained = scene.time_of(&scene.signed(Sign::Profiler)).union(ledger.taken.clone());
     // Workers that cannot keep up deliver in bursts, which makes every so many steps slow.
-    let loading = scene.time_of(&waits(scene.view));
+    let loading = scene.time_of(scene.input_waits());
     if scene.slots.iter().filter(|&&(_, slot)| covered(loading.within(slot)) > slot.duration() / 4).count() >= 2 {
         explained = explained.union(loading);
     }

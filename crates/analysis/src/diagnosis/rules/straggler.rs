@@ -24,7 +24,7 @@ fn spent(view: &View<'_>) -> Spent {
         scene.cores.first().and_then(|core| core.activity).map(|it| it.comm.without(&it.compute)).unwrap_or_default();
     let profile = scene.profile(&[scene.workers(), scene.threads.clone()].concat(), scene.wall.without(&waiting));
     for ((site, label), time) in profile.0 {
-        if view.rules.classify(&catalog[label], catalog) != Some(Class::Communication) {
+        if view.class(label) != Some(Class::Communication) {
             let key = (site.and_then(|site| scene.line(site)), names::of_call(catalog.name(label)));
             *spent.entry(key).or_default() += WidePs::from(time);
         }

@@ -4,6 +4,7 @@ use std::cell::OnceCell;
 use std::io;
 
 use foldhash::HashMap;
+use rayon::prelude::*;
 use steplens_model::{Interval, Kind, KindSet, Label, Layout, LinkSide, LinkSpace, Ps, SpanRef, Trace, Track, WidePs};
 
 use super::syncs::Syncs;
@@ -93,7 +94,7 @@ impl<'a> Rank<'a> {
             handed_over: Pieces::default(),
             received: received(trace),
             input_waits: waits::of_trace(trace),
-            classes: trace.catalog.labels().iter().map(|label| rules.classify(label, &trace.catalog)).collect(),
+            classes: trace.catalog.labels().par_iter().map(|label| rules.classify(label, &trace.catalog)).collect(),
             pieces: trace.tracks.iter().map(|_| OnceCell::new()).collect(),
         };
         let (mut device_work, mut handed_over) = (Vec::new(), Vec::new());

@@ -73,16 +73,19 @@ pub static GAPS: Table = Table {
 
 /// Each device's name and gaps, in time order.
 fn gaps<'a>(scene: &'a Scene<'_>) -> impl Iterator<Item = (&'a str, Vec<Gap>)> {
-    let known = scene.has_device.then(|| {
+    let of_host = scene.has_device.then(|| {
         let compiling = scene.time_of(&compile::compiling_calls(scene));
-        [(Cause::Input, input::input_time(scene).1.without(&compiling)), (Cause::Compilation, compiling)]
+        let input = input::input_time(scene).without(&compiling);
+        let explained = input.clone().union(compiling.clone());
+        (Judge::new(scene), [(Cause::Input, input), (Cause::Compilation, compiling)], explained)
     });
     let of_core = move |core: &Core<'_>| {
-        let (device, known, mut gaps) = (&scene.trace.devices[core.activity?.device?], known.as_ref()?, Vec::new());
+        let (judge, known, explained) = of_host.as_ref()?;
+        let (device, mut gaps) = (&scene.trace.devices[core.activity?.device?], Vec::new());
         for (cause, time) in known {
             gaps.extend(core.idle.and(time).intervals().iter().map(|&time| Gap { time, cause: *cause, sync: None }));
         }
-        Judge::new(scene).each_gap(core, &known[0].1.clone().union(known[1].1.clone()), |gap| gaps.push(gap));
+        judge.each_gap(core, explained, |gap| gaps.push(gap));
         gaps.sort_by_key(|gap| gap.time.start);
         Some((device.name.as_str(), gaps))
     };

@@ -3,7 +3,7 @@
 use std::io;
 
 use foldhash::HashMap;
-use steplens_model::{Attribute, DeviceKind, Kind, Label, LabelId, Layout, Program, SpanRef, Trace, Track};
+use steplens_model::{Attribute, DeviceKind, Kind, Label, LabelId, Layout, SpanRef, Trace, Track};
 
 use super::wire;
 use crate::view::View;
@@ -62,7 +62,7 @@ pub fn read(view: &View<'_>) -> io::Result<HashMap<LabelId, TransferOp>> {
         info[0].bytes().map(type_and_group).unwrap_or_default()
     })?;
 
-    let programs: HashMap<u64, &Program> = trace.programs.iter().map(|program| (program.id, program)).collect();
+    let programs = trace.programs_by_id();
     let mut ops = Vec::new();
     for (span, (kind, group)) in examples.into_iter().zip(infos) {
         let program = trace.label(span).hlo.and_then(|op| catalog[op].program_id);

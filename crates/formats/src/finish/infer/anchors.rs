@@ -3,8 +3,7 @@
 use std::cmp::Reverse;
 
 use steplens_model::code::{Frame, UserCode};
-use steplens_model::jitted::{self, Shares};
-use steplens_model::{Interval, Kind, KindSet, Label, LabelId, Ps, Trace, Track, WidePs};
+use steplens_model::{Interval, Kind, KindSet, Label, LabelId, Ps, Trace, Track, WidePs, jitted};
 
 use super::{Anchors, Call, outermost, periods};
 use crate::finish::phases::Phase;
@@ -95,7 +94,7 @@ impl Search<'_> {
         let reach = |times: &[Ps]| times[times.len() - 1] - times[0];
         let widest = programs.iter().map(|(_, times, _)| reach(times)).max()?;
         programs.retain(|(_, times, _)| reach(times) >= widest / 10 * 7 || times.len() < calls.len() / 3);
-        let (catalog, shares) = (&*self.trace.catalog, Shares::of(self.trace));
+        let (catalog, shares) = (&*self.trace.catalog, self.trace.shares());
         let work_of = |label| {
             (jitted::function(catalog.name(label)).and_then(|it| shares.of_function(it)).unwrap_or(0.0) * 1e6) as i128
         };

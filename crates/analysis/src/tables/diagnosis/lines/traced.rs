@@ -33,7 +33,7 @@ pub fn of_rank(view: &View<'_>, with_host: bool) -> Vec<(Option<Line>, Times)> {
     let (scene, catalog) = (Scene::new(view, &[]).with_all_sites(), &*view.trace.catalog);
     let part_of = |(label, id): (&Label, LabelId)| match (scene.sign(id), label.kind) {
         (Some(Sign::Wait | Sign::Sync), _) => 2,
-        _ if view.rules.classify(label, catalog) == Some(Class::Communication) => 2,
+        _ if view.class(id) == Some(Class::Communication) => 2,
         (_, Kind::Annotation) => 0,
         (_, Kind::Frame) if Frame::parse(&catalog[label.name]).is_some() || catalog[label.name].starts_with("nn.") => 0,
         _ => 1,
