@@ -1,5 +1,6 @@
 //! Summaries that merge. Every merge here gives the same result in any order, which is what lets a cluster do it.
 
+use std::collections::BTreeSet;
 use std::collections::hash_map::Entry;
 use std::hash::Hash;
 
@@ -24,6 +25,12 @@ impl<A: Merge, B: Merge> Merge for (A, B) {
 impl<K: Hash + Eq, V: Merge> Merge for HashMap<K, V> {
     fn merge(&mut self, other: Self) {
         if self.is_empty() { *self = other } else { add_all(self, other) }
+    }
+}
+
+impl<T: Ord> Merge for BTreeSet<T> {
+    fn merge(&mut self, other: Self) {
+        self.extend(other);
     }
 }
 
@@ -67,6 +74,32 @@ impl<T> Default for ByRank<T> {
 impl<T> Merge for ByRank<T> {
     fn merge(&mut self, other: Self) {
         self.0.extend(other.0);
+    }
+}
+
+/// Something of the first rank alone.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct First<T>(Option<((u32, usize), T)>);
+
+impl<T> First<T> {
+    pub fn of(view: &View<'_>, value: T) -> Self {
+        Self(Some(((view.rank, view.file_position), value)))
+    }
+
+    pub fn get(&self) -> Option<&T> {
+        self.0.as_ref().map(|(_, value)| value)
+    }
+}
+
+impl<T> Default for First<T> {
+    fn default() -> Self {
+        Self(None)
+    }
+}
+
+impl<T> Merge for First<T> {
+    fn merge(&mut self, other: Self) {
+        self.0 = self.0.take().into_iter().chain(other.0).min_by_key(|&(place, _)| place);
     }
 }
 

@@ -46,7 +46,8 @@ impl Query<'_> {
         self.reduce(|view| Ok(ByRank::of(view, summarize(view)?))).map(ByRank::in_order)
     }
 
-    /// Takes something of each selected rank that cannot leave this machine, which so reads every file.
+    /// Takes something of each selected rank that cannot leave this machine, which so reads every file. Like a visit, it
+    /// must come after a question's last [`Self::reduce`], or each machine of a cluster would repeat it.
     pub(crate) fn gather<T: Send>(&self, take: impl Fn(&View<'_>) -> T + Sync) -> Result<Vec<T>, Error> {
         self.try_gather(|view| Ok(take(view)))
     }

@@ -1,17 +1,20 @@
 //! What the stacks of a run can be weighted by.
 
+use serde::{Deserialize, Serialize};
 use steplens_model::Track;
 use steplens_model::profile::{Profile, Series};
 
 use super::tree::Tree;
 use super::{Weight, graph_code, on_devices, on_host, sampled};
+use crate::merge::Merge;
+use crate::relay::Portable;
 use crate::sampled::Sampled;
 use crate::sampled::series::unit_of;
 use crate::view::View;
 use crate::{Error, Place, Query, Unit, Value};
 
 /// Something that a run has by stack.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Measure {
     /// What the option `by` calls it.
     pub name: String,
@@ -20,7 +23,7 @@ pub struct Measure {
     source: Source,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 enum Source {
     Traced(Place),
     Sampled(Weight),
@@ -36,7 +39,7 @@ impl Measure {
     /// Those that the run has, the most telling first.
     pub fn all(query: &Query<'_>) -> Result<Vec<Self>, Error> {
         let mut all = Vec::new();
-        for measure in query.gather(of_rank)?.into_iter().flatten() {
+        for measure in query.summarize(of_rank)?.into_iter().flatten() {
             if !all.contains(&measure) {
                 all.push(measure);
             }
@@ -77,17 +80,23 @@ impl Measure {
         if self.unit == Unit::Time { Value::Time(amount) } else { Value::Integer(amount) }
     }
 
-    pub(crate) fn tree(&self, query: &Query<'_>) -> Result<Tree, Error> {
-        if let Source::Graph(settings) = &self.source {
-            return graph_code::tree(query, &self.name, settings);
-        }
-        let trees = query.gather(|view| match self.source {
+    /// Its stacks over all ranks, and what `beside` makes of the ranks in the same pass.
+    pub(crate) fn tree<T: Merge + Default + Portable>(
+        &self,
+        query: &Query<'_>,
+        beside: impl Fn(&View<'_>) -> T + Sync,
+    ) -> Result<(Tree, T), Error> {
+        let stacks = |view: &View<'_>| match self.source {
             Source::Traced(Place::Host) => Some(on_host(view)),
             Source::Traced(Place::Device) => Some(on_devices(view)),
             Source::Sampled(weight) => Sampled::of(view).map(|samples| sampled::of_rank(&samples, weight)),
             Source::Graph(_) => None,
-        })?;
-        Ok(trees.into_iter().flatten().reduce(Tree::merge).unwrap_or_default())
+        };
+        let (tree, beside) = query.reduce(|view| Ok((stacks(view).unwrap_or_default(), beside(view))))?;
+        match &self.source {
+            Source::Graph(settings) => Ok((graph_code::tree(query, &self.name, settings)?, beside)),
+            _ => Ok((tree, beside)),
+        }
     }
 }
 

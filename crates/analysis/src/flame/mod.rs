@@ -15,6 +15,7 @@ pub use self::sampled::{Weight, sampled_flame};
 use self::tree::ROOT;
 pub(crate) use self::{graph_code::has_stacks as has_graph_stacks, tree::Tree};
 use crate::calls::is_call;
+use crate::merge::Merge;
 use crate::nesting::share_out;
 use crate::sampled::Sampled;
 use crate::timeline::derived::op_path;
@@ -39,8 +40,7 @@ pub struct FlameNode {
 /// The flame graph of the time on `place`, in depth-first order; empty if there is no such time. On the host, it is of
 /// the traced calls, or without any of the samples.
 pub fn flame(query: &Query<'_>, place: Place, is_bottom_up: bool) -> Result<Vec<FlameNode>, Error> {
-    let trees = query.gather(|view| if place == Place::Host { on_host(view) } else { on_devices(view) })?;
-    let tree = trees.into_iter().reduce(Tree::merge).unwrap_or_default();
+    let tree = query.reduce(|view| Ok(if place == Place::Host { on_host(view) } else { on_devices(view) }))?;
     Ok(if is_bottom_up { tree.bottom_up() } else { tree.top_down() })
 }
 
@@ -127,13 +127,11 @@ fn host_tree(view: &View<'_>, with_own_stacks: bool) -> Tree {
         own.into_iter().enumerate().for_each(|(node, time)| grower.tree.charge(node, time));
         grower.tree
     };
-    view.trace
-        .tracks
-        .par_iter()
-        .filter(|track| track.is_thread())
-        .map(of_thread)
-        .reduce_with(Tree::merge)
-        .unwrap_or_default()
+    let trees = view.trace.tracks.par_iter().filter(|track| track.is_thread()).map(of_thread);
+    trees.reduce(Tree::default, |mut all, tree| {
+        all.merge(tree);
+        all
+    })
 }
 
 fn device_tree(view: &View<'_>, with_own_stacks: bool) -> Tree {

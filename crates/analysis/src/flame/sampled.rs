@@ -1,6 +1,7 @@
 //! Flame graphs of samples.
 
 use foldhash::HashMap;
+use serde::{Deserialize, Serialize};
 use steplens_model::WidePs;
 use steplens_model::profile::{Code, Role, StackId};
 
@@ -13,7 +14,7 @@ use crate::{Error, Query, hue};
 const DEEPEST: u32 = 512;
 
 /// What makes a sampled frame wide.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Weight {
     /// The time of its threads, running or waiting.
     Wall,
@@ -27,8 +28,8 @@ pub enum Weight {
 
 /// The flame graph of the run's samples, in depth-first order; empty if none has that `weight`.
 pub fn sampled_flame(query: &Query<'_>, weight: Weight, is_bottom_up: bool) -> Result<Vec<FlameNode>, Error> {
-    let trees = query.gather(|view| Sampled::of(view).map(|sampled| of_rank(&sampled, weight)))?;
-    let tree = trees.into_iter().flatten().reduce(Tree::merge).unwrap_or_default();
+    let tree =
+        query.reduce(|view| Ok(Sampled::of(view).map(|sampled| of_rank(&sampled, weight)).unwrap_or_default()))?;
     Ok(if is_bottom_up { tree.bottom_up() } else { tree.top_down() })
 }
 

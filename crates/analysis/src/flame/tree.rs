@@ -1,9 +1,11 @@
 //! A tree of stacks with time on its nodes, and its two flattenings.
 
 use foldhash::HashMap;
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use steplens_model::{StrId, Strings, WidePs};
 
 use super::FlameNode;
+use crate::merge::Merge;
 use crate::{display_name, hue};
 
 pub const ROOT: usize = 0;
@@ -37,6 +39,30 @@ impl Default for Tree {
     }
 }
 
+/// A node other than the root: its parent, name, hue and own amount.
+type Listed<Name> = (usize, Name, u8, WidePs);
+
+/// The order of merging decides the order of the nodes and, where ranks disagree, a hue. No table shows either.
+impl Merge for Tree {
+    fn merge(&mut self, other: Self) {
+        if self.nodes.len() == 1 { *self = other } else { _ = self.add(other.listed()) }
+    }
+}
+
+impl Serialize for Tree {
+    fn serialize<S: Serializer>(&self, output: S) -> Result<S::Ok, S::Error> {
+        output.collect_seq(self.listed())
+    }
+}
+
+impl<'de> Deserialize<'de> for Tree {
+    fn deserialize<D: Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
+        let (nodes, mut tree) = (Vec::<Listed<String>>::deserialize(input)?, Self::default());
+        let added = tree.add(nodes.iter().map(|(parent, name, hue, own)| (*parent, name.as_str(), *hue, *own)));
+        added.map(|()| tree).ok_or_else(|| serde::de::Error::custom("a call comes before its caller"))
+    }
+}
+
 impl Tree {
     /// The child of `parent` called `name`. `hue` is asked only if it is new.
     pub fn child(&mut self, parent: usize, name: &str, hue: impl FnOnce() -> u8) -> usize {
@@ -51,13 +77,19 @@ impl Tree {
         self.nodes[node].own += time.into();
     }
 
-    pub fn merge(mut self, other: Self) -> Self {
+    /// Adds nodes that are listed as [`Self::listed`] gives them. None if one comes before its parent.
+    fn add<'n>(&mut self, nodes: impl Iterator<Item = Listed<&'n str>>) -> Option<()> {
         let mut places = vec![ROOT];
-        for node in &other.nodes[1..] {
-            places.push(self.child(places[node.parent], &other.names[node.name], || node.hue));
-            self.charge(places[places.len() - 1], node.own);
+        for (parent, name, hue, own) in nodes {
+            let node = self.child(*places.get(parent)?, name, || hue);
+            self.charge(node, own);
+            places.push(node);
         }
-        self
+        Some(())
+    }
+
+    fn listed(&self) -> impl Iterator<Item = Listed<&str>> {
+        self.nodes[1..].iter().map(|node| (node.parent, &self.names[node.name], node.hue, node.own))
     }
 
     /// Each node but the root, with its parent's position among these, its name and its own amount.
@@ -133,5 +165,31 @@ impl Tree {
             waiting.extend(children.into_iter().map(|child| (depth + 1, child)));
         }
         flat
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn of_stacks(stacks: &[(&str, i64)]) -> Tree {
+        let mut tree = Tree::default();
+        for &(stack, time) in stacks {
+            let node = stack.split(';').fold(ROOT, |parent, name| tree.child(parent, name, || hue::of_name(name)));
+            tree.charge(node, time);
+        }
+        tree
+    }
+
+    #[test]
+    fn trees_that_were_sent_merge_in_any_order() {
+        let parts = [&[("a;b", 1), ("c", 2)][..], &[], &[("c;b", 4), ("a;b", 8), ("a", 16)]];
+        for order in [[0, 1, 2], [1, 2, 0], [2, 0, 1]] {
+            let mut all = Tree::default();
+            for part in order {
+                all.merge(postcard::from_bytes(&postcard::to_stdvec(&of_stacks(parts[part])).unwrap()).unwrap());
+            }
+            assert_eq!(all.top_down(), of_stacks(&parts.concat()).top_down());
+        }
     }
 }

@@ -1,12 +1,15 @@
 //! The function that a frame's name stands for, and whose code that is.
 
-use std::sync::Arc;
+use std::collections::BTreeSet;
 
 use foldhash::HashMap;
+use serde::{Deserialize, Serialize};
 use steplens_model::code::{Frame, Owner, UserCode, module_name};
-use steplens_model::profile::{self, Profile};
+use steplens_model::{Kind, profile};
 
-use crate::{Error, Measure, Query, names};
+use crate::merge::{First, Merge, merge_by_key};
+use crate::view::View;
+use crate::{Measure, Place, names};
 
 /// A node of a call graph: a function, a module's class, an op or a kernel.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -27,43 +30,77 @@ impl Function {
     }
 }
 
-/// What a run's ranks know of their code.
-pub struct RunCode(Vec<(UserCode, Option<Arc<Profile>>)>);
+/// What a run's ranks know of their code, as far as one measure needs it.
+#[derive(Default, Serialize, Deserialize)]
+pub struct RunCode {
+    user: First<UserCode>,
+    /// A sampled frame is named by the end of its path and by its running line, which tell neither whether it was
+    /// installed nor which of the file's functions of that name it is.
+    sampled: HashMap<String, Shown>,
+    /// The names of the calls that start device work.
+    pub launches: BTreeSet<String>,
+}
+
+/// The function and the line that a sampled frame's name stands for.
+#[derive(PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+struct Shown(profile::Function, u32);
+
+impl Merge for Shown {
+    fn merge(&mut self, other: Self) {
+        if other > *self {
+            *self = other;
+        }
+    }
+}
+
+impl Merge for RunCode {
+    fn merge(&mut self, other: Self) {
+        self.user.merge(other.user);
+        self.sampled.merge(other.sampled);
+        self.launches.merge(other.launches);
+    }
+}
 
 impl RunCode {
-    pub fn of(query: &Query<'_>) -> Result<Self, Error> {
-        query.gather(|view| (UserCode::of(&view.trace.catalog), view.trace.profile.clone())).map(Self)
+    pub fn of_rank(view: &View<'_>, measure: &Measure) -> Self {
+        let catalog = &*view.trace.catalog;
+        let mut this = Self { user: First::of(view, UserCode::of(catalog)), ..Self::default() };
+        match (measure.place(), &view.trace.profile) {
+            (Some(Place::Device), _) => {
+                let calls = catalog.labels().iter().filter(|label| matches!(label.kind, Kind::Launch | Kind::Runtime));
+                this.launches.extend(calls.map(|label| catalog[label.name].to_owned()));
+            }
+            (None, Some(profile)) => {
+                let code = &*profile.code;
+                let shown: HashMap<_, _> = code.ids().map(|stack| (code.shown(stack), stack)).collect();
+                let named =
+                    shown.into_iter().map(|((it, line), stack)| (code.name(stack), Shown(code[it].clone(), line)));
+                this.sampled = merge_by_key(named);
+            }
+            _ => {}
+        }
+        this
     }
 
-    /// Gives the function of a frame of `measure`. With `by_line`, each running line stands for itself.
-    pub fn reader(&self, measure: &Measure, by_line: bool) -> impl Fn(&str) -> (Function, Option<Owner>) {
-        // A sampled frame is named by the end of its path and by its running line, which tell neither whether it was
-        // installed nor which of the file's functions of that name it is.
-        let mut sampled: HashMap<String, (&profile::Function, u32)> = HashMap::default();
-        for code in self.0.iter().flat_map(|(_, profile)| profile).map(|profile| &profile.code) {
-            let shown: HashMap<_, _> = code.ids().map(|stack| (code.shown(stack), stack)).collect();
-            sampled.extend(shown.into_iter().map(|((it, line), stack)| (code.name(stack), (&code[it], line))));
-        }
-        let is_traced = measure.place().is_some();
-        move |name| {
-            let known = sampled.get(name).filter(|_| !is_traced);
-            let Frame { file, line, function } = match (known, Frame::parse(name)) {
-                (Some(&(it, line)), _) => {
-                    Frame { file: &it.file, line: if by_line { line } else { it.first_line }, function: &it.name }
-                }
-                // A traced call gives the line on which its function begins.
-                (None, Some(frame)) => Frame { line: if by_line || is_traced { frame.line } else { 0 }, ..frame },
-                (None, None) => return without_place(name),
-            };
-            let by_path = || self.0.first().map_or_else(|| Owner::of_path(file), |(code, _)| code.owner(file));
-            let owner = (file.ends_with(".py") || file.starts_with('<')).then(|| match known {
-                Some((it, _)) if it.is_user => Owner::User,
-                Some(_) => by_path().min(Owner::Package),
-                None => by_path(),
-            });
-            let (name, file) = (names::demangle(function).into_owned(), (!file.is_empty()).then(|| file.to_owned()));
-            (Function { name, file, line: (line > 0).then_some(line) }, owner)
-        }
+    /// The function of a frame of `measure`. With `by_line`, each running line stands for itself.
+    pub fn function(&self, name: &str, measure: &Measure, by_line: bool) -> (Function, Option<Owner>) {
+        let (known, is_traced) = (self.sampled.get(name), measure.place().is_some());
+        let Frame { file, line, function } = match (known, Frame::parse(name)) {
+            (Some(Shown(it, line)), _) => {
+                Frame { file: &it.file, line: if by_line { *line } else { it.first_line }, function: &it.name }
+            }
+            // A traced call gives the line on which its function begins.
+            (None, Some(frame)) => Frame { line: if by_line || is_traced { frame.line } else { 0 }, ..frame },
+            (None, None) => return without_place(name),
+        };
+        let by_path = || self.user.get().map_or_else(|| Owner::of_path(file), |code| code.owner(file));
+        let owner = (file.ends_with(".py") || file.starts_with('<')).then(|| match known {
+            Some(Shown(it, _)) if it.is_user => Owner::User,
+            Some(_) => by_path().min(Owner::Package),
+            None => by_path(),
+        });
+        let (name, file) = (names::demangle(function).into_owned(), (!file.is_empty()).then(|| file.to_owned()));
+        (Function { name, file, line: (line > 0).then_some(line) }, owner)
     }
 }
 

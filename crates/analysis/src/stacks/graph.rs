@@ -4,7 +4,6 @@ use std::cmp::Reverse;
 
 use foldhash::{HashMap, HashSet};
 use regex::Regex;
-use steplens_model::Kind;
 use steplens_model::code::{Owner, module_name};
 
 use super::{Call, Function, Stacks};
@@ -83,7 +82,7 @@ impl CallGraph {
         }
         let kept = sum(&stacks);
         if measure.place() == Some(Place::Device) {
-            stacks.drop_launches(query)?;
+            stacks.drop_launches();
         }
         if options.is_on(FOLD) {
             stacks.fold();
@@ -145,15 +144,9 @@ impl Stacks {
     }
 
     /// Every kernel is launched by one of a few calls, which as nodes would hide the op that each kernel is of.
-    fn drop_launches(&mut self, query: &Query<'_>) -> Result<(), Error> {
-        let names = query.gather(|view| {
-            let catalog = &*view.trace.catalog;
-            let launches = catalog.labels().iter().filter(|label| matches!(label.kind, Kind::Launch | Kind::Runtime));
-            launches.map(|label| catalog[label.name].to_owned()).collect::<HashSet<_>>()
-        })?;
-        let names: HashSet<_> = names.into_iter().flatten().collect();
-        self.keep_calls(&self.nearest(|call| call.own != 0 || !names.contains(&self.functions[call.function].name)));
-        Ok(())
+    fn drop_launches(&mut self) {
+        let is_launch = |call: &Call| self.launches.contains(&self.functions[call.function].name);
+        self.keep_calls(&self.nearest(|call| call.own != 0 || !is_launch(call)));
     }
 
     fn fold(&mut self) {

@@ -4,6 +4,7 @@ mod functions;
 pub mod graph;
 pub mod scopes;
 
+use std::collections::BTreeSet;
 use std::hash::Hash;
 
 use foldhash::HashMap;
@@ -29,23 +30,28 @@ struct Stacks {
     /// For each function that is Python's. Ops, kernels and ranges have none.
     owners: Vec<Option<Owner>>,
     calls: Vec<Call>,
+    /// The names of the calls that start device work, if that is what is measured.
+    launches: BTreeSet<String>,
 }
 
 impl Stacks {
     /// With `by_line`, each line of a function stands for itself.
     fn new(query: &Query<'_>, measure: &Measure, by_line: bool) -> Result<Self, Error> {
-        let (tree, code) = (measure.tree(query)?, RunCode::of(query)?);
-        let (read, mut by_name) = (code.reader(measure, by_line), HashMap::default());
+        let (tree, code) = measure.tree(query, |view| RunCode::of_rank(view, measure))?;
+        let mut by_name = HashMap::default();
         let mut known: IndexMap<Function, Option<Owner>, foldhash::fast::RandomState> = IndexMap::default();
         let mut position_of = |name| {
             *by_name.entry(name).or_insert_with(|| {
-                let (function, owner) = read(name);
-                known.insert_full(function, owner).0
+                let (function, owner) = code.function(name, measure, by_line);
+                let entry = known.entry(function);
+                let (position, so_far) = (entry.index(), entry.or_default());
+                *so_far = owner.max(*so_far);
+                position
             })
         };
         let calls = tree.calls().map(|(caller, name, own)| Call { caller, function: position_of(name), own }).collect();
         let (functions, owners) = known.into_iter().unzip();
-        Ok(Self { functions, owners, calls })
+        Ok(Self { functions, owners, calls, launches: code.launches })
     }
 
     /// The amount of each call with all that it calls.

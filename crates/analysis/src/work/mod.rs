@@ -22,7 +22,7 @@ pub use self::load::Load;
 use crate::calls::Calls;
 use crate::cost::Precision;
 use crate::cost::peaks::Peaks;
-use crate::merge::{ByRank, Heaviest, Merge, merge_by_key, sum};
+use crate::merge::{First, Heaviest, Merge, merge_by_key, sum};
 use crate::view::View;
 
 /// What an item is.
@@ -144,7 +144,7 @@ impl Work {
     }
 
     pub fn summary(self, view: &View<'_>) -> RunWork {
-        RunWork { items: merge_by_key(self.items), peaks: ByRank::of(view, self.peaks) }
+        RunWork { items: merge_by_key(self.items), peaks: First::of(view, self.peaks) }
     }
 }
 
@@ -152,7 +152,7 @@ impl Work {
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub struct RunWork {
     items: HashMap<Key, Item>,
-    peaks: ByRank<Peaks>,
+    peaks: First<Peaks>,
 }
 
 impl Merge for RunWork {
@@ -167,6 +167,6 @@ impl RunWork {
     pub fn finish(self) -> (Vec<(Key, Item)>, Peaks) {
         let mut items = Vec::from_iter(self.items);
         items.par_sort_unstable_by(|a, b| (Reverse(a.1.own), &a.0).cmp(&(Reverse(b.1.own), &b.0)));
-        (items, self.peaks.in_order().into_iter().next().unwrap_or_default())
+        (items, self.peaks.get().cloned().unwrap_or_default())
     }
 }

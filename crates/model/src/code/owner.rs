@@ -3,6 +3,7 @@
 use std::sync::LazyLock;
 
 use foldhash::{HashMap, HashSet};
+use serde::{Deserialize, Serialize};
 
 use super::{Frame, file_name};
 use crate::{Catalog, Kind};
@@ -57,7 +58,7 @@ pub fn is_library(path: &str) -> bool {
 }
 
 /// Judges the files of one trace's frames.
-#[derive(Debug)]
+#[derive(Debug, Serialize, Deserialize)]
 pub struct UserCode {
     /// XLA's tracer records the names of files without their folders.
     has_bare_names: bool,

@@ -5,6 +5,7 @@ use std::ops::Index;
 use std::sync::Arc;
 
 use foldhash::HashMap;
+use serde::{Deserialize, Serialize};
 
 use super::Purpose;
 use crate::code::{Frame, imported_path};
@@ -26,7 +27,7 @@ impl StackId {
 }
 
 /// A Python function.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Function {
     /// As the interpreter has it.
     pub file: Arc<str>,

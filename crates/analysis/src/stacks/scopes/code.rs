@@ -33,7 +33,7 @@ pub fn parts(query: &Query<'_>, measure: &Measure) -> Result<Vec<(Vec<Scope>, Pa
         (1..=path.len()).map(move |length| &path[..length])
     };
     let reach = stacks.reach(prefixes);
-    let mut parts = vec![(vec![("(no frame)".to_owned(), "rest")], Part::of(rest, false))];
+    let mut parts = vec![(vec![Scope::new("(no frame)", "rest")], Part::of(rest, false))];
     for ((function, path), own) in stacks.functions.iter().zip(&paths).zip(own) {
         let source = Heaviest::new(function.source(), Some(own));
         parts.push((path.clone(), Part { source, ..Part::of(own, false) }));
@@ -56,8 +56,9 @@ fn path(function: &Function) -> Vec<Scope> {
     };
     let around: Vec<String> = around.into_iter().filter(|part| !part.is_empty()).collect();
     let last = around.len().saturating_sub(1);
-    let scopes = around.into_iter().enumerate().map(|(position, part)| (part, kinds[usize::from(position == last)]));
-    scopes.skip(last.saturating_sub(DEEPEST)).chain([(name, "function")]).collect()
+    let scopes =
+        around.into_iter().enumerate().map(|(position, part)| Scope::new(part, kinds[usize::from(position == last)]));
+    scopes.skip(last.saturating_sub(DEEPEST)).chain([Scope::new(name, "function")]).collect()
 }
 
 /// The parts of `a::b::f<c::d>(e)` or `a/b.f`, up to the first bracket or space.
@@ -74,7 +75,7 @@ fn join_lone_folders(paths: &mut [Vec<Scope>]) {
     let mut only_child: HashMap<Vec<Scope>, Option<Scope>> = HashMap::default();
     for path in paths.iter() {
         for (position, child) in
-            path.iter().enumerate().skip(1).filter(|&(position, _)| path[position - 1].1 == "folder")
+            path.iter().enumerate().skip(1).filter(|&(position, _)| path[position - 1].kind == "folder")
         {
             let known = only_child.entry(path[..position].to_vec()).or_insert_with(|| Some(child.clone()));
             *known = known.take().filter(|known| known == child);
@@ -82,10 +83,10 @@ fn join_lone_folders(paths: &mut [Vec<Scope>]) {
     }
     for path in paths {
         let mut joined: Vec<Scope> = Vec::new();
-        for (position, (name, kind)) in path.iter().enumerate() {
+        for (position, scope) in path.iter().enumerate() {
             match joined.last_mut().filter(|_| only_child.get(&path[..position]).is_some_and(Option::is_some)) {
-                Some(folder) => *folder = (format!("{}/{name}", folder.0), kind),
-                None => joined.push((name.clone(), kind)),
+                Some(folder) => *folder = Scope::new(format!("{}/{}", folder.name, scope.name), scope.kind),
+                None => joined.push(scope.clone()),
             }
         }
         *path = joined;

@@ -3,17 +3,21 @@
 mod code;
 mod traced;
 
+use std::collections::BTreeSet;
+
+use serde::{Deserialize, Serialize};
 use steplens_model::code::{Frame, module_name};
 use steplens_model::{Kind, Label};
 
 use crate::flame::has_graph_stacks;
-use crate::merge::{Heaviest, Merge, sum};
+use crate::merge::{Heaviest, Merge, merge_by_key, sum};
 use crate::outline::Outline;
+use crate::relay::{Word, word};
 use crate::view::View;
 use crate::{Error, Measure, Query};
 
 /// A way in which names nest.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum Hierarchy {
     /// Modules or name scopes, and their ops.
     Model,
@@ -23,10 +27,22 @@ pub enum Hierarchy {
     Ranges,
 }
 
-/// A row's name, and what sort of thing it is.
-pub type Scope = (String, &'static str);
+/// A row of the tree, within the one above it.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Scope {
+    pub name: String,
+    /// What sort of thing it is.
+    #[serde(deserialize_with = "word")]
+    pub kind: Word,
+}
 
-#[derive(Clone, Debug, Default)]
+impl Scope {
+    fn new(name: impl Into<String>, kind: Word) -> Self {
+        Self { name: name.into(), kind }
+    }
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Part {
     pub own: i128,
     pub total: i128,
@@ -63,13 +79,10 @@ impl Hierarchy {
 
     /// Those that the run has, the most telling first.
     pub fn all(query: &Query<'_>) -> Result<Vec<Self>, Error> {
-        let mut all = query.gather(Self::of_rank)?.concat();
-        all.sort_unstable();
-        all.dedup();
-        Ok(all)
+        query.reduce(|view| Ok(Self::of_rank(view))).map(Vec::from_iter)
     }
 
-    fn of_rank(view: &View<'_>) -> Vec<Self> {
+    fn of_rank(view: &View<'_>) -> BTreeSet<Self> {
         let catalog = &*view.trace.catalog;
         let of_label = |label: &Label| match label.kind {
             Kind::Frame if module_name(&catalog[label.name]).is_some() => Some(Self::Model),
@@ -78,7 +91,8 @@ impl Hierarchy {
             _ if label.is_scoped_op() && catalog[label.name].contains('/') => Some(Self::Model),
             _ => (label.hlo.is_some() || catalog.optional(label.op)?.contains('/')).then_some(Self::Model),
         };
-        let mut all: Vec<_> = catalog.labels().iter().filter_map(of_label).collect();
+        let mut all = BTreeSet::new();
+        all.extend(catalog.labels().iter().filter_map(of_label));
         all.extend((view.trace.profile.is_some() || has_graph_stacks(view.trace)).then_some(Self::Code));
         all
     }
@@ -94,9 +108,9 @@ impl Hierarchy {
     /// Each row's depth, name and amounts, depth first and the heaviest first.
     pub(crate) fn rows(self, query: &Query<'_>, measure: &Measure) -> Result<Vec<(usize, Scope, Part)>, Error> {
         let parts = match (self, measure.place()) {
-            (Self::Model, Some(place)) => query.try_gather(|view| traced::of_model(view, place))?.concat(),
-            (Self::Ranges, Some(place)) => query.gather(|view| traced::of_ranges(view, place))?.concat(),
-            _ => code::parts(query, measure)?,
+            (Self::Model, Some(place)) => query.sum(|view| traced::of_model(view, place))?,
+            (Self::Ranges, Some(place)) => query.sum(|view| Ok(traced::of_ranges(view, place)))?,
+            _ => merge_by_key(code::parts(query, measure)?),
         };
         let mut outline = Outline::default();
         parts.into_iter().for_each(|(path, part)| outline.add(path, part));

@@ -34,7 +34,7 @@ pub fn of_model(view: &View<'_>, place: Place) -> io::Result<Parts> {
         let module = modules.of_span.get(span).unwrap_or_default();
         (module.node, ops.get(span).flatten(), module.is_backward)
     };
-    let path = |node| modules.path(node).into_iter().map(|name| (name, "module")).collect();
+    let path = |node| modules.path(node).into_iter().map(|name| Scope::new(name, "module")).collect();
     Ok(charge(view, &calls, place, spot, path, "(no module)"))
 }
 
@@ -56,7 +56,7 @@ pub fn of_ranges(view: &View<'_>, place: Place) -> Parts {
     let ops = calls.inherit(None, |op, _, label| next_op(&calls, op, label, is_range));
     let path = |node| {
         let around = std::iter::successors(node, |&node: &u32| nodes[node as usize].1);
-        let mut path: Vec<_> = around.map(|node| (nodes[node as usize].0.to_owned(), "range")).collect();
+        let mut path: Vec<_> = around.map(|node| Scope::new(nodes[node as usize].0, "range")).collect();
         path.reverse();
         path
     };
@@ -101,8 +101,8 @@ fn charge(
         }
     }
     let part = |((node, op, is_backward), time): (Spot, i128)| {
-        let mut path = if node.is_some() { path_of(node) } else { vec![(outside.to_owned(), "rest")] };
-        path.extend(op.map(|op| (demangle(catalog.name(op)).into_owned(), catalog[op].kind.name())));
+        let mut path = if node.is_some() { path_of(node) } else { vec![Scope::new(outside, "rest")] };
+        path.extend(op.map(|op| Scope::new(demangle(catalog.name(op)), catalog[op].kind.name())));
         (path, Part::of(time, is_backward))
     };
     times.into_iter().map(part).collect()
@@ -111,8 +111,8 @@ fn charge(
 fn of_name_scopes(view: &View<'_>, place: Place) -> io::Result<Parts> {
     let named = |op: &str, time: Option<i128>| {
         let (scopes, is_backward) = op_names::scopes(op);
-        let mut path: Vec<_> = scopes.into_iter().map(|scope| (scope, "scope")).collect();
-        path.push((op_names::last_part(op).to_owned(), "op"));
+        let mut path: Vec<_> = scopes.into_iter().map(|scope| Scope::new(scope, "scope")).collect();
+        path.push(Scope::new(op_names::last_part(op), "op"));
         (path, Part::of(time.unwrap_or(0), is_backward))
     };
     let (mut parts, has_device) = (Parts::new(), view.trace.has_device_work());
@@ -123,7 +123,8 @@ fn of_name_scopes(view: &View<'_>, place: Place) -> io::Result<Parts> {
                 _ if !is_work => continue,
                 Some(op) => named(op, item.own),
                 None => {
-                    (vec![("(no scope)".to_owned(), "rest"), (key.name, "op")], Part::of(item.own.unwrap_or(0), false))
+                    let path = vec![Scope::new("(no scope)", "rest"), Scope::new(key.name, "op")];
+                    (path, Part::of(item.own.unwrap_or(0), false))
                 }
             };
             parts.push((path, Part { source: item.source, ..part }));

@@ -10,7 +10,7 @@ use steplens_model::{Attribute, Catalog, Kind, Label, Track, WidePs};
 use super::NO_INPUT;
 use crate::input::waits::{is_data_loader, is_training_thread};
 use crate::input::{pipeline, probe};
-use crate::merge::{Merge, merge_by_key};
+use crate::merge::Merge;
 use crate::table::send;
 use crate::totals::by_label;
 use crate::view::View;
@@ -24,7 +24,7 @@ pub static TABLE: Table = Table {
     needs_arguments: true,
     when_empty: NO_INPUT,
     rows: |query, _, sink| {
-        let rows = merge(query.try_summarize(summarize)?);
+        let rows = ranked(query.sum(summarize)?);
         let all = rows.iter().map(|(_, time)| time.own).sum();
         send(rows.iter().map(|row| cells(row, all)), sink)
     },
@@ -148,8 +148,8 @@ pub fn summarize(view: &View<'_>) -> io::Result<Vec<Row>> {
 }
 
 /// By self time.
-pub fn merge(summaries: impl IntoIterator<Item = Vec<Row>>) -> Vec<Row> {
-    let mut rows = Vec::from_iter(merge_by_key(summaries.into_iter().flatten()));
+pub fn ranked(stages: HashMap<(String, Class), Time>) -> Vec<Row> {
+    let mut rows = Vec::from_iter(stages);
     rows.sort_unstable_by(|(a, a_time), (b, b_time)| (Reverse(a_time.own), a).cmp(&(Reverse(b_time.own), b)));
     rows
 }

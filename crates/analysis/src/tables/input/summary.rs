@@ -2,10 +2,10 @@
 
 use super::NO_INPUT;
 use super::ops::{self, Class};
-use super::steps::{self, HOST_WAIT, Share, TO_DEVICE, WAIT};
-use crate::input::bottleneck::{Bottleneck, bottleneck};
+use super::steps::{self, HOST_WAIT, TO_DEVICE, WAIT};
+use crate::input::bottleneck::bottleneck;
 use crate::input::pipeline::{reads_files, runs_ahead, stage_of};
-use crate::merge::Merge;
+use crate::merge::{ByRank, merge_by_key};
 use crate::table::send;
 use crate::{Column, Error, Query, Table, Unit, Value};
 
@@ -42,14 +42,12 @@ const COLUMNS: [Column; 15] = [
 ];
 
 fn row(query: &Query<'_>) -> Result<Option<[Value<'static>; COLUMNS.len()]>, Error> {
-    let ranks = query.try_summarize(|view| Ok((steps::share(view), ops::summarize(view)?, bottleneck(view)?)))?;
-    let (mut share, mut stages, mut slow) = (Share::default(), Vec::new(), None::<Bottleneck>);
-    for (of_rank, rank_stages, rank_slow) in ranks {
-        share.merge(of_rank);
-        stages.push(rank_stages);
-        slow = rank_slow.into_iter().chain(slow).max_by_key(|slow| slow.blocking);
-    }
-    let stages = ops::merge(stages);
+    let ((share, stages), slow) = query.reduce(|view| {
+        let sums = (steps::share(view), merge_by_key(ops::summarize(view)?));
+        Ok((sums, ByRank::of(view, bottleneck(view)?)))
+    })?;
+    let (stages, slow) =
+        (ops::ranked(stages), slow.in_order().into_iter().flatten().rev().max_by_key(|slow| slow.blocking));
     if stages.is_empty() && share.steps == 0 {
         return Ok(None);
     }

@@ -2,6 +2,7 @@
 
 use super::{SELF, TOTAL, TOTAL_FRACTION, amounts};
 use crate::stacks::graph::BY;
+use crate::stacks::scopes::Scope;
 use crate::table::send;
 use crate::{Column, Error, Hierarchy, Measure, Options, Query, RowSink, Setting, Table, Takes, Unit, Value};
 
@@ -48,7 +49,7 @@ fn rows(query: &Query<'_>, options: &Options, sink: &mut dyn RowSink) -> Result<
     let rows = hierarchy.rows(query, &measure)?;
     let whole: i128 = rows.iter().map(|(.., part)| part.own).sum();
     let has_backward = rows.iter().any(|(.., part)| part.backward.is_some());
-    let cells = rows.iter().map(|(depth, (name, kind), part)| {
+    let cells = rows.iter().map(|(depth, Scope { name, kind }, part)| {
         let mut row = vec![Value::Integer(*depth as i128), Value::Text(name.into())];
         row.extend(amounts(&measure, part.total));
         row.push(Value::fraction(Some(part.total), whole));

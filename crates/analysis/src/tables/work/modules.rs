@@ -138,7 +138,7 @@ fn of_modules(view: &View<'_>, calls: &Calls<'_>) -> Vec<(Vec<String>, Part)> {
 
 fn rows(query: &Query<'_>, _: &Options, sink: &mut dyn RowSink) -> Result<(), Error> {
     let (mut outline, mut has_device) = (Outline::default(), false);
-    for (path, part) in query.try_summarize(rank)?.into_iter().flatten() {
+    for (path, part) in query.sum(rank)? {
         has_device |= !path.is_empty() && part.device != [None; 2];
         outline.add(path, part);
     }
