@@ -17,9 +17,9 @@ SPEEDS = 6
 STRETCHES = 8
 #: About the text of one op with its launch and its kernel, and the most ops between two collectives.
 OP_BYTES, MOST_OPS = 960, 64
-KERNEL_US, TRANSFER_US, INPUT_US = 90, 400, 200
-#: The straggler's extra time, as a share of the others' computing.
-LATENESS = 0.25
+KERNEL_US, INPUT_US = 90, 40
+#: The straggler's extra time and the all-reduces' own, as shares of the time that a rank computes.
+LATENESS, TRANSFER = 0.25, 0.04
 CULPRIT = "data.py(58): pad_to_longest"
 OPS = ["addmm", "bmm", "layer_norm", "gelu", "softmax", "add", "mul", "dropout"]
 ALL_REDUCE = "ncclDevKernel_AllReduce_Sum_f32_RING_LL(ncclDevKernelArgsStorage<4096ul>)"
@@ -94,7 +94,7 @@ class Job:
         for step in range(self.steps):
             began = now
             for part in range(STRETCHES):
-                end = now + 12 + self.ops * KERNEL_US + TRANSFER_US + (part == 0) * (INPUT_US + self.lateness)
+                end = now + 12 + self.ops * KERNEL_US * (1 + TRANSFER) + (part == 0) * (INPUT_US + self.lateness)
                 number = step * STRETCHES + part
                 usual = [self.stretch(number, now, end, speed, is_late=False) for speed in range(SPEEDS)]
                 pieces.append((usual, self.stretch(number, now, end, 0, is_late=True)))

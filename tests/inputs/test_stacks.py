@@ -84,7 +84,7 @@ def test_a_profile_beside_a_trace_is_not_the_run(tmp_path, answer):
 
 def test_a_damaged_pprof_profile(tmp_path, answer, refusal, survives):
     data, path = gzip.decompress((FIXTURES / "cpu.pprof").read_bytes()), tmp_path / "cut"
-    path.write_bytes(data[:-20])
+    path.write_bytes(data[:-15])
     cut, whole = answer("report", path), answer("report", FIXTURES / "cpu.pprof")
     assert "cut short" in cut["warnings"][0] and cut["profile"]["measures"] == whole["profile"]["measures"]
     path.write_bytes(data[: data.index(b"samples") - 10])

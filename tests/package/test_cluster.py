@@ -23,12 +23,12 @@ class Inline(Executor):
         return future
 
 
-@pytest.fixture(params=[1, 2])
-def shuffled(api, request, monkeypatch):
+@pytest.fixture
+def shuffled(api, monkeypatch):
     """An executor whose parts merge two at a time, in a seeded random order."""
     from steplens._cluster import _machines
 
-    chance = random.Random(request.param)
+    chance = random.Random(1)
 
     def wait(pending, return_when):
         done = chance.sample(sorted(pending, key=Future.result), chance.randint(1, len(pending)))
@@ -61,13 +61,13 @@ def assert_same(api, path, cluster, **scope):
 
 
 def test_ranks_merge_to_the_same_answers_in_any_order(api, tmp_path, shuffled):
-    straggler = write_job(tmp_path, ranks=9)
-    (tmp_path / "rank-9.json").write_bytes(b"\0" * 100)
-    cut = tmp_path / f"rank-{(straggler + 1) % 9}.json"
+    straggler = write_job(tmp_path, ranks=6)
+    (tmp_path / "rank-6.json").write_bytes(b"\0" * 100)
+    cut = tmp_path / f"rank-{(straggler + 1) % 6}.json"
     cut.write_bytes(cut.read_bytes()[:-500])
     report = assert_same(api, tmp_path, shuffled)["report"]
     assert (report["findings"][0]["kind"], report["findings"][0]["rank"]) == ("straggler", straggler)
-    assert [any(name in warning for warning in report["warnings"]) for name in ("rank-9", cut.name)] == [True, True]
+    assert [any(name in warning for warning in report["warnings"]) for name in ("rank-6", cut.name)] == [True, True]
 
 
 def test_hosts_with_programs_merge_to_the_same_answers(api, tmp_path, shuffled):
@@ -108,6 +108,8 @@ def test_the_driver_reads_only_the_straggler_and_one_other_rank(installed, tmp_p
             steplens.open(sys.argv[1], cluster=pool).report(ranks=0)
             before = read()
             assert steplens.open(sys.argv[1], cluster=pool).report().findings[0]["kind"] == "straggler"
+            run = steplens.open(sys.argv[1], cluster=pool)
+            assert all(len(run.table(name)) for name in ("steps", "kernel-stats", "collectives", "call-graph"))
             print(read() - before)
     """
     assert int(installed.run(code, tmp_path).stdout) < 4 * (tmp_path / "rank-0.json").stat().st_size

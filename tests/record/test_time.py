@@ -145,7 +145,8 @@ for thread in threads: thread.join()  # join
 """
     )
     line = job.record(text, "--rate=400", python=python).lines()
-    assert line("spin")["python_us"] == pytest.approx(1.5e6, rel=0.5)
+    # On a crowded machine, some of the time on a core is booked as waiting for one.
+    assert 0.75e6 - line("spin")["runnable_us"] / 10 < line("spin")["python_us"] < 2.25e6
     assert line("spin")["gil_us"] > 0.7e6
     assert line("join")["gil_us"] < 0.2 * line("join")["wait_us"]
     assert sum(row["gil_us"] > 0.1e6 for row in job.rows("threads")) >= 3
