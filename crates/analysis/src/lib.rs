@@ -7,6 +7,7 @@
 mod activity;
 mod allocators;
 mod calls;
+mod cancel;
 mod cost;
 mod cut;
 mod diagnosis;
@@ -43,6 +44,7 @@ mod view;
 mod work;
 
 pub use activity::{Breakdown, Place};
+pub use cancel::Cancel;
 pub use diagnosis::{Finding, Line};
 pub use flame::stacks::{Charge, Quantity, StackFrame, Stacks, stacks};
 pub use flame::{FlameNode, Measure, Weight, flame, sampled_flame};

@@ -71,7 +71,7 @@ impl Query<'_> {
         mut visit: impl FnMut(&View<'_>) -> Result<ControlFlow<()>, Error>,
     ) -> Result<(), Error> {
         for file in self.files().filter(|file| file.ranks.iter().any(|&rank| is_wanted(rank))) {
-            let traces = file.contents.traces().map_err(Error::Input)?;
+            let traces = self.traces(file)?;
             for view in self.views(file, &traces).filter(|view| is_wanted(view.rank)) {
                 if visit(&view)?.is_break() {
                     return Ok(());
@@ -88,7 +88,7 @@ impl Query<'_> {
     ) -> Result<T, Error> {
         let of_file = |&(file_position, file): &(usize, &RunFile)| {
             let named = |error| Error::Input(io::Error::other(format!("{}: {error}", file.info.path.display())));
-            let (traces, mut all) = (file.contents.traces().map_err(Error::Input)?, T::default());
+            let (traces, mut all) = (self.traces(file)?, T::default());
             for mut view in self.views(file, &traces) {
                 view.file_position = file_position;
                 all.merge(summarize(&view).map_err(named)?);

@@ -1,6 +1,7 @@
 //! A run as one question sees it, rank by rank.
 
 use std::io;
+use std::sync::Arc;
 
 use steplens_model::words::readable_time;
 use steplens_model::{Run, RunFile, Trace, WidePs};
@@ -8,7 +9,7 @@ use thiserror::Error;
 
 use crate::messages::Remarks;
 use crate::view::View;
-use crate::{NumberSet, Relay, Rules, Selection};
+use crate::{Cancel, NumberSet, Relay, Rules, Selection};
 
 /// Why a question has no answer.
 #[derive(Debug, Error)]
@@ -22,6 +23,9 @@ pub enum Error {
     /// The rows could not be taken.
     #[error("{0}")]
     Output(io::Error),
+    /// Nobody waits for it any more.
+    #[error("the request was cancelled")]
+    Cancelled,
     /// A [`Relay`] has done its task, and made this part if that was to make one.
     #[error("the question waits for other machines")]
     Handover(Option<Vec<u8>>),
@@ -37,6 +41,7 @@ pub struct Query<'a> {
     pub(crate) rules: &'a Rules,
     pub(crate) remarks: Remarks,
     pub(crate) relay: Option<&'a Relay<'a>>,
+    pub(crate) cancel: Option<&'a Cancel>,
     start: WidePs,
 }
 
@@ -44,7 +49,7 @@ impl<'a> Query<'a> {
     /// Fails if `selection` names only ranks, steps or times that the run does not have.
     pub fn new(run: &'a Run, selection: &'a Selection, rules: &'a Rules) -> Result<Self, Error> {
         let start = run.start().unwrap_or(0);
-        let query = Self { run, selection, rules, remarks: Remarks::default(), relay: None, start };
+        let query = Self { run, selection, rules, remarks: Remarks::default(), relay: None, cancel: None, start };
         let refuse = |message: String| Err(Error::Request(format!("{}: {message}", run.name)));
         if let Some(ranks) = selection.ranks.as_ref().filter(|_| !run.ranks().iter().any(|&it| query.has_rank(it))) {
             return refuse(format!("no rank {ranks}; there are {}", NumberSet::of(&run.ranks())));
@@ -67,6 +72,11 @@ impl<'a> Query<'a> {
             }
             _ => Ok(query),
         }
+    }
+
+    /// The same question, which is given up at the next file or row once `cancel` is set.
+    pub fn until(self, cancel: &'a Cancel) -> Self {
+        Self { cancel: Some(cancel), ..self }
     }
 
     /// The same question, with none of what analyses have had to say of it so far.
@@ -100,6 +110,12 @@ impl<'a> Query<'a> {
 
     pub(crate) fn has_file(&self, file: &RunFile) -> bool {
         file.ranks.len() < file.info.ranks.len() || file.ranks.iter().any(|&rank| self.has_rank(rank))
+    }
+
+    /// A file's traces, unless the question was cancelled.
+    pub(crate) fn traces(&self, file: &RunFile) -> Result<Arc<Vec<Trace>>, Error> {
+        self.cancel.map_or(Ok(()), Cancel::check)?;
+        file.contents.traces().map_err(Error::Input)
     }
 
     pub(crate) fn views<'t>(&'t self, file: &'t RunFile, traces: &'t [Trace]) -> impl Iterator<Item = View<'t>> {

@@ -210,7 +210,12 @@ impl Table {
 
     /// Makes the rows.
     pub fn rows(&self, query: &Query<'_>, options: &Options, sink: &mut dyn RowSink) -> Result<(), Error> {
-        (self.rows)(query, options, sink)
+        let Some(cancel) = query.cancel else { return (self.rows)(query, options, sink) };
+        (self.rows)(query, options, &mut |row: &[Value<'_>]| match cancel.check() {
+            Ok(()) => sink.row(row),
+            Err(_) => Ok(ControlFlow::Break(())),
+        })?;
+        cancel.check()
     }
 
     /// Whether there is at least one row.

@@ -54,7 +54,7 @@ impl From<Error> for Failure {
             Error::Request(message) => Self::Usage(message),
             Error::Input(error) => Self::input(error),
             Error::Output(error) => Self::Output(error),
-            Error::Handover(_) => Self::Input(vec![error.to_string()]),
+            Error::Handover(_) | Error::Cancelled => Self::input(error),
         }
     }
 }

@@ -27,6 +27,7 @@ impl From<Error> for Refusal {
             Error::Request(reason) => Self::bad_request(reason),
             Error::Input(error) => Self::unreadable(error.to_string()),
             Error::Output(_) | Error::Handover(_) => Self(StatusCode::INTERNAL_SERVER_ERROR, error.to_string()),
+            Error::Cancelled => Self(StatusCode::REQUEST_TIMEOUT, error.to_string()),
         }
     }
 }

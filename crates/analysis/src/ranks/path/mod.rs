@@ -216,6 +216,6 @@ fn load<'a>(query: &Query<'_>, rank: u32, kept: &'a OnceCell<Arc<Vec<Trace>>>) -
     let mut files = query.files();
     let (file, position) =
         files.find_map(|file| Some((file, file.ranks.iter().position(|&own| own == rank)?))).ok_or_else(gone)?;
-    let traces = file.contents.traces().map_err(Error::Input)?;
+    let traces = query.traces(file)?;
     kept.get_or_init(|| traces).get(position).ok_or_else(gone)
 }
