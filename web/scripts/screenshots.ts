@@ -1,4 +1,5 @@
 // Makes the pictures in docs/images from the example and the fixtures: npm run screenshots
+import { execFileSync } from "node:child_process";
 import { cpSync, mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
@@ -11,7 +12,10 @@ const recording = join(folder, "job.steplens");
 cpSync(`${ROOT}/tests/fixtures/scalene/job.py`, join(folder, "job.py"));
 record(join(folder, "job.py"), recording);
 
-const server = await serve("examples", "tests/fixtures", recording);
+const job = join(folder, "ddp");
+execFileSync("python3", [`${ROOT}/bench/job.py`, job, "--ranks", "1024", "--mb", "0.1"]);
+
+let server = await serve("examples", "tests/fixtures", recording);
 const browser = await chromium.launch(launchOptions);
 try {
   const page = await browser.newPage({ viewport: { width: 1360, height: 850 } });
@@ -40,6 +44,7 @@ try {
   await save("graph");
 
   const contexts = "tests/fixtures/tfprof";
+  await page.setViewportSize({ width: 1414, height: 850 });
   await page.goto(`${server.url}#run=${contexts}/wide&page=tfprof-scope`);
   await page.getByRole("table").waitFor();
   await save("tfprof");
@@ -69,6 +74,13 @@ try {
   await page.getByLabel("Rank", { exact: true }).selectOption("");
   await page.getByRole("table").waitFor();
   await save("timeline");
+
+  // By itself, or every page above would wait for its files to be read.
+  server.stop();
+  server = await serve(job);
+  await page.goto(`${server.url}#page=steps`);
+  await page.getByRole("application").waitFor({ timeout: 300_000 });
+  await page.getByRole("region", { name: "Heat map" }).screenshot({ path: `${ROOT}/docs/images/heat.png` });
 } finally {
   await browser.close();
   server.stop();

@@ -10,7 +10,7 @@ use axum::http::StatusCode;
 use serde_json::{Value, json};
 use steplens_capture::{Event, Mode, Plan, Switch};
 
-use crate::library::lock;
+use crate::lock;
 use crate::refusal::Refusal;
 
 #[derive(Debug)]

@@ -6,7 +6,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Map, Value as Json, json};
 use sha2::{Digest, Sha256};
 use steplens_analysis::timeline::{Budget, Timeline, Viewport};
-use steplens_analysis::{Error, Filter, Listing, Query, Report};
+use steplens_analysis::{Cancel, Error, Filter, Listing, Query, Report};
 
 use crate::app::App;
 use crate::embedded::Embedded;
@@ -84,8 +84,8 @@ fn with_timeline(app: &App, timeline: &Timeline, members: &str, max_bytes: usize
     let viewport = Viewport { from: timeline.start, to: timeline.end.max(timeline.start + 1), width: WIDTH };
     let mut items = max_bytes / ITEM_BYTES;
     loop {
-        let slice =
-            timeline.slice(&tracks, viewport, Budget { items, name_bytes: items * ITEM_BYTES / 2, named_width: 0 })?;
+        let budget = Budget { items, name_bytes: items * ITEM_BYTES / 2, named_width: 0 };
+        let slice = timeline.slice(&tracks, viewport, budget, &Cancel::default())?;
         let slice = replies::slice(&slice, 0..tracks.len(), viewport);
         let page = assemble(app, &format!(r#"{{"timeline":{slice},{}"#, &members[1..]))?;
         match items {

@@ -5,7 +5,7 @@ use steplens_analysis::{Error, FlameNode, Place, Query, SeriesSummary, Unit, Wei
 use steplens_output::{amount_json, amount_key};
 
 /// What the width of a frame stands for.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug)]
 pub enum By {
     Traced(Place),
     Sampled(Weight, Unit),

@@ -1,6 +1,7 @@
 //! The viewer: an HTTP API over the analyses, with the web app embedded, and the same app as one exported page.
 
 mod app;
+mod cache;
 mod captures;
 mod embedded;
 mod export;
@@ -19,7 +20,7 @@ mod stacks;
 use std::io;
 use std::net::{IpAddr, Ipv4Addr, SocketAddr, TcpListener};
 use std::path::PathBuf;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use axum::serve::ListenerExt;
 use steplens_analysis::Rules;
@@ -42,7 +43,7 @@ pub struct Settings {
     pub ports: Vec<u16>,
     /// Names under which a proxy offers the viewer.
     pub allowed_hosts: Vec<String>,
-    /// Loaded runs are evicted to stay under this.
+    /// Loaded runs are evicted to stay under this, and a run that is larger is read again for each question.
     pub memory_bytes: usize,
     /// Which work is communication.
     pub rules: Rules,
@@ -54,6 +55,10 @@ pub struct Settings {
     pub is_private: bool,
     /// Whether captures from running jobs are refused.
     pub hide_capture: bool,
+}
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 /// A server that is listening but not yet answering.

@@ -5,12 +5,13 @@ use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
-use steplens_analysis::Rules;
+use steplens_analysis::{Cancel, Rules};
 use steplens_formats::{FoundRun, Progress, ReadOptions, Sighting, Watcher};
 use steplens_output::SCHEMA;
 use steplens_store::{is_url, public};
 
-use crate::open_run::OpenRun;
+use crate::lock;
+use crate::open_run::{MANY_RANKS, OpenRun};
 use crate::refusal::Refusal;
 
 /// How long a listing waits for the search that it began. Most take a few milliseconds.
@@ -18,10 +19,6 @@ const PATIENCE: Duration = Duration::from_millis(250);
 
 /// A store charges for each listing, so it is left alone for this long after one, or longer after a slow one.
 const STORE_REST: Duration = Duration::from_secs(5);
-
-pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
 
 #[derive(Debug)]
 enum Status {
@@ -79,7 +76,10 @@ impl Library {
         drop(shelf);
         // The newest run is about to be asked for.
         let eager = Arc::clone(&library);
-        std::thread::spawn(move || eager.run(None).map(|run| run.timeline().is_ok()));
+        std::thread::spawn(move || {
+            let run = eager.run(None).ok().filter(|run| !run.is_large());
+            run.map(|run| run.timeline(None, &Cancel::default()).is_ok())
+        });
         Ok(library)
     }
 
@@ -148,22 +148,29 @@ impl Library {
         }
     }
 
+    /// What a search, a run of many ranks and one run's timelines may each keep.
+    fn share(&self) -> usize {
+        self.memory_bytes / 4
+    }
+
     fn options(&self) -> ReadOptions {
-        ReadOptions { arguments: true, resident_bytes: self.memory_bytes / 4, ..ReadOptions::default() }
+        ReadOptions { arguments: true, resident_bytes: self.share(), ..ReadOptions::default() }
     }
 
     fn load(&self, mut shelf: MutexGuard<'_, Shelf>, position: usize) -> Result<Arc<OpenRun>, Refusal> {
-        let (options, slot) = (self.options(), &mut shelf.slots[position]);
+        let slot = &mut shelf.slots[position];
+        let resident_bytes = if slot.found.file_count() > MANY_RANKS { self.share() } else { self.memory_bytes };
+        let options = ReadOptions { resident_bytes, ..self.options() };
         let (found, fingerprint) = (slot.found.clone(), slot.fingerprint);
         slot.found.release();
         slot.status = Status::Loading(Arc::clone(&options.progress));
         // Room is made before the load too, taking a run to be about as large as its files.
-        self.evict(&mut shelf, fingerprint, found.bytes() as usize);
+        self.evict(&mut shelf, fingerprint, (found.bytes() as usize).min(resident_bytes));
         drop(shelf);
 
         let loaded = found
             .load(&options)
-            .map(|run| Arc::new(OpenRun::new(run, Arc::clone(&self.rules))))
+            .map(|run| Arc::new(OpenRun::new(run, Arc::clone(&self.rules), self.share())))
             .map_err(|error| error.to_string());
         let mut shelf = lock(&self.shelf);
         if let Some(slot) = shelf.slots.iter_mut().find(|slot| slot.fingerprint == fingerprint) {

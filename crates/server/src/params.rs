@@ -3,17 +3,21 @@
 use std::collections::BTreeMap;
 use std::str::FromStr;
 
-use steplens_analysis::Selection;
+use steplens_analysis::{Cancel, NumberSet, Selection};
 use steplens_model::{PS_PER_US, WidePs};
 
 use crate::refusal::Refusal;
 
-#[derive(Clone, Debug, Default)]
-pub struct Params(pub BTreeMap<String, String>);
+#[derive(Debug)]
+pub struct Params {
+    pub values: BTreeMap<String, String>,
+    /// Set when the client has gone.
+    pub cancel: Cancel,
+}
 
 impl Params {
     pub fn text(&self, key: &str) -> Option<&str> {
-        self.0.get(key).map(String::as_str).filter(|text| !text.is_empty())
+        self.values.get(key).map(String::as_str).filter(|text| !text.is_empty())
     }
 
     /// `what` completes "must be".
@@ -56,7 +60,7 @@ impl Params {
 
     /// A table's options: the flags in `set`, and each `set.KEY`.
     pub fn settings(&self) -> Vec<(String, String)> {
-        let valued = self.0.keys().filter_map(|key| Some((key.strip_prefix("set.")?, self.text(key)?)));
+        let valued = self.values.keys().filter_map(|key| Some((key.strip_prefix("set.")?, self.text(key)?)));
         let all = self.list("set").map(|key| (key, "true")).chain(valued);
         all.map(|(key, value)| (key.to_owned(), value.to_owned())).collect()
     }
@@ -65,11 +69,14 @@ impl Params {
         self.list(key).map(|id| id.parse().map_err(|_| wrong(key, "track ids", id))).collect()
     }
 
+    pub fn numbers(&self, key: &str) -> Result<Option<NumberSet>, Refusal> {
+        self.get(key, "numbers such as 3, 0,2 or 4-7")
+    }
+
     pub fn selection(&self) -> Result<Selection, Refusal> {
-        const WHAT: &str = "numbers such as 3, 0,2 or 4-7";
         Ok(Selection {
-            ranks: self.get("ranks", WHAT)?,
-            steps: self.get("steps", WHAT)?,
+            ranks: self.numbers("ranks")?,
+            steps: self.numbers("steps")?,
             from: self.time("from")?,
             to: self.time("to")?,
         })

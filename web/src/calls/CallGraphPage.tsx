@@ -6,7 +6,7 @@ import { Empty, Failure, Loading } from "../widgets/Status";
 import { CallGraphView, callOptionsInUrl } from "./CallGraphView";
 
 export function CallGraphPage({ run }: { run: Run }) {
-  const { data, error } = useLoad(() => run.source.stacks());
+  const { data, error } = useLoad((signal) => run.source.stacks(signal));
   if (error) return <Failure error={error} />;
   if (!data) return <Loading />;
   if (data.measures.length === 0)

@@ -29,28 +29,28 @@ function withSettings({ settings = {}, ...query }: TableQuery): object {
   return { ...query, ...Object.fromEntries(Object.entries(settings).map(([key, value]) => [`set.${key}`, value])) };
 }
 
-function open(run: string): RunSource {
+function open(run: string, only?: string): RunSource {
   const shared = sharing<TablePage>();
   const ask = <T>(route: string, query: object = {}, signal?: AbortSignal) => get<T>(route, { run, ...query }, signal);
   const tableRoute = (name: string) => `tables/${encodeURIComponent(name)}`;
   return {
     live: true,
-    report: () => ask("report"),
+    report: (signal) => ask("report", {}, signal),
     tables: async () => (await ask<{ tables: TableInfo[] }>("tables")).tables,
     presets: async () => (await ask<{ presets: Preset[] }>("tables")).presets,
-    available: async () => (await ask<{ tables: string[] }>("available")).tables,
+    available: (signal) => ask("available", {}, signal),
     table: (name, query, signal) =>
       shared(url(name, withSettings(query)), (signal) => ask(tableRoute(name), withSettings(query), signal), signal),
     csvUrl: (name, query) => url(tableRoute(name), { run, ...withSettings(query), format: "csv" }),
     sourceFile: (file, signal) => ask("source", { file }, signal),
     flame: async (query, signal) => (await ask<{ nodes: FlameNode[] }>("flame", query, signal)).nodes,
-    stacks: () => ask("stacks"),
+    stacks: (signal) => ask("stacks", {}, signal),
     callGraph: (query, signal) => ask("call-graph", withSettings(query), signal),
-    tracks: () => ask("tracks"),
-    timeline: (query) => ask("timeline", query),
-    event: async (query, signal) => (await ask<{ event: EventDetails | null }>("event", query, signal)).event,
-    search: (query) => ask("search", query),
-    criticalPath: (step, signal) => ask("critical-path", { step }, signal),
+    tracks: (signal) => ask("tracks", { only }, signal),
+    timeline: (query) => ask("timeline", { only, ...query }),
+    event: async (query, signal) => (await ask<{ event: EventDetails | null }>("event", { only, ...query }, signal)).event,
+    search: (query, signal) => ask("search", { only, ...query }, signal),
+    criticalPath: (step, signal) => ask("critical-path", { only, step }, signal),
     diff: async (query, signal) => asTimes(await ask<Diff>("diff", query, signal)),
     diffFlame: async (query, signal) => asTimes((await ask<{ nodes: DiffNode[] }>("diff/flame", query, signal)).nodes),
   };

@@ -1,5 +1,6 @@
 // What the pages need of their data, whether it comes from a server or from within an exported page.
 import type {
+  Available,
   CallGraph,
   CriticalPath,
   Diff,
@@ -75,22 +76,21 @@ export interface SearchQuery {
 export interface RunSource {
   /** False in an exported page, which cannot narrow, set options or give arguments. */
   readonly live: boolean;
-  report(): Promise<Report>;
+  report(signal?: AbortSignal): Promise<Report>;
   tables(): Promise<TableInfo[]>;
   presets(): Promise<Preset[]>;
-  /** The names of the tables that have rows. */
-  available(): Promise<string[]>;
+  available(signal?: AbortSignal): Promise<Available>;
   table(name: string, query: TableQuery, signal?: AbortSignal): Promise<TablePage>;
   /** A URL that downloads the rows. */
   csvUrl(name: string, query: TableQuery): string;
   sourceFile(file: string, signal?: AbortSignal): Promise<SourceFile>;
   flame(query: FlameQuery, signal?: AbortSignal): Promise<FlameNode[]>;
-  stacks(): Promise<Stacks>;
+  stacks(signal?: AbortSignal): Promise<Stacks>;
   callGraph(query: TableQuery, signal?: AbortSignal): Promise<CallGraph>;
-  tracks(): Promise<TrackList>;
+  tracks(signal?: AbortSignal): Promise<TrackList>;
   timeline(query: TimelineQuery): Promise<TimelineReply>;
   event(query: EventQuery, signal?: AbortSignal): Promise<EventDetails | null>;
-  search(query: SearchQuery): Promise<SearchReply>;
+  search(query: SearchQuery, signal?: AbortSignal): Promise<SearchReply>;
   /** With no step, that of one of median length. */
   criticalPath(step: string, signal?: AbortSignal): Promise<CriticalPath>;
   diff(query: DiffQuery & { limit: number }, signal?: AbortSignal): Promise<Diff>;
@@ -100,7 +100,8 @@ export interface RunSource {
 export interface Source {
   readonly live: boolean;
   runs(): Promise<RunList>;
-  open(run: string): RunSource;
+  /** With `only`, its timeline has those ranks alone. */
+  open(run: string, only?: string): RunSource;
 }
 
 /** A loaded run, as every page receives it. */

@@ -103,6 +103,8 @@ export interface Report {
   profile: Profile | null;
   neuron: Neuron | null;
   top: Record<string, { total_rows: number }>;
+  /** It has many ranks or is not in memory, so that a table of all ranks takes long. */
+  large?: true;
   warnings: string[];
   notes: string[];
 }
@@ -148,6 +150,12 @@ export interface TableInfo {
   when_empty: string;
   columns: Column[];
   options: Option[];
+}
+
+/** The tables that have rows. If only some files were `sampled`, the others may have too. */
+export interface Available {
+  tables: string[];
+  sampled?: true;
 }
 
 /** A table under some options, with a name. */
@@ -241,6 +249,8 @@ export interface TrackGroup {
 }
 
 export interface TrackList {
+  /** The ranks that it has, unless it has all. */
+  only?: number[];
   start_us: number;
   end_us: number;
   groups: TrackGroup[];

@@ -4,17 +4,21 @@ import { isTraced, type Run } from "../data/source";
 import type { Report, StepTimes } from "../data/types";
 import { Findings } from "../findings/Findings";
 import { count, duration, plural } from "../lib/format";
+import { useLoad } from "../lib/useLoad";
 import { MeasureFigures } from "../recording/MeasureFigures";
 import { NeuronFigures } from "../recording/NeuronFigures";
 import { ProfileCards, ProfileFigures } from "../recording/ProfileOverview";
 import { link } from "../state/location";
-import { useRows } from "../table/useRows";
+import { loadRows } from "../table/useRows";
 import { StepCharts } from "../tools/steps";
 import { Messages } from "../widgets/Status";
 import { BreakdownCard } from "./BreakdownCard";
 import { RunCards } from "./RunCards";
 import { TopRows } from "./TopRows";
 import "./overview.css";
+
+/** Fewer ranks can be gone through one by one. */
+const HEAT_MAP_RANKS = 8;
 
 function StepFigure({ steps }: { steps: StepTimes | null }) {
   const remark = steps?.count
@@ -61,7 +65,8 @@ function Figures({ report }: { report: Report }) {
 
 export function Overview({ run }: { run: Run }) {
   const { report } = run;
-  const { data: figures, error } = useRows(run, "overview");
+  // Each table of a large run is a long pass, so there the report and the heat map must do.
+  const { data: figures, error } = useLoad(async (signal) => report.large ? undefined : loadRows(run, "overview", {}, signal));
   const warnings = new Set([...report.warnings, ...(error ? [error] : (figures?.page.warnings ?? []))]);
   const notes = new Set([...report.notes, ...(figures?.page.notes ?? [])]);
   const started = report.start_epoch_ns && new Date(Number(report.start_epoch_ns) / 1e6);
@@ -69,7 +74,7 @@ export function Overview({ run }: { run: Run }) {
   const command = profile?.command.join(" ");
   // The profile has its own card of lines.
   const tops = run.tables.filter(
-    ({ name }) => report.top[name]?.total_rows && !(profile?.measures.length === 0 && name === "lines"),
+    ({ name }) => !report.large && report.top[name]?.total_rows && !(profile?.measures.length === 0 && name === "lines"),
   );
   // Kernels and ops say more than the list of devices.
   tops.sort((a, b) => Number(a.name === "devices") - Number(b.name === "devices"));
@@ -98,13 +103,13 @@ export function Overview({ run }: { run: Run }) {
       <NeuronFigures neuron={report.neuron} />
       <div class="cards">
         {!!report.breakdown?.wall_us && <BreakdownCard breakdown={report.breakdown} />}
-        {!!report.steps?.count && <StepCharts run={run} />}
+        {!!report.steps?.count && <StepCharts run={run} leastRanks={HEAT_MAP_RANKS} />}
       </div>
       {profile && isTraced(report) && <h2>Sampled Python code</h2>}
       {profile && isTraced(report) && <ProfileFigures run={run} profile={profile} />}
       {profile?.measures.length === 0 && <ProfileCards run={run} profile={profile} />}
       <Messages kind="Note" texts={[...notes]} card />
-      {isTraced(report) && <RunCards run={run} figures={figures} />}
+      {isTraced(report) && !report.large && <RunCards run={run} figures={figures} />}
       {tops.map((table) => (
         <TopRows key={table.name} source={run.source} table={table} />
       ))}

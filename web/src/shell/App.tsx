@@ -2,7 +2,7 @@
 import { useEffect, useMemo, useState } from "preact/hooks";
 import { Tip } from "../charts/Tip";
 import type { Run, Source } from "../data/source";
-import type { RunInfo, RunList } from "../data/types";
+import type { Available, RunInfo, RunList } from "../data/types";
 import { bytes } from "../lib/format";
 import { useLoad } from "../lib/useLoad";
 import { param, replace } from "../state/location";
@@ -49,20 +49,22 @@ function NoRun({ list, name }: { list: RunList; name: string }) {
   return <Empty title="No traces yet" advice={advice} />;
 }
 
-async function load(source: Source, name: string): Promise<Run> {
+async function load(source: Source, name: string, signal: AbortSignal): Promise<Run> {
   const run = source.open(name);
   // The first request loads the run. Others would only take up the browser's few connections meanwhile.
-  const report = await run.report();
+  const report = await run.report(signal);
   return { source: run, report, tables: await run.tables() };
 }
 
 function Pages({ run, runs }: { run: Run; runs: RunInfo[] }) {
   const tools = useMemo(() => toolsOf(run.tables), [run]);
   // If the server cannot tell which tables have rows, all are offered, and each says for itself.
-  const { data: filled } = useLoad(() => run.source.available().catch(() => run.tables.map(({ name }) => name)));
+  const all: Available = { tables: run.tables.map(({ name }) => name) };
+  const { data: available } = useLoad((signal) => run.source.available(signal).catch(() => all));
+  const filled = available?.sampled ? undefined : available?.tables;
   return (
     <>
-      <Navigation run={run} tools={tools} filled={filled} />
+      <Navigation run={run} tools={tools} filled={filled} seen={available?.tables} />
       <main>
         <Page run={run} runs={runs} tools={tools} filled={filled} />
       </main>
@@ -74,7 +76,7 @@ function Pages({ run, runs }: { run: Run; runs: RunInfo[] }) {
 function OpenRun({ source, info, runs }: { source: Source; info: RunInfo; runs: RunInfo[] }) {
   const latest = `${info.files} ${info.size_bytes}`;
   const [version, setVersion] = useState(latest);
-  const { data: run, error, loading } = useLoad(() => load(source, info.name), version);
+  const { data: run, error, loading } = useLoad((signal) => load(source, info.name, signal), version);
   // A run whose files changed, as when another rank finishes writing, starts afresh. A recording that is being written
   // changes every second, so it waits to be asked.
   const isGrowing = run?.report.profile?.finished === false;

@@ -13,6 +13,11 @@ const SHEET: Record<string, [keys: string[], effect: string][]> = {
     [["←", "↑", "↓", "→"], "Move between frames"],
     [["Esc"], "Show all"],
   ],
+  "Heat map": [
+    [["←", "↑", "↓", "→"], "Move by a step or a rank"],
+    [["Page up", "Page down", "Home", "End"], "Move far"],
+    [["Click", "Enter"], "Open the timeline there"],
+  ],
   "Graph viewer and call graph": [
     [["W", "S", "Wheel"], "Zoom"],
     [["←", "↑", "↓", "→", "Drag"], "Pan"],

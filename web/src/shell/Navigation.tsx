@@ -23,7 +23,8 @@ const NUMBERED = ["overview", "timeline", "flame", "inputs", "devices", "steps",
 
 export const navigationShown = signal(true);
 
-export function Navigation({ run, tools, filled }: PageProps) {
+/** `seen` are tables that have rows, though they may not be all. */
+export function Navigation({ run, tools, filled, seen }: PageProps & { seen?: string[] }) {
   const page = currentPage();
   const toolOf = (page: string) => tools.find((tool) => tabOfPage(tool, page));
   // Each page is found again as it was left, and each tool at the page that it was left on.
@@ -41,7 +42,8 @@ export function Navigation({ run, tools, filled }: PageProps) {
   // Until the server has looked into every table, the report tells of some.
   const { top, findings, steps } = run.report;
   const reported: Record<string, number | undefined> = { findings: findings.length, steps: steps?.count };
-  const hasRows = (table: string) => filled?.includes(table) ?? !!(reported[table] ?? top[table]?.total_rows);
+  const hasRows = (table: string) =>
+    filled?.includes(table) ?? !!(reported[table] ?? (top[table]?.total_rows || seen?.includes(table)));
   const firstFilled = (tool: Tool) => tool.tabs.find(({ table }) => hasRows(table));
   const entry = (tool: Tool) => {
     const table = tableNamed(run, (firstFilled(tool) ?? tool.tabs[0]!).table)!;
@@ -57,7 +59,7 @@ export function Navigation({ run, tools, filled }: PageProps) {
   const empty = tools.filter((tool) => !firstFilled(tool));
 
   return (
-    <nav aria-label="Pages" hidden={!navigationShown.value} aria-busy={!filled}>
+    <nav aria-label="Pages" hidden={!navigationShown.value} aria-busy={!seen}>
       {Object.entries(VIEWS).map(([view, caption]) => (
         <a key={view} href={link(stateOf(view))} aria-current={view === page ? "page" : undefined}>
           {caption}

@@ -41,6 +41,12 @@ export function push(patch: Params) {
   if (after !== before) history.pushState(null, "", after);
 }
 
+/** Follows a link, as a click on it would. */
+export function go(href: string) {
+  flush();
+  location.hash = href;
+}
+
 /** Part of a continuous gesture, which leaves no entry in the history. */
 export function replace(patch: Params) {
   params.value = { ...params.peek(), ...patch };

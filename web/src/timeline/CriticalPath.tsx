@@ -12,7 +12,7 @@ import { checkNumber, Field } from "../widgets/Field";
 import { Prose } from "../widgets/Status";
 import { uncover } from "./actions";
 import type { Timeline } from "./model";
-import { around, lengthOf, type Span, spanOf } from "./span";
+import { around, type Span, spanOf } from "./span";
 
 const spanOfPath = (path: PathSegment[]): Span => ({ from: path[0]!.start_us, to: spanOf(path.at(-1)!).to });
 
@@ -36,10 +36,12 @@ export function PathSwitch({ timeline }: { timeline: Timeline }) {
   );
 }
 
+const timeOf = (path: PathSegment[]) => path.reduce((sum, segment) => sum + segment.duration_us, 0);
+
 function sharesOf(path: PathSegment[]) {
-  const whole = lengthOf(spanOfPath(path));
+  const whole = timeOf(path);
   return CLASSES.flatMap(({ label, colour }) => {
-    const time = path.reduce((sum, segment) => sum + (segment.class === label ? segment.duration_us : 0), 0);
+    const time = timeOf(path.filter((segment) => segment.class === label));
     return time > 0 ? [{ label: `${label} ${percent(time / whole)}`, colour }] : [];
   });
 }
@@ -67,6 +69,7 @@ export function PathBar({ timeline }: { timeline: Timeline }) {
     );
   }, [path]);
   if (!on) return null;
+  const isPart = !!timeline.list.only;
   return (
     <div class="toolbar path" role="region" aria-label="Critical path" aria-busy={loading}>
       {data?.step !== null && <Field name="step" label="Step" example={String(data?.step ?? "")} check={checkNumber} />}
@@ -76,10 +79,11 @@ export function PathBar({ timeline }: { timeline: Timeline }) {
         </span>
       )}
       {loading && <span class="muted">Loading…</span>}
-      {!loading && data && !path && <span class="muted">No work was recorded.</span>}
+      {!loading && data && !path && <span class="muted">{isPart ? "It does not pass through the open ranks." : "No work was recorded."}</span>}
       {!loading && path && (
         <>
-          <b>{duration(lengthOf(spanOfPath(path)))}</b>
+          <b>{duration(timeOf(path))}</b>
+          {isPart && <span class="muted">on the open ranks</span>}
           <Legend entries={sharesOf(path)} />
           <span class="spacer" />
           <a href={link({ page: "critical-path", "set.step": data?.step ?? "" })}>Open as a table</a>

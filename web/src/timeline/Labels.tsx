@@ -89,8 +89,8 @@ function Label({ timeline, lane, ranked }: { timeline: Timeline; lane: Lane; ran
 }
 
 export function Labels({ timeline }: { timeline: Timeline }) {
-  const { groups } = timeline.list;
-  const ranked = groups.some((group) => group.rank !== groups[0]!.rank);
+  const { groups, only } = timeline.list;
+  const ranked = !!only || groups.some((group) => group.rank !== groups[0]!.rank);
   // In the order on screen, which is then the order of the Tab key.
   const lanes = timeline.visible.value.toSorted((a, b) => a.top - b.top);
   return (

@@ -1,10 +1,10 @@
 // The whole run at a glance: how busy its busiest tracks are, and where the view lies.
 import { useSignal } from "@preact/signals";
 import { useEffect } from "preact/hooks";
+import { palette } from "../canvas/palette";
+import { type Context, useCanvas } from "../canvas/useCanvas";
 import { FULL_DENSITY, unpack } from "../data/items";
 import { messageOf } from "../lib/useLoad";
-import { palette } from "./draw/palette";
-import { type Context, useCanvas } from "./draw/useCanvas";
 import { type CanvasEvent, follow, onWheel } from "./gestures";
 import type { Timeline } from "./model";
 import { centred, lengthOf, shifted } from "./span";

@@ -1,8 +1,8 @@
+import { palette } from "../canvas/palette";
+import { type Context, useCanvas } from "../canvas/useCanvas";
 import { duration, moment } from "../lib/format";
-import { palette } from "./draw/palette";
 import { drawRange } from "./draw/selection";
 import { ticksOf } from "./draw/ticks";
-import { type Context, useCanvas } from "./draw/useCanvas";
 import { follow, onWheel, selecting } from "./gestures";
 import type { Timeline } from "./model";
 import { lengthOf } from "./span";

@@ -17,14 +17,15 @@ function outcome({ total, position, event }: SearchReply): string {
 export function Search({ timeline }: { timeline: Timeline }) {
   const [result, setResult] = useState<{ q: string; reply: SearchReply }>();
   const queue = useRef(Promise.resolve());
-  const shown = useRef(true);
+  const [leaving] = useState(() => new AbortController());
+  const { signal } = leaving;
 
   const search = async (direction: SearchQuery["direction"], move: typeof push) => {
     const [q, after] = [param("q"), param("event")];
     if (!q) return;
     const start = after ? { after } : { at: timeline.view.value.from };
-    const reply = await timeline.source.search({ q, direction, ...start });
-    if (!shown.current) return;
+    const reply = await timeline.source.search({ q, direction, ...start }, signal);
+    if (signal.aborted) return;
     setResult({ q, reply });
     if (reply.event) goTo(timeline, reply.event, move);
   };
@@ -38,7 +39,7 @@ export function Search({ timeline }: { timeline: Timeline }) {
   // A link from a table gives only a name.
   useEffect(() => {
     if (!param("event") && !param("zoom")) step("next", replace);
-    return () => void (shown.current = false);
+    return () => leaving.abort();
   }, []);
   useKeys({ n: () => step("next"), N: () => step("previous") });
 

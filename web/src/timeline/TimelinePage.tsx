@@ -10,6 +10,7 @@ import { uncover } from "./actions";
 import { PathBar, PathSwitch } from "./CriticalPath";
 import { Minimap } from "./Minimap";
 import { Timeline } from "./model";
+import { OpenRanks, useOpenRanks } from "./OpenRanks";
 import { EventPanel } from "./panel/EventPanel";
 import { RangePanel } from "./panel/RangePanel";
 import { Ruler } from "./Ruler";
@@ -27,21 +28,24 @@ interface Props {
   runs: RunInfo[];
 }
 
-export function TimelinePage(props: Props) {
-  const others = props.run.source.live ? othersInUrl() : [];
-  return others.length ? <Several key={others.join("\n")} {...props} others={others} /> : <Alone {...props} />;
+export function TimelinePage({ run: whole, runs }: Props) {
+  const { run, only } = useOpenRanks(whole);
+  const others = run.source.live ? othersInUrl() : [];
+  const key = [only, ...others].join("\n");
+  return others.length ? <Several key={key} run={run} runs={runs} others={others} /> : <Alone key={key} run={run} runs={runs} />;
 }
 
 function Alone(props: Props) {
-  const { data: list, error } = useLoad(() => props.run.source.tracks());
-  if (error) return <Failure error={error} />;
-  if (!list) return <Loading />;
-  if (list.groups.length === 0) return <Empty title="No events" advice="The trace holds nothing that has a time" />;
+  const { data: list, error } = useLoad((signal) => props.run.source.tracks(signal));
+  const ranks = <OpenRanks run={props.run} />;
+  if (error) return <Failure error={error}>{ranks}</Failure>;
+  if (!list) return <Loading label={props.run.report.large && "Aligning the ranks' clocks…"} />;
+  if (list.groups.length === 0) return <Empty title="No events" advice="The trace holds nothing that has a time">{ranks}</Empty>;
   return <LoadedTimeline {...props} source={props.run.source} list={list} />;
 }
 
 function Several({ others, ...props }: Props & { others: string[] }) {
-  const { data, error } = useLoad(() => loadRuns(props.run, param("run"), others));
+  const { data, error } = useLoad((signal) => loadRuns(props.run, param("run"), others, signal));
   if (error) {
     return (
       <Failure title="These runs cannot be shown together" error={error}>
@@ -81,7 +85,7 @@ function LoadedTimeline({ run, runs, source, list, company }: LoadedProps) {
   useAlignedLinks(timeline);
   return (
     <div class="stack timeline">
-      <Toolbar timeline={timeline} runs={runs} />
+      <Toolbar timeline={timeline} run={run} runs={runs} />
       {company && <CompanyBar company={company} />}
       {run.source.live && <PathBar timeline={timeline} />}
       <div class="axes">
@@ -109,13 +113,14 @@ function ViewLength({ timeline }: { timeline: Timeline }) {
   return <span class="muted view-length">{duration(lengthOf(timeline.view.value))} in view</span>;
 }
 
-function Toolbar({ timeline, runs }: { timeline: Timeline; runs: RunInfo[] }) {
+function Toolbar({ timeline, run, runs }: Props & { timeline: Timeline }) {
   const zoom = (factor: number) => timeline.jump(zoomed(timeline.view.value, factor, 0.5));
   const anyShut = param("shut").includes("g");
   const toggleGroups = () => push({ shut: anyShut ? "" : timeline.list.groups.map((_, i) => `g${i}`).join(",") });
   return (
     <div class="toolbar">
       <Search timeline={timeline} />
+      <OpenRanks run={run} />
       <span class="spacer" />
       {timeline.error.value && (
         <span class="timeline-error" role="alert">

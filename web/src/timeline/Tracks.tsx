@@ -2,13 +2,13 @@
 import { useComputed, useSignalEffect } from "@preact/signals";
 import type { RefObject } from "preact";
 import { useRef } from "preact/hooks";
+import { useCanvas } from "../canvas/useCanvas";
 import { useResize } from "../lib/useResize";
 import { Empty } from "../widgets/Status";
 import { clearSelection, pick } from "./actions";
 import { drawPath } from "./draw/path";
 import { drawRange, drawSelectedEvent } from "./draw/selection";
 import { drawLanes } from "./draw/tracks";
-import { useCanvas } from "./draw/useCanvas";
 import { type CanvasEvent, follow, onWheel, panning, selecting } from "./gestures";
 import { hitAt } from "./hit";
 import { Labels } from "./Labels";

@@ -57,7 +57,7 @@ function Chart({ run, settings }: { run: Run; settings: Record<string, string> }
 
 export function ScopePage({ run, tool, tab }: ToolProps) {
   const table = tableNamed(run, tab.table)!;
-  const { data, error } = useLoad(() => run.source.stacks());
+  const { data, error } = useLoad((signal) => run.source.stacks(signal));
   if (error) return <Failure error={error} />;
   if (!data) return <Loading />;
   const chosen = data.hierarchies.find(({ name }) => name === param("set.of")) ?? data.hierarchies[0];

@@ -5,6 +5,7 @@ import { COLOUR, type Part, part } from "../charts/parts";
 import { distinct, type Row, textIn } from "../data/rows";
 import type { Run } from "../data/source";
 import type { Breakdown } from "../data/types";
+import { HeatMap } from "../heat/HeatMap";
 import { param } from "../state/location";
 import { useRows } from "../table/useRows";
 import { Picker } from "../widgets/Picker";
@@ -74,7 +75,11 @@ export function StepCard({ run, table, title, parts }: { run: Run; table: string
   );
 }
 
-export function StepCharts({ run }: { run: Run }) {
+/** The heat map is there from `leastRanks` on. */
+export function StepCharts({ run, leastRanks = 2 }: { run: Run; leastRanks?: number }) {
   const parts = stepParts(run.report.breakdown).map(({ column, label, colour }) => part(column, label, colour));
-  return <StepCard run={run} table="steps" title="Each step" parts={parts} />;
+  return (<>
+<StepCard run={run} table="steps" title="Each step" parts={parts} />
+{run.report.ranks.length >= leastRanks && <HeatMap run={run} />}
+</>);
 }

@@ -1,5 +1,5 @@
 import { useLayoutEffect, useRef } from "preact/hooks";
-import { param, push } from "../state/location";
+import { param, type Params, push } from "../state/location";
 
 interface Props {
   /** The URL parameter that holds the text. */
@@ -9,12 +9,14 @@ interface Props {
   about?: string;
   /** What is wrong with a text, or "". */
   check?: (text: string) => string;
+  /** What else changes with it. */
+  also?: (text: string) => Params;
 }
 
 export const checkNumber = (text: string) => (/^\d+$/.test(text) ? "" : "Give a whole number.");
 
 /** A text that takes effect on Enter, or when the field is left. */
-export function Field({ name, label, example, about, check }: Props) {
+export function Field({ name, label, example, about, check, also }: Props) {
   const input = useRef<HTMLInputElement>(null);
   const value = param(name);
   // Set by hand, or a render in the middle of typing would undo the typing.
@@ -26,7 +28,7 @@ export function Field({ name, label, example, about, check }: Props) {
     const field = input.current!;
     const text = field.value.trim();
     field.setCustomValidity(text && check ? check(text) : "");
-    if (field.reportValidity()) push({ [name]: text });
+    if (field.reportValidity()) push({ ...also?.(text), [name]: text });
   };
   return (
     <label class="field" title={about}>

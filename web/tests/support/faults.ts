@@ -35,20 +35,20 @@ function starved(folder: string) {
   writeTrace(folder, loop(6, 10_000, step));
 }
 
-/** Eight steps of 10 ms. Rank 1 computes for 9 ms and rank 0 for 3, and rank 1's clock is 2.5 ms ahead. */
-function straggler(folder: string) {
-  for (const [rank, busy, clock] of [
-    [0, 3000, 0],
-    [1, 9000, 2500],
-  ] as const) {
+/** Steps of 10 ms. The rank that is `slow` computes for 9 ms and the others for 3, and its clock is 2.5 ms ahead. */
+export function crowd(folder: string, ranks: number, slow: number, steps = 5) {
+  for (let rank = 0; rank < ranks; rank++) {
+    const [busy, clock] = rank === slow ? [9000, 2500] : [3000, 0];
     const step = (at: number) => [
       ...forward(at, busy),
       ...work("train.py(20): average", "c10d::allreduce_", "ncclDevKernel_AllReduce", at + busy, 10_000 - busy),
     ];
     const shifted = (event: object) => ("ts" in event ? { ...event, ts: Number(event.ts) + clock } : event);
-    writeTrace(folder, loop(8, 10_000, step).map(shifted), rank, 2);
+    writeTrace(folder, loop(steps, 10_000, step).map(shifted), rank, ranks);
   }
 }
+
+const straggler = (folder: string) => crowd(folder, 2, 1, 8);
 
 const trainStep = (at: number) => [
   ...forward(at, 4000),

@@ -1,5 +1,6 @@
 //! The timeline: every rank's tracks on one time axis, indexed so that a view costs its pixels, not its events.
 
+mod clock;
 mod counter;
 pub(crate) mod derived;
 mod event;
@@ -16,6 +17,7 @@ use std::sync::Arc;
 use rayon::prelude::*;
 use steplens_model::{Counter, Kind, KindSet, Layout, Mark, Ps, Span, Spans, TIME_LIMIT, Trace, Track, WidePs};
 
+pub use self::clock::CommonClock;
 use self::counter::Extremes;
 use self::derived::Line;
 pub use self::event::{Details, Event, EventId};
@@ -25,7 +27,6 @@ pub use self::path::PathSegment;
 use self::row::Row;
 pub use self::search::{Direction, Found, SearchFrom};
 pub use self::slice::{Budget, Drawn, Slice, Viewport};
-use crate::ranks::{Job, Summary};
 use crate::{Error, Query, hue};
 
 /// A process, a device or a rank's steps.
@@ -121,9 +122,14 @@ impl Timeline {
     /// Indexes the selected ranks of `query`, and keeps their traces in memory. A selection of steps or time only moves
     /// [`Self::start`] and [`Self::end`].
     pub fn new(query: &Query<'_>) -> Result<Self, Error> {
+        Self::on_clock(query, &CommonClock::of(query)?)
+    }
+
+    /// The same on a clock that may be of more ranks, whose time it then spans.
+    pub fn on_clock(query: &Query<'_>, clock: &CommonClock) -> Result<Self, Error> {
         let mut members = Vec::new();
         for file in query.files() {
-            let traces = file.contents.traces().map_err(Error::Input)?;
+            let traces = query.traces(file)?;
             members.extend(
                 file.ranks.iter().enumerate().map(|(position, &number)| (number, Arc::clone(&traces), position)),
             );
@@ -136,11 +142,11 @@ impl Timeline {
                 || Rank::new(query, number, Arc::clone(&file), position),
                 || if has_memory { memory::counters(&file[position]) } else { Vec::new() },
             );
-            Rank { memory, ..rank }
+            let clock_offset = clock.offset(number);
+            Rank { memory, clock_offset, offset: rank.offset - clock_offset, ..rank }
         };
         let ranks = members.into_par_iter().map(index).collect();
-        let mut timeline = Self { ranks, lanes: Vec::new(), groups: Vec::new(), start: 0, end: query.duration() };
-        timeline.align_clocks(query)?;
+        let mut timeline = Self { ranks, lanes: Vec::new(), groups: Vec::new(), start: clock.start, end: clock.end };
         if let Some(time) = query.selected_time()? {
             let offsets = || timeline.ranks.iter().map(|rank| rank.clock_offset);
             let (least, most) = (offsets().min().unwrap_or(0), offsets().max().unwrap_or(0));
@@ -148,25 +154,6 @@ impl Timeline {
         }
         (0..timeline.ranks.len()).for_each(|rank| timeline.lay_out(rank));
         Ok(timeline)
-    }
-
-    fn align_clocks(&mut self, query: &Query<'_>) -> Result<(), Error> {
-        if self.ranks.len() < 2 {
-            return Ok(());
-        }
-        let summaries = query.summarize(Summary::without_exposure)?;
-        for (rank, offset) in self.ranks.iter_mut().zip(Job::new(&summaries).offsets) {
-            rank.clock_offset = offset.unwrap_or(0);
-            rank.offset -= rank.clock_offset;
-        }
-        if self.ranks.iter().any(|rank| rank.clock_offset != 0) {
-            let sampled = |rank: &Rank| rank.trace().profile.as_ref()?.extent();
-            let whole = |rank: &Rank| rank.trace().extent.into_iter().chain(sampled(rank)).reduce(|a, b| a.hull(b));
-            let extents = || self.ranks.iter().filter_map(|rank| Some((rank.offset, whole(rank)?)));
-            self.start = extents().map(|(offset, extent)| offset + WidePs::from(extent.start)).min().unwrap_or(0);
-            self.end = extents().map(|(offset, extent)| offset + WidePs::from(extent.end)).max().unwrap_or(0);
-        }
-        Ok(())
     }
 
     /// The number of track ids.
@@ -178,6 +165,11 @@ impl Timeline {
     pub fn heap_bytes(&self) -> usize {
         let tracks = self.ranks.iter().flat_map(|rank| &rank.tracks);
         tracks.flat_map(|track| track.rows.iter().chain(&track.innermost)).map(Row::heap_bytes).sum()
+    }
+
+    /// Roughly the memory of the traces that it keeps.
+    pub fn trace_bytes(&self) -> usize {
+        self.ranks.iter().map(|rank| rank.trace().heap_bytes()).sum()
     }
 
     /// Steps come first, then devices, since the question is mostly about those, then the host.

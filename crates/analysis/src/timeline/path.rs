@@ -22,7 +22,8 @@ pub struct PathSegment {
 }
 
 impl Timeline {
-    /// The step that was chosen and its critical path. `query` must select every rank, so that the clocks agree.
+    /// The step that was chosen and its critical path, as far as that is on this timeline's ranks. `query` must select
+    /// the ranks of its clock, so that the times agree.
     pub fn critical_path(
         &self,
         query: &Query<'_>,

@@ -4,7 +4,7 @@ use rayon::prelude::*;
 use steplens_model::WidePs;
 
 use super::{Event, EventId, Rank, Timeline};
-use crate::{Error, demangle, listing};
+use crate::{Cancel, Error, demangle, listing};
 
 /// Which way to go.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -55,7 +55,7 @@ impl Side {
 
 impl Timeline {
     /// The next or previous event with `text` in its name, op or instruction. The search wraps around.
-    pub fn search(&self, text: &str, from: SearchFrom, direction: Direction) -> Result<Found, Error> {
+    pub fn search(&self, text: &str, from: SearchFrom, direction: Direction, cancel: &Cancel) -> Result<Found, Error> {
         let pattern = listing::literal(text)?;
         let start: Key = match from {
             SearchFrom::Time(time) => (time, None),
@@ -72,10 +72,10 @@ impl Timeline {
                 .collect();
             (0..rank.tracks.len())
                 .into_par_iter()
-                .map(|track| sides(rank, track, &matches, start, direction))
-                .collect::<Vec<_>>()
+                .map(|track| cancel.check().map(|()| sides(rank, track, &matches, start, direction)))
+                .collect::<Result<Vec<_>, Error>>()
         };
-        let all = self.ranks.iter().flat_map(of_rank);
+        let all = self.ranks.iter().map(of_rank).collect::<Result<Vec<_>, _>>()?.into_iter().flatten();
         let (before, after) = all.fold((Side::default(), Side::default()), |a, b| (a.0.join(b.0), a.1.join(b.1)));
         let total = before.count + after.count;
         let reached = match direction {

@@ -8,7 +8,7 @@ use steplens_model::{Interval, LabelId, Ps, WidePs};
 use super::derived::Joiner;
 use super::paint::{Item, Painter, Scale};
 use super::{Rank, Source, Timeline};
-use crate::{Error, display_name, hue};
+use crate::{Cancel, Error, display_name, hue};
 
 /// Longer names are shortened; an event's details have the whole.
 const NAME_CHARS: usize = 80;
@@ -75,7 +75,13 @@ struct Sketch {
 impl Timeline {
     /// Draws `tracks`, each an id and whether only its first row is wanted. This takes no other thread, so it is
     /// never held up by a run that is loading.
-    pub fn slice(&self, tracks: &[(usize, bool)], viewport: Viewport, budget: Budget) -> Result<Slice, Error> {
+    pub fn slice(
+        &self,
+        tracks: &[(usize, bool)],
+        viewport: Viewport,
+        budget: Budget,
+        cancel: &Cancel,
+    ) -> Result<Slice, Error> {
         let want = |&(id, is_collapsed): &(usize, bool)| {
             let (rank, source) = self.lane(id)?;
             let window = Interval { start: rank.local(viewport.from), end: rank.local(viewport.to) };
@@ -99,6 +105,7 @@ impl Timeline {
             grain *= 2;
         }
         loop {
+            cancel.check()?;
             let mut room = if grain < viewport.width { budget.items } else { usize::MAX };
             match wanted.iter().map(|track| track.sketch(grain, &mut room)).collect() {
                 Some(sketches) => return Ok(name(&wanted, sketches, budget)),

@@ -39,7 +39,7 @@ pub struct ViewArguments {
     /// Offer no capture from running jobs
     #[arg(long, alias = "hide_capture_profile_button")]
     pub hide_capture_profile_button: bool,
-    /// Evict the least recently used runs when the loaded ones take more than this
+    /// Evict the least recently used runs when the loaded ones take more than this. A larger run stays on disk
     #[arg(long, value_name = "MB", default_value_t = 4000.0, value_parser = positive)]
     pub memory_mb: f64,
     /// A folder with the program's code, for the source view. No other code is ever read

@@ -68,14 +68,17 @@ impl FoundRun {
         self.files.iter_mut().for_each(Loaded::release);
     }
 
-    /// The run with all its traces in memory.
+    /// The run, with as many of its traces in memory as `options` allow.
     pub fn load(mut self, options: &ReadOptions) -> Result<Run, OpenError> {
-        let (mut on_disk, mut snapshots) = (Vec::new(), HashMap::default());
+        let (mut on_disk, mut snapshots, mut known) = (Vec::new(), HashMap::default(), HashMap::default());
         for mut file in self.files.extract_if(.., |file| file.traces.is_none()) {
             snapshots.insert(file.candidate.clone(), std::mem::take(&mut file.snapshots));
+            // An XSpace may have been found by its outline alone.
+            known.extend((file.info.format != Format::XSpace).then(|| (file.candidate.clone(), file.info)));
             on_disk.push(file.candidate);
         }
-        for outcome in Loader::new(&ReadOptions { resident_bytes: usize::MAX, ..options.clone() }).load(on_disk) {
+        let resident = self.files.iter().flat_map(|file| file.traces.as_deref()).flatten().map(Trace::heap_bytes).sum();
+        for outcome in Loader::resume(options, resident, known).load(on_disk) {
             match outcome {
                 Ok(file) => {
                     self.files.push(Loaded { snapshots: snapshots.remove(&file.candidate).unwrap_or_default(), ..file })

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
+use foldhash::HashMap;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 use steplens_model::{FileInfo, Trace, TraceFile};
@@ -48,11 +49,18 @@ pub type Outcome = Result<Loaded, Failed>;
 pub struct Loader<'a> {
     options: &'a ReadOptions,
     resident_bytes: AtomicUsize,
+    /// What is known of files that were read before. Once the budget is spent, reading them again would gain nothing.
+    known: HashMap<Candidate, FileInfo>,
 }
 
 impl<'a> Loader<'a> {
     pub fn new(options: &'a ReadOptions) -> Self {
-        Self { options, resident_bytes: AtomicUsize::new(0) }
+        Self::resume(options, 0, HashMap::default())
+    }
+
+    /// Goes on after traces of `resident_bytes` have been kept.
+    pub fn resume(options: &'a ReadOptions, resident_bytes: usize, known: HashMap<Candidate, FileInfo>) -> Self {
+        Self { options, resident_bytes: AtomicUsize::new(resident_bytes), known }
     }
 
     /// Reads the newest first, since those are the likeliest to be wanted.
@@ -71,6 +79,11 @@ impl<'a> Loader<'a> {
     }
 
     fn load_one(&self, candidate: Candidate) -> Outcome {
+        let is_spent = self.resident_bytes.load(Relaxed) > self.options.resident_bytes;
+        if let Some(info) = self.known.get(&candidate).filter(|_| is_spent) {
+            self.options.progress.advance(candidate.bytes);
+            return Ok(Loaded::new(candidate, info.clone(), None));
+        }
         let TraceFile { info, traces } =
             read_candidate(&candidate.path, candidate.is_named, self.options).map_err(|error| {
                 self.options.progress.advance(candidate.bytes);

@@ -21,7 +21,7 @@ fn of_both(
 ) -> Reply {
     let (base, selection) = (required("base", params.text("base"))?, params.selection()?);
     let (base, new) = (library.run(Some(base))?, library.run(params.text("run"))?);
-    json(answer(&base.query(&selection)?, &new.query(&selection)?)?)
+    json(answer(&base.query(&selection, &params.cancel)?, &new.query(&selection, &params.cancel)?)?)
 }
 
 pub fn diff(library: &Arc<Library>, params: &Params) -> Reply {

@@ -7,11 +7,13 @@ use std::sync::Arc;
 use axum::body::Body;
 use axum::http::header;
 use axum::response::IntoResponse;
-use steplens_analysis::{Filter, Listing, Messages, Sort, TABLES, Value};
+use steplens_analysis::{Cancel, Filter, Listing, Messages, Sort, TABLES, Value};
 use steplens_output::{CsvWriter, TableWriter};
 use tokio::sync::mpsc;
+use tokio_stream::StreamExt;
 use tokio_stream::wrappers::ReceiverStream;
 
+use super::abandon::CancelOnDrop;
 use super::{Reply, json};
 use crate::open_run::OpenRun;
 use crate::params::Params;
@@ -46,17 +48,18 @@ pub fn table(name: &str, load: impl FnOnce() -> Result<Arc<OpenRun>, Refusal>, p
     );
     let (filter, run) = (Filter::new(words)?, load()?);
 
-    let make = || Ok(Listing::new(table, &run.query(&selection)?, &options, &filter, sort, AVAILABLE_ROWS)?);
+    let make =
+        || Ok(Listing::new(table, &run.query(&selection, &params.cancel)?, &options, &filter, sort, AVAILABLE_ROWS)?);
     let listing = run.listing(format!("{:?}", (name, &selection, &options, words, sort)), make)?;
     if !is_download {
         return json(replies::page(table, &listing, offset, limit));
     }
-    let body = stream(move |out| {
+    let body = stream(move |out, cancel| {
         let mut writer = Box::new(CsvWriter::new(table, false, out)?);
         if listing.total == listing.rows.len() as u64 {
             listing.rows.iter().try_for_each(|row| writer.row(row))?;
         } else {
-            let query = run.query(&selection).map_err(|refusal| io::Error::other(refusal.1))?;
+            let query = run.query(&selection, cancel).map_err(|refusal| io::Error::other(refusal.1))?;
             let mut write =
                 |row: &[Value<'_>]| if filter.keeps(row) { writer.row(row) } else { Ok(()) }.map(ControlFlow::Continue);
             table.rows(&query, &options, &mut write).map_err(io::Error::other)?;
@@ -69,7 +72,7 @@ pub fn table(name: &str, load: impl FnOnce() -> Result<Arc<OpenRun>, Refusal>, p
 }
 
 /// A body that `write` fills as the client takes it. If it fails, the download breaks off rather than look whole.
-fn stream(write: impl FnOnce(&mut dyn Write) -> io::Result<()> + Send + 'static) -> Body {
+fn stream(write: impl FnOnce(&mut dyn Write, &Cancel) -> io::Result<()> + Send + 'static) -> Body {
     struct Chunks(mpsc::Sender<io::Result<Vec<u8>>>);
     impl Write for Chunks {
         fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
@@ -81,9 +84,15 @@ fn stream(write: impl FnOnce(&mut dyn Write) -> io::Result<()> + Send + 'static)
         }
     }
     let (sender, receiver) = mpsc::channel(4);
+    let taking = CancelOnDrop::default();
+    let cancel = taking.switch();
     tokio::task::spawn_blocking(move || {
         let mut out = BufWriter::with_capacity(256 << 10, Chunks(sender.clone()));
-        write(&mut out).and_then(|()| out.flush()).or_else(|error| sender.blocking_send(Err(error)))
+        write(&mut out, &cancel).and_then(|()| out.flush()).or_else(|error| sender.blocking_send(Err(error)))
     });
-    Body::from_stream(ReceiverStream::new(receiver))
+    // A filter may pass no row for a long time, so a failed write would tell too late that the client has gone.
+    Body::from_stream(ReceiverStream::new(receiver).map(move |chunk| {
+        let _owned_by_the_body = &taking;
+        chunk
+    }))
 }

@@ -1,7 +1,10 @@
 //! The routes of the timeline.
 
+use std::sync::Arc;
+
+use serde_json::Value as Json;
 use steplens_analysis::Selection;
-use steplens_analysis::timeline::{Budget, Direction, SearchFrom, Viewport};
+use steplens_analysis::timeline::{Budget, Direction, SearchFrom, Timeline, Viewport};
 
 use super::{Reply, json};
 use crate::open_run::OpenRun;
@@ -16,6 +19,18 @@ const MAX_TRACKS: usize = 1000;
 const BUDGET: Budget = Budget { items: 18_000, name_bytes: 40_000, named_width: 12 };
 
 const EVENT_ID: &str = "an event's id, such as 3:17";
+
+fn timeline(run: &OpenRun, params: &Params) -> Result<Arc<Timeline>, Refusal> {
+    run.timeline(run.opened(params.numbers("only")?)?.as_deref(), &params.cancel)
+}
+
+pub fn tracks(run: &OpenRun, params: &Params) -> Reply {
+    let mut reply = replies::tracks(&*timeline(run, params)?);
+    if let Some(ranks) = run.opened(params.numbers("only")?)? {
+        reply["only"] = ranks.into();
+    }
+    json(reply)
+}
 
 pub fn slice(run: &OpenRun, params: &Params) -> Reply {
     let viewport = Viewport {
@@ -32,11 +47,12 @@ pub fn slice(run: &OpenRun, params: &Params) -> Reply {
     let only_collapsed: Vec<_> = collapsed.iter().filter(|id| !ids.contains(id)).collect();
     ids.extend(only_collapsed);
     let tracks: Vec<_> = ids.iter().map(|id| (*id, collapsed.contains(id))).collect();
-    json(replies::slice(&run.timeline()?.slice(&tracks, viewport, BUDGET)?, ids.into_iter(), viewport))
+    let slice = timeline(run, params)?.slice(&tracks, viewport, BUDGET, &params.cancel)?;
+    json(replies::slice(&slice, ids.into_iter(), viewport))
 }
 
 pub fn event(run: &OpenRun, params: &Params) -> Reply {
-    let timeline = run.timeline()?;
+    let timeline = timeline(run, params)?;
     let id = match params.get("id", EVENT_ID)? {
         Some(id) => Some(id),
         None => timeline.event_at(
@@ -53,11 +69,13 @@ pub fn search(run: &OpenRun, params: &Params) -> Reply {
     let direction = params.choice("direction", [("next", Direction::Next), ("previous", Direction::Previous)])?;
     let from =
         params.get("after", EVENT_ID)?.map_or(SearchFrom::Time(params.time("at")?.unwrap_or(0)), SearchFrom::Event);
-    json(replies::found(&run.timeline()?.search(required("q", params.text("q"))?, from, direction)?))
+    let text = required("q", params.text("q"))?;
+    json(replies::found(&timeline(run, params)?.search(text, from, direction, &params.cancel)?))
 }
 
-pub fn critical_path(run: &OpenRun, params: &Params) -> Reply {
+pub fn critical_path(run: &OpenRun, params: &Params) -> Result<Json, Refusal> {
     let step = params.get("step", "a step's position")?;
-    let (step, segments) = run.timeline()?.critical_path(&run.query(&Selection::default())?, step)?;
-    json(replies::critical_path(step, &segments))
+    let (step, segments) =
+        timeline(run, params)?.critical_path(&run.query(&Selection::default(), &params.cancel)?, step)?;
+    Ok(replies::critical_path(step, &segments))
 }

@@ -1,9 +1,9 @@
 // Paints the critical path: all else is veiled, its segments are underlined by class, and lines join its tracks.
+import { palette } from "../../canvas/palette";
+import type { Context } from "../../canvas/useCanvas";
 import { ROW_HEIGHT } from "../layout";
 import type { Timeline } from "../model";
-import { palette } from "./palette";
 import { type Box, boxOf } from "./selection";
-import type { Context } from "./useCanvas";
 
 const VEIL_OPACITY = 0.72;
 const UNDERLINE = 3;

@@ -1,10 +1,10 @@
 // Paints over the lanes: the selected range, the selected event and the arrows of its links.
+import { palette } from "../../canvas/palette";
+import type { Context } from "../../canvas/useCanvas";
 import type { EventPlace } from "../../data/types";
 import { rowHeight, rowOffset } from "../layout";
 import type { Timeline } from "../model";
 import { spanOf } from "../span";
-import { palette } from "./palette";
-import type { Context } from "./useCanvas";
 
 /** Paths far beyond the canvas are slow to draw, and lose precision. */
 const FARTHEST = 20_000;

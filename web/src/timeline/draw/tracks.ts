@@ -1,11 +1,11 @@
 // Paints the lanes in sight from the last reply, moved and scaled to the present view.
+import { palette } from "../../canvas/palette";
+import type { Context } from "../../canvas/useCanvas";
 import { firstEndingAfter, HUES, INSTANT_HUE, type Item } from "../../data/items";
 import { compact } from "../../lib/format";
 import { type Lane, PADDING, rowHeight, rowOffset, type TrackLane } from "../layout";
 import type { Timeline } from "../model";
-import { palette } from "./palette";
 import { ticksOf } from "./ticks";
-import type { Context } from "./useCanvas";
 
 const LEAST_LABEL_WIDTH = 26;
 const LEAST_LABEL_HEIGHT = 11;

@@ -16,6 +16,7 @@ export function RangePanel({ run: open, timeline, range }: { run: Run; timeline:
   const member = timeline.members.find(({ name }) => name === param("of")) ?? timeline.members[0];
   const run = member?.run ?? open;
   const { ranks, top } = run.report;
+  const shown = (member ?? timeline).list.only ?? ranks;
   const tables = run.tables.filter(({ name }) => TABLES.includes(name) && top[name]?.total_rows);
   const tabs = { ...Object.fromEntries(tables.map(({ name }) => [name, title(name)])), flame: "Flame graph" };
   const tab = Object.hasOwn(tabs, param("tab")) ? param("tab") : Object.keys(tabs)[0]!;
@@ -43,7 +44,7 @@ export function RangePanel({ run: open, timeline, range }: { run: Run; timeline:
       {ranks.length > 1 && (
         <select aria-label="Rank" value={param("rank")} onChange={(event) => push({ rank: event.currentTarget.value })}>
           <option value="">All ranks</option>
-          {ranks.map((rank) => (
+          {shown.map((rank) => (
             <option key={rank} value={rank}>
               Rank {rank}
             </option>

@@ -40,18 +40,19 @@ const MOST_STEPS = 2000;
 /** A name may hold commas, so each has a line. */
 export const othersInUrl = () => [...new Set(param("with").split("\n"))].filter((it) => it && it !== param("run"));
 
-async function load(name: string, run: Run): Promise<Loaded> {
-  const [list, table] = [await run.source.tracks(), tableNamed(run, "steps")!];
-  const page = await run.source.table(table.name, { ranks: String(run.report.ranks[0] ?? ""), limit: MOST_STEPS });
+async function load(name: string, run: Run, signal: AbortSignal): Promise<Loaded> {
+  const [list, table] = [await run.source.tracks(signal), tableNamed(run, "steps")!];
+  const page = await run.source.table(table.name, { ranks: String(run.report.ranks[0] ?? ""), limit: MOST_STEPS }, signal);
   return { name, run, list, steps: page.rows.map((values) => toRow(table, values)) };
 }
 
-export function loadRuns(open: Run, name: string, others: string[]): Promise<Loaded[]> {
+export function loadRuns(open: Run, name: string, others: string[], signal: AbortSignal): Promise<Loaded[]> {
   const loadOther = async (name: string) => {
-    const source = liveSource.open(name);
-    return load(name, { source, report: await source.report(), tables: open.tables });
+    const report = await liveSource.open(name).report(signal);
+    const source = liveSource.open(name, report.large && String(report.ranks[0] ?? ""));
+    return load(name, { source, report, tables: open.tables }, signal);
   };
-  return Promise.all([load(name, open), ...others.map(loadOther)]);
+  return Promise.all([load(name, open, signal), ...others.map(loadOther)]);
 }
 
 /** Unless `wanted` says otherwise, runs that overlap in time go by the clock. `at` is a step of the open run. */

@@ -36,7 +36,7 @@ export class Together {
       ...this.parts[0]!.run.source,
       timeline: (query) => this.timeline(query),
       event: (query, signal) => this.event(query, signal),
-      search: (query) => this.search(query),
+      search: (query, signal) => this.search(query, signal),
     };
   }
 
@@ -51,6 +51,7 @@ export class Together {
     );
     const steps = groups.flatMap((own) => own.splice(0, own[0]?.tracks[0]?.kind === "steps" ? 1 : 0));
     return {
+      only: this.parts[0]!.list.only,
       start_us: Math.min(...this.parts.map(({ list, shift }) => list.start_us + shift)),
       end_us: Math.max(...this.parts.map(({ list, shift }) => list.end_us + shift)),
       groups: [...steps, ...groups.flat()],
@@ -90,7 +91,7 @@ export class Together {
   }
 
   /** Each run offers its nearest match. Events that begin together go in the order of their runs. */
-  private async search({ q, direction, after, at = 0 }: SearchQuery): Promise<SearchReply> {
+  private async search({ q, direction, after, at = 0 }: SearchQuery, signal?: AbortSignal): Promise<SearchReply> {
     const holder = after === undefined ? undefined : this.partOf(trackOf(after));
     const id = holder && movedId(after!, -holder.first);
     const start = (await holder?.run.source.event({ id: id! }))?.start_us ?? at;
@@ -99,7 +100,7 @@ export class Together {
       const tie = !holder ? 0 : part.first < holder.first ? HAIR : -HAIR;
       const at = start + ((holder?.shift ?? 0) - part.shift) + tie;
       const from = part === holder ? { after: id } : { at };
-      const { total, position, event } = await part.run.source.search({ q, direction, ...from });
+      const { total, position, event } = await part.run.source.search({ q, direction, ...from }, signal);
       if (!event || position === null) return [];
       const edge = part === holder && isNext ? at + 2 * HAIR : at;
       const wrapped = isNext ? position === 1 && event.start_us < edge : position === total && event.start_us >= edge;

@@ -1,5 +1,6 @@
 mod clocks;
 mod collectives;
 mod job;
+mod large;
 mod path;
 mod stragglers;

@@ -57,6 +57,13 @@ impl Viewer {
         serde_json::from_str(&reply.body).unwrap()
     }
 
+    /// All that the server has read from files so far.
+    #[cfg(target_os = "linux")]
+    pub fn bytes_read(&self) -> u64 {
+        let counters = std::fs::read_to_string(format!("/proc/{}/io", self.child.id())).unwrap();
+        counters.lines().find_map(|line| line.strip_prefix("rchar: ")).unwrap().parse().unwrap()
+    }
+
     /// The name and the state of each run, after a search that began after this call.
     pub fn runs(&self) -> Value {
         let settled = std::iter::repeat_with(|| self.api("runs")).filter(|listing| listing["searching"].is_null());

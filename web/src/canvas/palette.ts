@@ -1,8 +1,8 @@
 // The theme's colours, as a canvas needs them.
 import { computed } from "@preact/signals";
-import { CLASSES } from "../../charts/parts";
-import { FULL_DENSITY, HUES } from "../../data/items";
-import { theme } from "../../state/theme";
+import { CLASSES } from "../charts/parts";
+import { FULL_DENSITY, HUES } from "../data/items";
+import { theme } from "../state/theme";
 
 export const FONT = "11px Inter, system-ui, sans-serif";
 
@@ -31,6 +31,7 @@ export const palette = computed(() => {
     const opacity = LEAST_OPACITY + ((1 - LEAST_OPACITY) * density) / FULL_DENSITY;
     return mix(read(`hue-${code % HUES}`) || read("hue-0"), surface, opacity);
   });
+  const [less, usual, more] = [read("compute"), read("raised"), read("vermilion")];
   return {
     /** Reading it makes the palette follow the theme. */
     theme: theme.value,
@@ -38,6 +39,8 @@ export const palette = computed(() => {
     fills,
     /** By the class of a segment of the critical path. */
     classes: new Map(CLASSES.map(({ label, colour }) => [label, read(colour.slice("var(--".length, -1))])),
+    /** From −1, for much less than usual, to 1, for much more. */
+    diverging: (heat: number) => mix(heat < 0 ? less : more, usual, Math.min(1, Math.abs(heat))),
     surface,
     raised: read("raised"),
     line: read("line"),
