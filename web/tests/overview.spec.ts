@@ -5,7 +5,7 @@ import { launch, names, writeTrace } from "./support/traces";
 test("gives what ran, the step time and its split", async ({ page, open }) => {
   await open("training");
   await expect(page.getByRole("link", { name: /Median step/ })).toContainText("1.00 ms");
-  await expect(page.getByRole("link", { name: /^Ranks/ })).toContainText("2PyTorch");
+  await expect(page.getByRole("main").getByRole("link", { name: /^Ranks/ })).toContainText("2PyTorch");
   await expect(page.getByRole("link", { name: /^Compute/ })).toContainText("35.0%");
   await expect(page.getByRole("link", { name: /^Communication/ })).toContainText("20.0%");
   await expect(page.getByRole("table", { name: "kernels" }).getByRole("row").nth(1)).toContainText("gemm");

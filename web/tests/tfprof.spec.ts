@@ -79,6 +79,7 @@ test("options apply at once, stay in the URL, and name their faults", async ({ p
 test("two contexts are switched, compared and shown on one timeline", async ({ page, view }) => {
   await view(CONTEXTS, `run=${WIDE}&page=tfprof-scope`);
   await preset(page, "Trainable variables").click();
+  await expect(firstCells(page)).toHaveText(TRAINED);
   await expect(rowNamed(page, "net")).toContainText("8,160");
   await page.getByLabel("Run", { exact: true }).selectOption(NARROW);
   await expect(rowNamed(page, "net")).toContainText("680");

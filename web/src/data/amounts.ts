@@ -4,6 +4,9 @@
 export function asTimes<T>(reply: T): T {
   if (Array.isArray(reply)) return reply.map(asTimes) as T;
   if (typeof reply !== "object" || reply === null) return reply;
-  const entries = Object.entries(reply).map(([key, value]) => [key.replace(/_(bytes|count)$/, "_us"), asTimes(value)]);
+  const entries = Object.entries(reply).map(([key, value]) => [
+    key.replace(/_(bytes|count)$/, "_us"),
+    asTimes<unknown>(value),
+  ]);
   return Object.fromEntries(entries) as T;
 }
