@@ -48,7 +48,7 @@ test("without memory there are no columns, charts or flame graphs of it", async 
   await view(folder, "page=source");
   await expect(headings(page)).toHaveText(["Time", "Await"]);
   await goToPage(page, "Flame graph");
-  await expect(page.getByRole("group", { name: "Time" }).getByRole("button")).toHaveText(["Wall time", "CPU time"]);
+  await expect(page.getByRole("group", { name: "Measure" }).getByRole("button")).toHaveText(["Wall time", "CPU time"]);
   await goToPage(page, "Overview");
   await expect(card(page, "Footprint")).toContainText("Peak 600 MB");
   await expect(card(page, "Allocated by line")).toHaveCount(0);

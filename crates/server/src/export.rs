@@ -2,20 +2,16 @@
 
 use std::collections::HashSet;
 
-use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Map, Value as Json, json};
-use sha2::{Digest, Sha256};
 use steplens_analysis::timeline::{Budget, Timeline, Viewport};
 use steplens_analysis::{Cancel, Error, Filter, Listing, Query, Report};
 
 use crate::app::App;
 use crate::embedded::Embedded;
 use crate::flames::{DIRECTIONS, kinds};
+use crate::inline::{assemble, escaped};
 use crate::presets::{self, Variant};
 use crate::{replies, stacks};
-
-const SCRIPT_TAG: &str = r#"<script type="module" crossorigin src="./app.js"></script>"#;
-const STYLES_TAG: &str = r#"<link rel="stylesheet" crossorigin href="./app.css">"#;
 
 const MAX_ROWS: usize = 10_000;
 const CHART_POINTS: usize = 1200;
@@ -138,29 +134,4 @@ fn sources(embedded: &Embedded, lines: &Json, mut bytes: usize) -> Map<String, J
         }
     }
     kept
-}
-
-/// Nothing inside a script may look like its end. In JSON, `<` occurs only in strings, where it can be escaped.
-fn escaped(json: &str) -> String {
-    json.replace('<', "\\u003c")
-}
-
-fn assemble(app: &App, snapshot: &str) -> std::io::Result<String> {
-    let (snapshot, script) = (escaped(snapshot), app.script.replace("</script", "<\\/script"));
-    let hash = |text: &str| format!("'sha256-{}'", BASE64_STANDARD.encode(Sha256::digest(text)));
-    let policy = format!(
-        "default-src 'none'; script-src {}; style-src {}; img-src data:; base-uri 'none'",
-        hash(&script),
-        hash(&app.styles)
-    );
-    let page = app.page.replace(STYLES_TAG, "");
-    let (before, after) =
-        page.split_once(SCRIPT_TAG).ok_or_else(|| std::io::Error::other("the app's page has no script to inline"))?;
-    Ok(format!(
-        r#"{before}<meta http-equiv="Content-Security-Policy" content="{policy}">
-<style>{}</style>
-<script type="application/json" id="snapshot">{snapshot}</script>
-<script type="module">{script}</script>{after}"#,
-        app.styles
-    ))
 }

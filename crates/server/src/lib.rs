@@ -7,6 +7,7 @@ mod embedded;
 mod export;
 mod flames;
 mod guard;
+mod inline;
 mod library;
 mod open_run;
 mod params;

@@ -3,10 +3,14 @@ import { useMemo, useState } from "preact/hooks";
 import { amountIn, greatest, type Row } from "../data/rows";
 import type { Unit } from "../data/types";
 import { formatValue } from "../lib/format";
+import { go } from "../state/location";
 import { Legend } from "./Card";
 import { type Part, partsIn } from "./parts";
 import { type Area, type Axis, Plot } from "./Plot";
 import { hideTip, showTip, type TipText } from "./Tip";
+
+/** The points to ask of a series: about one for each pixel. */
+export const CHART_POINTS = "1200";
 
 /** A shorter drag is a click. */
 const LEAST_DRAG = 5;
@@ -56,7 +60,7 @@ function Cursor({ rows, along, parts, describe, href, onRange, area, peak }: Pro
   const follow = (i: number | undefined) => {
     const row = rows[i ?? -1];
     const target = row && href(row);
-    if (target) location.assign(target);
+    if (target) go(target);
   };
   const leave = () => {
     setIndex(undefined);

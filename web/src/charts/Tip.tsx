@@ -60,17 +60,19 @@ export function Facts({ facts }: { facts: Fact[] }) {
   );
 }
 
+/** The style that puts a tooltip beside a point, on the side that has room in an area of that size. */
+export const beside = (x: number, y: number, width: number, height: number) => ({
+  ...(x < width / 2 ? { left: x + OFFSET } : { right: width - x + OFFSET }),
+  ...(y < height / 2 ? { top: y + OFFSET } : { bottom: height - y + OFFSET }),
+});
+
 export function Tip() {
   // What the pointer was over is gone after a click, and so never tells that the pointer has left.
   useEffect(() => params.subscribe(hideTip), []);
   if (!shown.value) return null;
   const { heading, facts, x, y } = shown.value;
-  const style = {
-    ...(x < innerWidth * 0.6 ? { left: x + OFFSET } : { right: innerWidth - x + OFFSET }),
-    ...(y < innerHeight * 0.6 ? { top: y + OFFSET } : { bottom: innerHeight - y + OFFSET }),
-  };
   return (
-    <div class="tooltip floating" role="tooltip" style={style}>
+    <div class="tooltip floating" role="tooltip" style={beside(x, y, innerWidth, innerHeight)}>
       <b>{heading}</b>
       <Facts facts={facts} />
     </div>

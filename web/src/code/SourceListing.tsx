@@ -3,8 +3,9 @@ import { useMemo } from "preact/hooks";
 import { amountIn, type Row, textIn } from "../data/rows";
 import { count, plural } from "../lib/format";
 import { useWindow } from "../lib/useWindow";
-import { param, params, push, toHash } from "../state/location";
+import { param, params, toHash } from "../state/location";
 import type { Rows } from "../table/useRows";
+import { Switch } from "../widgets/Switch";
 import { arrange } from "./arrange";
 import { Cells, fullOf, Headings, orderInUrl, SortButton } from "./Gutters";
 import type { Token } from "./highlight";
@@ -65,22 +66,18 @@ function Controls({ kinds, remark }: { kinds: Measure[]; remark: string }) {
       )}
       <span class="spacer" />
       <span class="muted">{remark}</span>
-      <label title="Lines that leak, or have 1% of the file's work, of its waiting or of any other column">
-        <input
-          type="checkbox"
-          role="switch"
-          checked={param("hot") === "on"}
-          onChange={(event) => push({ hot: event.currentTarget.checked ? "on" : "" })}
-        />
-        Hot lines only
-      </label>
+      <Switch
+        name="hot"
+        label="Hot lines only"
+        about="Lines that leak, or have 1% of the file's work, of its waiting or of any other column"
+      />
     </div>
   );
 }
 
 export function SourceListing({ file, text, line, lines, rows, functions, measures, kinds, sparks }: Props) {
   const code = useCode(file, text);
-  const [order, hotOnly] = [orderInUrl(), param("hot") === "on"];
+  const [order, hotOnly] = [orderInUrl(), !!param("hot")];
   const arrangement = JSON.stringify([file, hotOnly, order?.by.key, order?.ascending]);
   const byLine = useMemo(() => new Map(rows.map((row) => [amountIn(row, "line"), row])), [rows]);
   const last = useMemo(() => rows.reduce((last, row) => Math.max(last, amountIn(row, "line")), 0), [rows]);

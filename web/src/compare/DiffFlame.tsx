@@ -4,7 +4,7 @@ import { Card, Legend } from "../charts/Card";
 import type { DiffQuery, Run } from "../data/source";
 import type { Diff, DiffNode } from "../data/types";
 import { FlameGraph } from "../flame/FlameGraph";
-import { WeightChoice, weightInUrl } from "../flame/FlameView";
+import { WeightChoice, weightInUrl } from "../flame/weights";
 import { formatValue, percent, signed } from "../lib/format";
 import { useLoad } from "../lib/useLoad";
 import { param, push } from "../state/location";

@@ -48,7 +48,8 @@ function open(run: string, only?: string): RunSource {
     callGraph: (query, signal) => ask("call-graph", withSettings(query), signal),
     tracks: (signal) => ask("tracks", { only }, signal),
     timeline: (query) => ask("timeline", { only, ...query }),
-    event: async (query, signal) => (await ask<{ event: EventDetails | null }>("event", { only, ...query }, signal)).event,
+    event: async (query, signal) =>
+      (await ask<{ event: EventDetails | null }>("event", { only, ...query }, signal)).event,
     search: (query, signal) => ask("search", { only, ...query }, signal),
     criticalPath: (step, signal) => ask("critical-path", { only, step }, signal),
     diff: async (query, signal) => asTimes(await ask<Diff>("diff", query, signal)),

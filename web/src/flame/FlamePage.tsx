@@ -1,5 +1,6 @@
 import type { Run } from "../data/source";
-import { Narrowing, selectionInUrl } from "../widgets/Narrowing";
+import { selectionInUrl } from "../state/selection";
+import { Narrowing } from "../widgets/Narrowing";
 import { FlameView } from "./FlameView";
 
 export function FlamePage({ run }: { run: Run }) {

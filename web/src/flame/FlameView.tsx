@@ -1,19 +1,16 @@
 // A flame graph with its controls, for the page of its own and for a range of the timeline.
 import type { ComponentChildren } from "preact";
 import { asTimes } from "../data/amounts";
-import { isTraced, type Run, type Selection } from "../data/source";
+import { isNarrowed, type Run, type Selection } from "../data/source";
 import { formatValue, percent } from "../lib/format";
 import { useLoad } from "../lib/useLoad";
 import { param, push } from "../state/location";
 import { Choice } from "../widgets/Choice";
-import { Picker } from "../widgets/Picker";
 import { SearchField } from "../widgets/SearchField";
 import { Empty, Failure, Loading } from "../widgets/Status";
 import { FlameGraph } from "./FlameGraph";
+import { unitOf, WeightChoice, weightInUrl } from "./weights";
 
-const TRACED = { host: "Host time", device: "Device time" };
-/** What the stacks of a sampling profiler can be weighted by. */
-const SAMPLED = { wall: "Python: wall time", cpu: "CPU time", memory: "Allocated bytes" };
 const NOUNS: Record<string, string> = {
   host: "host time",
   device: "device time",
@@ -26,44 +23,6 @@ const ADVICE: Record<string, string> = {
   host: "Record the CPU as well, as with `ProfilerActivity.CPU` in PyTorch, or look at device time",
   memory: "Record with `steplens record --memory`",
 };
-
-/** The weights that the run may have. A comparison has only times that any run can have. */
-function weightsOf({ report }: Run, compared: boolean): Record<string, string> {
-  const { profile } = report;
-  if (profile?.measures.length) return Object.fromEntries(profile.measures.map(({ name }) => [name, name]));
-  if (compared || !profile) return TRACED;
-  const { wall, cpu, memory } = SAMPLED;
-  return {
-    ...(isTraced(report) ? { ...TRACED, wall } : { wall: "Wall time" }),
-    ...(profile.threads > 0 && { cpu }),
-    ...(profile.peak_live_bytes !== null && { memory }),
-  };
-}
-
-export function weightInUrl(run: Run, compared = false): string {
-  const weights = Object.keys(weightsOf(run, compared));
-  return weights.find((weight) => weight === param("by")) ?? (run.report.devices ? "device" : weights[0]!);
-}
-
-export function WeightChoice({ run, compared = false }: { run: Run; compared?: boolean }) {
-  const options = weightsOf(run, compared);
-  // A profile can have dozens, with long names.
-  if (Object.keys(options).length > 4) {
-    const value = weightInUrl(run, compared);
-    return <Picker label="Measure" name="by" value={value} options={Object.entries(options)} clears={{ focus: "" }} />;
-  }
-  return (
-    <Choice
-      label="Time"
-      options={options}
-      value={weightInUrl(run, compared)}
-      onChange={(by) => push({ by, focus: "" })}
-    />
-  );
-}
-
-const unitOf = ({ report }: Run, by: string) =>
-  report.profile?.measures.find(({ name }) => name === by)?.unit ?? (by === "memory" ? "bytes" : "us");
 
 interface Props {
   run: Run;
@@ -83,7 +42,6 @@ export function FlameView({ run, selection, main, children }: Props) {
   );
   const [nodes, noun] = [data?.nodes, Object.hasOwn(NOUNS, by) ? NOUNS[by] : by];
   const amount = (value: number) => formatValue(value, unitOf(run, data?.by ?? by));
-  const narrowed = Object.values(selection).some((value) => value !== undefined && value !== "");
   return (
     <div class="stack">
       <div class="toolbar">
@@ -101,7 +59,7 @@ export function FlameView({ run, selection, main, children }: Props) {
         {error && <Failure error={error} />}
         {!error && !nodes && <Loading />}
         {nodes?.length === 0 &&
-          (narrowed ? (
+          (isNarrowed(selection) ? (
             <Empty title={`No ${noun} in this selection`} />
           ) : (
             <Empty

@@ -6,6 +6,7 @@ import { numberIn } from "../data/rows";
 import type { Run } from "../data/source";
 import { duration, signed } from "../lib/format";
 import { param, push } from "../state/location";
+import { SELECTION_KEYS } from "../state/selection";
 import { type Rows, useRows } from "../table/useRows";
 import { Choice } from "../widgets/Choice";
 import { Picker } from "../widgets/Picker";
@@ -55,7 +56,7 @@ export function HeatMap({ run }: { run: Run }) {
   const { ranks, steps } = run.report;
   const fitting = Math.max(1, Math.floor(MOST_CELLS / ranks.length));
   const all = steps?.kinds.reduce((sum, kind) => sum + kind.count, 0) || (steps?.count ?? 0);
-  const isCut = run.source.live && all > fitting && !["ranks", "steps", "from", "to"].some(param);
+  const isCut = run.source.live && all > fitting && !SELECTION_KEYS.some(param);
   const load = useRows(run, "steps", isCut ? { steps: `0-${fitting - 1}` } : {});
   const grid = useMemo(() => gridOf(load.data?.rows ?? []), [load.data]);
   const telling = useMemo(() => tellingColumn(grid), [grid]);

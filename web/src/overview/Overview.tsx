@@ -66,7 +66,9 @@ function Figures({ report }: { report: Report }) {
 export function Overview({ run }: { run: Run }) {
   const { report } = run;
   // Each table of a large run is a long pass, so there the report and the heat map must do.
-  const { data: figures, error } = useLoad(async (signal) => report.large ? undefined : loadRows(run, "overview", {}, signal));
+  const { data: figures, error } = useLoad(async (signal) =>
+    report.large ? undefined : loadRows(run, "overview", {}, signal),
+  );
   const warnings = new Set([...report.warnings, ...(error ? [error] : (figures?.page.warnings ?? []))]);
   const notes = new Set([...report.notes, ...(figures?.page.notes ?? [])]);
   const started = report.start_epoch_ns && new Date(Number(report.start_epoch_ns) / 1e6);
@@ -74,7 +76,8 @@ export function Overview({ run }: { run: Run }) {
   const command = profile?.command.join(" ");
   // The profile has its own card of lines.
   const tops = run.tables.filter(
-    ({ name }) => !report.large && report.top[name]?.total_rows && !(profile?.measures.length === 0 && name === "lines"),
+    ({ name }) =>
+      !report.large && report.top[name]?.total_rows && !(profile?.measures.length === 0 && name === "lines"),
   );
   // Kernels and ops say more than the list of devices.
   tops.sort((a, b) => Number(a.name === "devices") - Number(b.name === "devices"));

@@ -2,16 +2,16 @@
 import { useMemo } from "preact/hooks";
 import { Bars } from "../charts/Bars";
 import { Card, type CardProps, RowsCard } from "../charts/Card";
-import { Lines } from "../charts/Lines";
+import { CHART_POINTS, Lines } from "../charts/Lines";
 import { COLOUR, part } from "../charts/parts";
 import { factsOf } from "../charts/Tip";
 import { amountIn, distinct, groupBy, numberIn, type Row, textIn } from "../data/rows";
 import type { Run } from "../data/source";
 import { moment } from "../lib/format";
 import { timeLink } from "../state/links";
-import { param, params, push, toHash } from "../state/location";
+import { param, params, toHash } from "../state/location";
+import { narrowTime } from "../state/selection";
 import { type Rows, useRows } from "../table/useRows";
-import { CHART_POINTS } from "../tools/memoryProfile";
 import { Picker } from "../widgets/Picker";
 import { carriedForward, processKey, processName } from "./processes";
 
@@ -52,7 +52,7 @@ export function Footprint({ run, size, main }: Props) {
         facts: factsOf(data, row, ["resident_bytes", "live_bytes"]),
       })}
       href={(row) => timeLink(row, "time_us")}
-      onRange={main && run.source.live ? (from, to) => push({ from: from.toFixed(3), to: to.toFixed(3) }) : undefined}
+      onRange={main && run.source.live ? narrowTime : undefined}
     />
   );
   return (

@@ -7,7 +7,7 @@ import { ALLOCATED, busiestFirst, fileName, HOST, lineName, WORKING } from "../c
 import { distinct, numberIn, type Row, textIn } from "../data/rows";
 import type { Run } from "../data/source";
 import { bytes } from "../lib/format";
-import { lineLink } from "../state/links";
+import { lineLinkOf } from "../state/links";
 import { link } from "../state/location";
 import { useRows } from "../table/useRows";
 import { Footprint } from "./Footprint";
@@ -15,17 +15,16 @@ import { byProcess, processName } from "./processes";
 
 const MOST_BARS = 12;
 
-export const placeOf = (row: Row) => (row.file ? lineLink(textIn(row, "file"), numberIn(row, "line")) : undefined);
 const functionName = (row: Row) => (row.file ? `${textIn(row, "function")} (${fileName(row)})` : lineName(row));
 const allocated = (row: Row) => `${row.leak ? "leaks · " : ""}${bytes(numberIn(row, "alloc_bytes") ?? 0)}`;
 
 export function AllocationCard({ run }: { run: Run }) {
-  const lines = { run, table: "lines", label: lineName, href: placeOf };
+  const lines = { run, table: "lines", label: lineName, href: lineLinkOf };
   return <TopCard title="Allocated by line" parts={ALLOCATED} unit="bytes" figure={allocated} {...lines} />;
 }
 
 export function FunctionCharts({ run }: { run: Run }) {
-  const functions = { run, table: "functions", label: functionName, href: placeOf };
+  const functions = { run, table: "functions", label: functionName, href: lineLinkOf };
   return (
     <>
       <TopCard title="Own time" parts={HOST} {...functions} />
@@ -37,7 +36,15 @@ export function FunctionCharts({ run }: { run: Run }) {
 export function HotLinesCard({ run }: { run: Run }) {
   const aside = <a href={link({ page: "source", hot: "on" })}>In the source →</a>;
   return (
-    <TopCard run={run} table="lines" title="Hot lines" aside={aside} parts={WORKING} label={lineName} href={placeOf} />
+    <TopCard
+      run={run}
+      table="lines"
+      title="Hot lines"
+      aside={aside}
+      parts={WORKING}
+      label={lineName}
+      href={lineLinkOf}
+    />
   );
 }
 
@@ -80,7 +87,7 @@ export function ThreadCharts({ run }: { run: Run }) {
 }
 
 export function PythonMemoryCharts({ run }: { run: Run }) {
-  const lines = { run, table: "lines", unit: "bytes", label: lineName, href: placeOf } as const;
+  const lines = { run, table: "lines", unit: "bytes", label: lineName, href: lineLinkOf } as const;
   return (
     <>
       <Footprint run={run} size="full" main />

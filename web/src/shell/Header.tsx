@@ -3,7 +3,7 @@ import { CaptureButton } from "../capture/CaptureButton";
 import type { RunInfo, RunList } from "../data/types";
 import { percent, plural } from "../lib/format";
 import { useKeys } from "../lib/useKeys";
-import { link, param, type Params, params, toHash } from "../state/location";
+import { go, link, param, type Params, params, toHash } from "../state/location";
 import { theme, toggleTheme } from "../state/theme";
 import { Help } from "./Help";
 import { navigationShown } from "./Navigation";
@@ -26,7 +26,7 @@ function RunPicker({ runs, current }: { runs: RunInfo[]; current?: RunInfo }) {
     <select
       aria-label="Run"
       value={current?.name ?? ""}
-      onChange={(event) => location.assign(toHash(stateIn(event.currentTarget.value)))}
+      onChange={(event) => go(toHash(stateIn(event.currentTarget.value)))}
     >
       {!current && (
         <option value="" disabled>

@@ -38,6 +38,7 @@ const whenLink = (table: TableInfo, row: Row, column?: string) =>
   table.topic === "ranks" ? alignedLink(row) : timeLink(row, column);
 
 export const lineLink = (file: string, line?: number | null) => link({ page: "source", file, line: line ?? "" });
+export const lineLinkOf = (row: Row) => (row.file ? lineLink(textIn(row, "file"), numberIn(row, "line")) : undefined);
 
 /** A place is `file:line`, which may go on with `:column`. */
 export function parsePlace(place: string): { file: string; line?: number } {
@@ -61,8 +62,7 @@ export function graphLink(row: Row, live: boolean): string | undefined {
 export function rowLink(table: TableInfo, row: Row, live: boolean): string | undefined {
   if (table.topic === "programs") return graphLink(row, live);
   if (table.topic === "stacks") return row.source ? sourceLink(textIn(row, "source")) : undefined;
-  if (table.topic === "tfprof" && (!row.depth || table.name === "tfprof-code"))
-    return row.file ? lineLink(textIn(row, "file"), numberIn(row, "line")) : undefined;
+  if (table.topic === "tfprof" && (!row.depth || table.name === "tfprof-code")) return lineLinkOf(row);
   if (NOT_EVENTS.includes(table.name)) return undefined;
   if (table.name === "op-profile" && row.kind !== "op") return graphLink(row, live);
   // PyTorch's ops may be named with their shapes, which their events are not.
@@ -90,9 +90,7 @@ export function cellLink(table: TableInfo, row: Row, column: string, live: boole
     case "file":
     case "line":
     case "function":
-      return BY_LINE.includes(table.name) && row.file
-        ? lineLink(textIn(row, "file"), numberIn(row, "line"))
-        : undefined;
+      return BY_LINE.includes(table.name) ? lineLinkOf(row) : undefined;
     case "start_us":
     case "time_us":
     case "peak_at_us":

@@ -1,7 +1,7 @@
 import type { TableQuery } from "../data/source";
 import type { TableInfo } from "../data/types";
 import { param } from "../state/location";
-import { selectionInUrl } from "../widgets/Narrowing";
+import { selectionInUrl } from "../state/selection";
 
 export const flagsInUrl = () => param("set").split(",").filter(Boolean);
 

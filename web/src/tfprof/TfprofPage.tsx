@@ -1,12 +1,13 @@
 // TFProf's views of a profile context, beside their options.
 import { CallGraphView } from "../calls/CallGraphView";
-import { amountIn, type Row, textIn } from "../data/rows";
+import { type Row, textIn } from "../data/rows";
 import type { TableInfo } from "../data/types";
 import { commonFolder } from "../lib/format";
 import { link, param, type Params, params, toHash } from "../state/location";
+import { WHOLE_RUN } from "../state/selection";
 import { settingsInUrl } from "../table/query";
 import { tableNamed, useRows } from "../table/useRows";
-import { around, formatSpan, spanOf } from "../timeline/span";
+import { around, formatSpan, spanOfRow } from "../timeline/span";
 import { TableSection, type ToolProps } from "../tools/ToolPage";
 import { Picker } from "../widgets/Picker";
 import { Empty } from "../widgets/Status";
@@ -23,7 +24,7 @@ const shapingOptions = (table: TableInfo) => table.options.map(({ name }) => nam
 /** At the chosen step, or else at the last, which is past any warming up. A base is beside it, at the same step. */
 function timelineLink(steps: Row[]): string {
   const step = steps.find((step) => numberOf(step) === param("set.step")) ?? steps.at(-1);
-  const span = step && spanOf({ start_us: amountIn(step, "start_us"), duration_us: amountIn(step, "duration_us") });
+  const span = step && spanOfRow(step);
   const beside = baseInUrl() && { with: baseInUrl(), align: "step", at: textIn(step, "step") };
   return link({ page: "timeline", zoom: span && formatSpan(around(span, beside ? 0.4 : 0.9)), ...beside });
 }
@@ -77,7 +78,7 @@ function Base({ runs }: Pick<ToolProps, "runs">) {
 export function TfprofPage(props: ToolProps) {
   const { run, runs, tool, tab, filled } = props;
   const table = tableNamed(run, tab.table)!;
-  const steps = useRows(run, "steps", { ranks: "", steps: "", from: undefined, to: undefined }, {}).data?.rows ?? [];
+  const steps = useRows(run, "steps", WHOLE_RUN, {}).data?.rows ?? [];
   const [isContext, hasRows] = [filled?.includes("tfprof-scope") ?? true, param("as") !== "calls"];
   const settings = settingsInUrl(shapingOptions(table));
   return (

@@ -79,7 +79,9 @@ export function PathBar({ timeline }: { timeline: Timeline }) {
         </span>
       )}
       {loading && <span class="muted">Loading…</span>}
-      {!loading && data && !path && <span class="muted">{isPart ? "It does not pass through the open ranks." : "No work was recorded."}</span>}
+      {!loading && data && !path && (
+        <span class="muted">{isPart ? "It does not pass through the open ranks." : "No work was recorded."}</span>
+      )}
       {!loading && path && (
         <>
           <b>{duration(timeOf(path))}</b>

@@ -32,7 +32,11 @@ export function TimelinePage({ run: whole, runs }: Props) {
   const { run, only } = useOpenRanks(whole);
   const others = run.source.live ? othersInUrl() : [];
   const key = [only, ...others].join("\n");
-  return others.length ? <Several key={key} run={run} runs={runs} others={others} /> : <Alone key={key} run={run} runs={runs} />;
+  return others.length ? (
+    <Several key={key} run={run} runs={runs} others={others} />
+  ) : (
+    <Alone key={key} run={run} runs={runs} />
+  );
 }
 
 function Alone(props: Props) {
@@ -40,7 +44,12 @@ function Alone(props: Props) {
   const ranks = <OpenRanks run={props.run} />;
   if (error) return <Failure error={error}>{ranks}</Failure>;
   if (!list) return <Loading label={props.run.report.large && "Aligning the ranks' clocks…"} />;
-  if (list.groups.length === 0) return <Empty title="No events" advice="The trace holds nothing that has a time">{ranks}</Empty>;
+  if (list.groups.length === 0)
+    return (
+      <Empty title="No events" advice="The trace holds nothing that has a time">
+        {ranks}
+      </Empty>
+    );
   return <LoadedTimeline {...props} source={props.run.source} list={list} />;
 }
 

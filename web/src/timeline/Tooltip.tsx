@@ -1,4 +1,5 @@
 import { useEffect, useState } from "preact/hooks";
+import { beside } from "../charts/Tip";
 import type { EventPlace } from "../data/types";
 import { duration } from "../lib/format";
 import { type Hit, hitAt } from "./hit";
@@ -6,7 +7,6 @@ import type { Timeline } from "./model";
 
 /** The pointer must rest this long before the server is asked what is under it. */
 const REST_MS = 80;
-const OFFSET = 14;
 
 function EventSummary({ timeline, hit }: { timeline: Timeline; hit: Hit }) {
   const [found, setFound] = useState<{ item: Hit["item"]; event: EventPlace | null }>();
@@ -42,11 +42,7 @@ export function Tooltip({ timeline }: { timeline: Timeline }) {
   const pointer = timeline.pointer.value;
   const hit = pointer && hitAt(timeline, pointer.x, pointer.y);
   if (!pointer || !hit || (!hit.item && hit.value === undefined)) return null;
-  const [width, height] = [timeline.width.value, timeline.height.value];
-  const style = {
-    ...(pointer.x < width / 2 ? { left: pointer.x + OFFSET } : { right: width - pointer.x + OFFSET }),
-    ...(pointer.y < height / 2 ? { top: pointer.y + OFFSET } : { bottom: height - pointer.y + OFFSET }),
-  };
+  const style = beside(pointer.x, pointer.y, timeline.width.value, timeline.height.value);
   return (
     <div class="tooltip" role="tooltip" style={style}>
       {hit.value === undefined ? (

@@ -1,4 +1,5 @@
 // Stretches of time, in microseconds, and their form in the URL.
+import { amountIn, type Row } from "../data/rows";
 
 export interface Span {
   from: number;
@@ -13,6 +14,8 @@ export const spanOf = (event: { start_us: number; duration_us: number | null }):
   from: event.start_us,
   to: event.start_us + (event.duration_us ?? 0),
 });
+export const spanOfRow = (row?: Row) =>
+  spanOf({ start_us: amountIn(row, "start_us"), duration_us: amountIn(row, "duration_us") });
 
 export function parseSpan(text: string): Span | undefined {
   const [from = NaN, to = NaN] = text.split(",").map(Number);

@@ -4,6 +4,7 @@ import type { Run } from "../data/source";
 import type { Option } from "../data/types";
 import { bytes } from "../lib/format";
 import { param, push } from "../state/location";
+import { WHOLE_RUN } from "../state/selection";
 import { flagsInUrl } from "../table/query";
 import { useRows } from "../table/useRows";
 import { Choice } from "../widgets/Choice";
@@ -11,12 +12,12 @@ import { checkNumber, Field } from "../widgets/Field";
 import { Picker } from "../widgets/Picker";
 
 /** A list offers everything, whatever is chosen now. */
-const WHOLE_RUN = { ranks: "", steps: "", from: undefined, to: undefined, settings: { space: "", allocator: "" } };
+const EVERYTHING = { ...WHOLE_RUN, settings: { space: "", allocator: "" } };
 /** The graph sets these by clicks. */
 const UNLISTED = ["node", "open"];
 
 function ProgramPicker({ run }: { run: Run }) {
-  const rows = useRows(run, "programs", WHOLE_RUN).data?.rows ?? [];
+  const rows = useRows(run, "programs", EVERYTHING).data?.rows ?? [];
   const caption = (row: Row) =>
     textIn(row, "module") + (row.peak_bytes ? `, ${bytes(amountIn(row, "peak_bytes"))}` : "");
   const programs = rows.map((row): [string, string] => [
@@ -30,7 +31,7 @@ function ProgramPicker({ run }: { run: Run }) {
 }
 
 function SpacePicker({ run }: { run: Run }) {
-  const lists = distinct(useRows(run, "programs", WHOLE_RUN).data?.rows ?? [], "memory_spaces");
+  const lists = distinct(useRows(run, "programs", EVERYTHING).data?.rows ?? [], "memory_spaces");
   const spaces = [...new Set(lists.flatMap((list) => list.split(",").map(Number)))]
     .filter(Boolean)
     .sort((a, b) => a - b);
@@ -39,7 +40,7 @@ function SpacePicker({ run }: { run: Run }) {
 }
 
 function AllocatorPicker({ run }: { run: Run }) {
-  const names = distinct(useRows(run, "allocators", WHOLE_RUN).data?.rows ?? [], "allocator");
+  const names = distinct(useRows(run, "allocators", EVERYTHING).data?.rows ?? [], "allocator");
   const options = names.map((name): [string, string] => [name, name]);
   return <Picker label="Allocator" name="set.allocator" options={[["", "All allocators"], ...options]} />;
 }

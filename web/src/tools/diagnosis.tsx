@@ -5,8 +5,8 @@ import { amountIn, numberIn, type Row, textIn } from "../data/rows";
 import type { Run } from "../data/source";
 import type { Finding } from "../data/types";
 import { Findings } from "../findings/Findings";
-import { AllocationCard, placeOf } from "../recording/cards";
-import { parsePlace } from "../state/links";
+import { AllocationCard } from "../recording/cards";
+import { lineLinkOf, parsePlace } from "../state/links";
 import { useRows } from "../table/useRows";
 
 function findingOf(row: Row): Finding {
@@ -36,7 +36,7 @@ export function FindingCharts({ run }: { run: Run }) {
 }
 
 export function LineCharts({ run }: { run: Run }) {
-  const lines = { run, table: "lines", label: lineName, href: placeOf };
+  const lines = { run, table: "lines", label: lineName, href: lineLinkOf };
   return (
     <>
       <TopCard title="Device time by line" parts={DEVICE} {...lines} />

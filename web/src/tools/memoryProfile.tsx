@@ -3,7 +3,7 @@ import type { ComponentChildren } from "preact";
 import { topBars } from "../charts/Bars";
 import { RowsCard } from "../charts/Card";
 import { RowFigures } from "../charts/Figures";
-import { Lines } from "../charts/Lines";
+import { CHART_POINTS, Lines } from "../charts/Lines";
 import { COLOUR, type Part, part } from "../charts/parts";
 import { factsOf } from "../charts/Tip";
 import { amountIn, distinct, greatest, type Row, textIn } from "../data/rows";
@@ -11,12 +11,10 @@ import type { Run } from "../data/source";
 import type { Unit } from "../data/types";
 import { moment, shortPath } from "../lib/format";
 import { timeLink } from "../state/links";
-import { param, push } from "../state/location";
+import { param } from "../state/location";
+import { narrowTime } from "../state/selection";
 import { type Rows, useRows } from "../table/useRows";
 import { chooseRank } from "./steps";
-
-/** About one for each pixel. */
-export const CHART_POINTS = "1200";
 
 const USE = [part("used_bytes", "In use"), part("reserved_bytes", "Reserved", COLOUR.green)];
 const FRAGMENTATION = [part("fragmentation_fraction", "Fragmentation", COLOUR.vermilion)];
@@ -38,7 +36,7 @@ function AllocatorCharts({ run, allocator, aside }: { run: Run; allocator: Row; 
           facts: factsOf(data, row, ["used_bytes", "reserved_bytes", "fragmentation_fraction", "change_bytes", "op"]),
         })}
         href={(row) => timeLink(row, "time_us")}
-        onRange={run.source.live ? (from, to) => push({ from: from.toFixed(3), to: to.toFixed(3) }) : undefined}
+        onRange={run.source.live ? narrowTime : undefined}
       />
     );
   return (

@@ -2,7 +2,7 @@
 import { topBars } from "../charts/Bars";
 import { RowsCard } from "../charts/Card";
 import { RowFigures } from "../charts/Figures";
-import { Lines } from "../charts/Lines";
+import { CHART_POINTS, Lines } from "../charts/Lines";
 import { COLOUR, part, rest } from "../charts/parts";
 import { SplitCard } from "../charts/Split";
 import { factsOf } from "../charts/Tip";
@@ -10,7 +10,6 @@ import { plainShape, textIn } from "../data/rows";
 import type { Run } from "../data/source";
 import { graphLink } from "../state/links";
 import { useRows } from "../table/useRows";
-import { CHART_POINTS } from "./memoryProfile";
 
 const USE = [part("used_bytes", "In use"), part("unpadded_bytes", "Without padding", COLOUR.green)];
 const BUFFER = [

@@ -78,8 +78,10 @@ export function StepCard({ run, table, title, parts }: { run: Run; table: string
 /** The heat map is there from `leastRanks` on. */
 export function StepCharts({ run, leastRanks = 2 }: { run: Run; leastRanks?: number }) {
   const parts = stepParts(run.report.breakdown).map(({ column, label, colour }) => part(column, label, colour));
-  return (<>
-<StepCard run={run} table="steps" title="Each step" parts={parts} />
-{run.report.ranks.length >= leastRanks && <HeatMap run={run} />}
-</>);
+  return (
+    <>
+      <StepCard run={run} table="steps" title="Each step" parts={parts} />
+      {run.report.ranks.length >= leastRanks && <HeatMap run={run} />}
+    </>
+  );
 }

@@ -1,6 +1,6 @@
 import { param, type Params, push } from "../state/location";
 
-interface Props {
+export interface PickerProps {
   label: string;
   /** The URL parameter that holds the choice. */
   name: string;
@@ -12,7 +12,7 @@ interface Props {
 }
 
 /** A list to choose from. */
-export function Picker({ label, name, options, value = param(name), clears }: Props) {
+export function Picker({ label, name, options, value = param(name), clears }: PickerProps) {
   const listed = options.some(([option]) => option === value);
   return (
     <select

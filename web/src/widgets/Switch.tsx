@@ -5,7 +5,7 @@ export function Switch({ name, label, about }: { name: string; label: string; ab
   const on = !!param(name);
   return (
     <label title={about}>
-      <input type="checkbox" checked={on} onChange={() => push({ [name]: on ? "" : "on" })} />
+      <input type="checkbox" role="switch" checked={on} onChange={() => push({ [name]: on ? "" : "on" })} />
       {label}
     </label>
   );

@@ -4,7 +4,7 @@ import { join } from "node:path";
 
 export const START = 1_000_000;
 export const STEP_US = 1000;
-export const STEPS = 4;
+const STEPS = 4;
 
 export const span = (cat: string, name: string, pid: number, tid: number, at: number, dur: number, args = {}) => ({
   ph: "X",

@@ -69,7 +69,8 @@ function openSnapshot(snapshot: Snapshot): RunSource {
     report: () => later(() => snapshot.report),
     tables: () => later(() => snapshot.tables.tables),
     presets: () => later(() => snapshot.tables.presets),
-    available: () => later(() => ({ tables: Object.keys(snapshot.pages).filter((name) => snapshot.pages[name]!.total > 0) })),
+    available: () =>
+      later(() => ({ tables: Object.keys(snapshot.pages).filter((name) => snapshot.pages[name]!.total > 0) })),
     table: (name, query) =>
       later(() => {
         refuseTimes(query);

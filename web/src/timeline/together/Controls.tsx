@@ -1,10 +1,10 @@
 // Chooses the runs beside the open one, and how they are lined up.
-import { amountIn, type Row, textIn } from "../../data/rows";
+import { type Row, textIn } from "../../data/rows";
 import type { RunInfo } from "../../data/types";
 import { commonFolder, duration, signed } from "../../lib/format";
 import { param, push } from "../../state/location";
 import { Choice } from "../../widgets/Choice";
-import { around, formatSpan, spanOf } from "../span";
+import { around, formatSpan, spanOfRow } from "../span";
 import { type Company, type Member, othersInUrl } from "./members";
 
 /** What names a track, an event or a time, and so means something else in other company. */
@@ -66,7 +66,7 @@ export function CompanyBar({ company }: { company: Company }) {
   const { steps, step } = members[0]!;
   // The other runs' steps begin with this one, and may well be longer.
   const zoomOn = (step?: Row) => {
-    const span = spanOf({ start_us: amountIn(step, "start_us"), duration_us: amountIn(step, "duration_us") });
+    const span = spanOfRow(step);
     return { range: "", zoom: step && formatSpan(around({ ...span, to: 2 * span.to - span.from }, 0.9)) };
   };
   return (

@@ -42,7 +42,11 @@ export const othersInUrl = () => [...new Set(param("with").split("\n"))].filter(
 
 async function load(name: string, run: Run, signal: AbortSignal): Promise<Loaded> {
   const [list, table] = [await run.source.tracks(signal), tableNamed(run, "steps")!];
-  const page = await run.source.table(table.name, { ranks: String(run.report.ranks[0] ?? ""), limit: MOST_STEPS }, signal);
+  const page = await run.source.table(
+    table.name,
+    { ranks: String(run.report.ranks[0] ?? ""), limit: MOST_STEPS },
+    signal,
+  );
   return { name, run, list, steps: page.rows.map((values) => toRow(table, values)) };
 }
 
