@@ -44,7 +44,7 @@ try {
   await save("graph");
 
   const contexts = "tests/fixtures/tfprof";
-  await page.setViewportSize({ width: 1414, height: 850 });
+  await page.setViewportSize({ width: 1438, height: 850 });
   await page.goto(`${server.url}#run=${contexts}/wide&page=tfprof-scope`);
   await page.getByRole("table").waitFor();
   await save("tfprof");
