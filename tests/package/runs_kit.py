@@ -4,7 +4,8 @@ import gzip
 import json
 import subprocess
 import sys
-from pathlib import Path
+
+from kit import ROOT
 
 
 def write_steps(path, step_us=1000, count=5, day=0, large=False):
@@ -22,6 +23,6 @@ def write_steps(path, step_us=1000, count=5, day=0, large=False):
 
 def write_job(folder, ranks, megabytes=0.1):
     """A data-parallel job. Gives the rank of its straggler."""
-    script = Path(__file__).resolve().parents[2] / "bench/job.py"
+    script = ROOT / "bench/job.py"
     said = subprocess.check_output([sys.executable, script, folder, f"--ranks={ranks}", f"--mb={megabytes}"], text=True)
     return int(said.split()[-1])
