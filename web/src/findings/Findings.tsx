@@ -24,6 +24,7 @@ const RULES = new Map<string, [heading: string, page?: string, caption?: string]
   ["hot-line", ["A hot line", "functions", "Functions"]],
   ["leak", ["A leak", "footprint", "Footprint"]],
   ["copying", ["Copying", "footprint", "Copies by line"]],
+  ["checkpoint", ["Checkpoints", "lines", "Lines"]],
   ["gil", ["Contention for the GIL", "threads", "Threads"]],
 ]);
 

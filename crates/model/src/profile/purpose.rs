@@ -2,6 +2,16 @@
 
 use super::Function;
 
+/// The files whose functions write checkpoints.
+const SAVERS: [&str; 6] = [
+    "torch/serialization.py",
+    "torch/distributed/checkpoint/state_dict_saver.py",
+    "safetensors/torch.py",
+    "orbax/checkpoint/checkpoint_manager.py",
+    "tensorflow/python/checkpoint/checkpoint.py",
+    "keras/src/saving/saving_api.py",
+];
+
 /// A set of kinds of work.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Purpose(u8);
@@ -21,6 +31,8 @@ impl Purpose {
     pub const BACKWARD: Self = Self(32);
     /// Any part of a model's step: forward, backward or the optimizer.
     pub const MODEL: Self = Self(64);
+    /// Writing a checkpoint.
+    pub const SAVE: Self = Self(128);
 
     /// Both sets.
     pub const fn with(self, other: Self) -> Self {
@@ -53,6 +65,9 @@ impl Purpose {
             }
             "_call_impl" | "_wrapped_call_impl" if is_in("torch/nn/modules/module.py") => Self::MODEL,
             "wrapper" | "zero_grad" if is_in("torch/optim/optimizer.py") => Self::MODEL,
+            "save" | "save_file" | "save_model" | "save_weights" | "write" if SAVERS.into_iter().any(is_in) => {
+                Self::SAVE
+            }
             _ => Self::default(),
         }
     }

@@ -1,5 +1,6 @@
 //! The findings that samples give. As among the other rules, each moment goes to the first that explains it.
 
+mod checkpoint;
 mod compile;
 mod copying;
 mod gil;
@@ -103,7 +104,8 @@ impl Losses {
         let mut case = Case { sampled, mains, wall: wall.into(), free: sampled.time.clone() };
         let mut losses = leak::check(sampled);
         if is_alone {
-            losses.extend([compile::check, input::check, stall::check].iter().filter_map(|rule| rule(&mut case)));
+            let rules = [compile::check, input::check, stall::check, checkpoint::check];
+            losses.extend(rules.iter().filter_map(|rule| rule(&mut case)));
         }
         losses.extend(gil::check(&mut case));
         losses.extend(copying::check(&mut case));

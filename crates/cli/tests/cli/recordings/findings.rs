@@ -157,3 +157,11 @@ fn copying_needs_both_the_bytes_and_the_time() {
     assert_eq!(copying(800 * MB), json!([["copying", 0.08, 11]]));
     assert_eq!(copying(8 * MB), json!([]));
 }
+
+#[test]
+fn saving_in_every_step_is_a_finding_and_saving_the_result_is_none() {
+    const SAVE: &str = "17:main torch/serialization.py:900:save";
+    let often = training(|it, _| _ = it.main(25, System, SAVE)).folder();
+    assert_eq!(findings(&often, "kind line cost_fraction"), json!([["checkpoint", 17, 0.2]]));
+    assert_eq!(findings(&training(|_, _| {}).main(250, System, SAVE).folder(), "kind"), json!([]));
+}
