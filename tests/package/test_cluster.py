@@ -50,7 +50,9 @@ def everything(api, run, **scope):
         return rows.to_pylist(), rows.warnings, rows.notes
 
     with warnings.catch_warnings(action="ignore"):
-        return {"report": dict(run.report(**scope))} | {name: table(name) for name in api.catalog()}
+        return {"report": dict(run.report(**scope)), "tables": run.tables()} | {
+            name: table(name) for name in api.catalog()
+        }
 
 
 def assert_same(api, path, cluster, **scope):

@@ -3,10 +3,11 @@
 use std::hash::Hash;
 use std::io;
 use std::ops::{ControlFlow, Range};
+use std::sync::Arc;
 
 use foldhash::HashMap;
 use rayon::prelude::*;
-use steplens_model::RunFile;
+use steplens_model::{Run, RunFile};
 
 use crate::merge::{ByRank, Merge, merge_by_key};
 use crate::relay::Portable;
@@ -81,6 +82,17 @@ impl Query<'_> {
         Ok(())
     }
 
+    /// Asks the same of each selected file as if it were the whole run, and holds it in memory meanwhile.
+    pub(crate) fn for_each_file(&self, ask: impl Fn(&Query<'_>) -> Result<(), Error> + Sync) -> Result<(), Error> {
+        let of_file = |file: &&RunFile| {
+            let files = vec![RunFile { contents: Arc::new(self.traces(file)?), ..(*file).clone() }];
+            let (run, mut alone) = (Run { name: self.run.name.clone(), files, unreadable: Vec::new() }, self.afresh());
+            (alone.run, alone.relay) = (&run, None);
+            ask(&alone)
+        };
+        self.files().collect::<Vec<_>>().chunks(batch()).try_for_each(|batch| batch.par_iter().try_for_each(of_file))
+    }
+
     fn reduce_here<T: Merge + Default + Send>(
         &self,
         positions: Range<usize>,
@@ -98,10 +110,15 @@ impl Query<'_> {
         let files = self.run.files.iter().enumerate();
         let files: Vec<_> = files.filter(|&(at, file)| positions.contains(&at) && self.has_file(file)).collect();
         let mut all = T::default();
-        // In batches, or a thread that waits within one file would load the next, and all would be in memory at once.
-        for batch in files.chunks(2 * rayon::current_num_threads()) {
+        for batch in files.chunks(batch()) {
             batch.par_iter().map(of_file).collect::<Result<Vec<_>, Error>>()?.into_iter().for_each(|it| all.merge(it));
         }
         Ok(all)
     }
+}
+
+/// The files that are read at a time. Without a limit, a thread that waits within one file would load the next, and all
+/// would be in memory at once.
+fn batch() -> usize {
+    2 * rayon::current_num_threads()
 }

@@ -22,6 +22,7 @@ pub(crate) mod tfprof;
 mod work;
 
 use std::sync::LazyLock;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use steplens_model::Need;
 
@@ -53,8 +54,22 @@ pub static TABLES: LazyLock<Vec<&'static Table>> =
 
 /// The tables that have at least one row.
 pub fn tables_with_rows(query: &Query<'_>) -> Result<Vec<&'static Table>, Error> {
-    let checked = TABLES.iter().map(|&table| Ok(table.has_rows(query)?.then_some(table)));
-    checked.filter_map(Result::transpose).collect()
+    let is_in_memory = query.files().all(|file| file.contents.resident().is_some());
+    // A pass for each table would read the files some sixty times. Most tables have rows if any one file gives some.
+    let is_of_files =
+        |table: &Table| !is_in_memory && topic_of(table) != "ranks" && table.name != diagnosis::findings::TABLE.name;
+    let found: Vec<_> = TABLES.iter().map(|_| AtomicBool::new(false)).collect();
+    let check = |query: &Query<'_>, of_files: bool| -> Result<(), Error> {
+        for (table, found) in TABLES.iter().zip(&found).filter(|(table, _)| is_of_files(table) == of_files) {
+            found.fetch_or(!found.load(Relaxed) && table.has_rows(query)?, Relaxed);
+        }
+        Ok(())
+    };
+    if !is_in_memory {
+        query.for_each_file(|alone| check(alone, true))?;
+    }
+    check(query, false)?;
+    Ok(TABLES.iter().zip(found).filter(|(_, found)| found.load(Relaxed)).map(|(&table, _)| table).collect())
 }
 
 /// The topic that a table is listed and documented under.

@@ -1,6 +1,6 @@
 //! Why time is lost, and in which lines.
 
-mod findings;
+pub mod findings;
 mod idle;
 mod launches;
 pub mod lines;
