@@ -117,6 +117,11 @@ impl KindSet {
         Self(self.0 | 1 << kind as u32)
     }
 
+    /// Both sets.
+    pub fn union(self, other: Self) -> Self {
+        Self(self.0 | other.0)
+    }
+
     /// Whether `kind` is in the set.
     #[inline]
     pub fn contains(self, kind: Kind) -> bool {

@@ -3,6 +3,10 @@
 //! A span costs 29 bytes. Its arguments stay in the file and its parent is not stored: in start order, longer
 //! first, a span's descendants are the spans that follow it and start before its end.
 
+use std::ops::Range;
+
+use rayon::prelude::*;
+
 use crate::{Interval, LabelId, Ps, partition_near};
 
 /// Why a span's times cannot be taken as recorded.
@@ -162,6 +166,28 @@ impl Spans {
         chosen
             .filter(|&(index, _)| self.mark[index] == Mark::Sound)
             .map(|(index, &label)| (index, label, self.interval(index)))
+    }
+
+    /// The same for rare labels. They are looked for in parallel, since one thread often has most of a trace's spans.
+    pub fn sound_among(&self, is_chosen: &[bool]) -> impl Iterator<Item = (usize, LabelId, Interval)> {
+        let of_part = |part: Range<usize>| {
+            let mut found = Vec::new();
+            for (index, &label) in part.clone().zip(&self.label[part]) {
+                if is_chosen[label as usize] && self.mark[index] == Mark::Sound {
+                    found.push(index as u32);
+                }
+            }
+            found
+        };
+        let found = self.parts().map(of_part).collect::<Vec<_>>().into_iter().flatten();
+        found.map(|index| (index as usize, self.label[index as usize], self.interval(index as usize)))
+    }
+
+    /// The positions of the spans, in stretches that are worth a task each.
+    pub fn parts(&self) -> impl IndexedParallelIterator<Item = Range<usize>> + use<> {
+        const PART: usize = 1 << 16;
+        let len = self.len();
+        (0..len.div_ceil(PART)).into_par_iter().map(move |part| part * PART..len.min((part + 1) * PART))
     }
 
     /// The id that joins a span to its launch or to the work that it launched.

@@ -2,24 +2,23 @@
 
 mod backward;
 mod modules;
+mod parents;
 mod replays;
 mod sites;
 
 use std::io;
-use std::sync::OnceLock;
 
 use foldhash::HashMap;
 use rayon::prelude::*;
-use steplens_model::{Catalog, Kind, KindSet, Label, LabelId, LaunchCalls, Mark, Ps, SpanRef, Trace, Track};
+use steplens_model::{Catalog, Kind, KindSet, Label, LabelId, LaunchCalls, Ps, SpanRef, Trace, Track};
 
 pub use self::modules::{InModule, Modules};
+use self::parents::Parents;
 pub use self::sites::Sites;
 use crate::view::View;
 
 /// Spans that lie across calls, or stand for none.
 const NO_CALLS: KindSet = KindSet::of(&[Kind::Step, Kind::Memory, Kind::Instant, Kind::Profiler, Kind::Derived]);
-
-const NO_PARENT: u32 = u32::MAX;
 
 pub fn is_call(kind: Kind) -> bool {
     !NO_CALLS.contains(kind)
@@ -36,7 +35,7 @@ pub fn on_threads(trace: &Trace, is_chosen: impl Fn(&Label) -> bool) -> Vec<Span
     let (chosen, mut found): (Vec<bool>, _) = (trace.catalog.labels().iter().map(is_chosen).collect(), Vec::new());
     let is_any_chosen = chosen.contains(&true);
     for (thread, track) in trace.tracks.iter().zip(0..).filter(|(track, _)| is_any_chosen && track.is_thread()) {
-        let spans = thread.spans.sound_where(|label| chosen[label as usize]);
+        let spans = thread.spans.sound_among(&chosen);
         found.extend(spans.map(|(span, ..)| SpanRef { track, span: span as u32 }));
     }
     found
@@ -55,8 +54,8 @@ impl<T: Copy> PerSpan<T> {
 /// The call trees of one rank.
 pub struct Calls<'a> {
     pub trace: &'a Trace,
-    /// For each track, once it is asked about.
-    parents: Vec<OnceLock<Vec<u32>>>,
+    /// For each track.
+    parents: Vec<Parents<'a>>,
     launches: LaunchCalls,
     captured: HashMap<SpanRef, SpanRef>,
     /// For each track, its spans of the backward pass in order, each with the call that it is charged to.
@@ -87,7 +86,7 @@ impl<'a> Calls<'a> {
     }
 
     fn without_backward(trace: &'a Trace) -> Self {
-        let parents = vec![OnceLock::new(); trace.tracks.len()];
+        let parents = trace.tracks.iter().map(|track| Parents::new(track, &trace.catalog)).collect();
         let mut calls = Self {
             trace,
             parents,
@@ -101,12 +100,7 @@ impl<'a> Calls<'a> {
 
     /// The innermost call that holds all of `span`.
     pub fn parent(&self, span: SpanRef) -> Option<SpanRef> {
-        let parent = *self.parents_on(span.track as usize).get(span.span as usize)?;
-        (parent != NO_PARENT).then_some(SpanRef { span: parent, ..span })
-    }
-
-    fn parents_on(&self, track: usize) -> &[u32] {
-        self.parents[track].get_or_init(|| parents(self.trace, &self.trace.tracks[track]))
+        self.parents[span.track as usize].of(span.span as usize).map(|parent| SpanRef { span: parent, ..span })
     }
 
     /// The call that a span of the backward pass is charged to.
@@ -140,8 +134,7 @@ impl<'a> Calls<'a> {
 
     /// `value` for each span of each thread.
     fn filled<T: Copy>(&self, value: T) -> PerSpan<T> {
-        let lengths: Vec<_> =
-            (0..self.parents.len()).into_par_iter().map(|track| self.parents_on(track).len()).collect();
+        let lengths: Vec<_> = self.parents.par_iter().map(|parents| parents.all().len()).collect();
         PerSpan(lengths.into_iter().map(|length| vec![value; length]).collect())
     }
 
@@ -178,7 +171,7 @@ impl<'a> Calls<'a> {
         mut instead: impl FnMut(&PerSpan<T>, u32) -> Option<T>,
     ) {
         let labels = &self.trace.tracks[track].spans.label;
-        for ((&parent, &label), span) in self.parents_on(track).iter().zip(labels).zip(0..) {
+        for ((&parent, &label), span) in self.parents[track].all().iter().zip(labels).zip(0..) {
             let above = instead(values, span).or(values.0[track].get(parent as usize).copied()).unwrap_or(root);
             values.0[track][span as usize] = next(above, SpanRef { track: track as u32, span }, label);
         }
@@ -190,23 +183,4 @@ impl<'a> Calls<'a> {
         let ops: Vec<bool> = catalog.labels().iter().map(|label| is_op(label, catalog)).collect();
         self.inherit(None, |op, span, label| if ops[label as usize] { Some(span.span) } else { op })
     }
-}
-
-fn parents(trace: &Trace, track: &Track) -> Vec<u32> {
-    let (spans, mut open) = (&track.spans, Vec::<(Ps, u32)>::new());
-    let parent = |index: usize| {
-        let (time, mark) = (spans.interval(index), spans.mark[index]);
-        if !mark.has_start() {
-            return NO_PARENT;
-        }
-        // A frame that was open when the recording ended still holds all that it called.
-        let holds_others = is_call(trace.catalog[spans.label[index]].kind)
-            && (mark == Mark::Sound || trace.catalog[spans.label[index]].kind == Kind::Frame);
-        // An annotation begins inside the call that opens it, but belongs to whatever holds all of it.
-        while open.pop_if(|&mut (end, _)| end <= time.start || (holds_others && end < time.end)).is_some() {}
-        let parent = open.last().map_or(NO_PARENT, |&(_, parent)| parent);
-        open.extend(holds_others.then_some((time.end, index as u32)));
-        parent
-    };
-    (0..if track.is_thread() { spans.len() } else { 0 }).map(parent).collect()
 }

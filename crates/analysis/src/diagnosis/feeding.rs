@@ -26,7 +26,8 @@ pub fn feeding_time(scene: &Scene<'_>) -> IntervalSet {
     let Some(track) = scene.main_thread.filter(runs_model) else { return IntervalSet::default() };
     let (spans, mut found) = (&scene.trace.tracks[track as usize].spans, Vec::new());
     let (mut pause, mut model_until) = (Pause::default(), Ps::MIN);
-    for (index, label, time) in spans.sound_where(|label| scene.sign(label).is_some()) {
+    let is_sign = Vec::from_iter((0..scene.trace.catalog.labels().len() as u32).map(|it| scene.sign(it).is_some()));
+    for (index, label, time) in spans.sound_among(&is_sign) {
         match scene.sign(label).filter(|_| time.start >= model_until) {
             Some(Sign::Feed) => pause.feeds.push(time.start),
             Some(Sign::Launch) => pause.launches.push(time.start),

@@ -59,7 +59,7 @@ fn survey(trace: &Trace) -> Vec<Seen<'_>> {
     let tells: Vec<bool> = phases.iter().map(|phase| phase.is_some_and(|phase| phase != Phase::Module)).collect();
     for thread in trace.tracks.iter().filter(|track| has_phases && track.is_thread()) {
         let mut covered_until = Ps::MIN;
-        for (span, label, time) in thread.spans.sound_where(|label| tells[label as usize]) {
+        for (span, label, time) in thread.spans.sound_among(&tells) {
             let Some(phase) = phases[label as usize].filter(|_| time.start >= covered_until) else { continue };
             covered_until = time.end;
             match (phase, index.step_of(thread, span).map(|step| &mut seen[step.position()])) {

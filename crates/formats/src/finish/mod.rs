@@ -7,6 +7,8 @@ mod launches;
 mod phases;
 pub mod steps;
 
+use std::ops::Range;
+
 use rayon::prelude::*;
 use steplens_model::{Catalog, Diagnostics, Interval, Kind, KindSet, Mark, Ps, Trace, Track};
 
@@ -60,8 +62,13 @@ fn measure(trace: &mut Trace) {
 /// Brings a track's kinds and extent up to date.
 pub fn survey(track: &mut Track, catalog: &Catalog) {
     let spans = &track.spans;
-    track.kinds = spans.label.iter().fold(KindSet::default(), |kinds, &label| kinds.with(catalog[label].kind));
+    let of_part = |part: Range<usize>| {
+        let kinds = spans.label[part.clone()].iter().fold(KindSet::default(), |all, &it| all.with(catalog[it].kind));
+        let times = spans.start[part.clone()].iter().zip(&spans.duration[part.clone()]).zip(&spans.mark[part]);
+        (kinds, times.filter(|&(_, &mark)| mark == Mark::Sound).map(|((start, duration), _)| start + duration).max())
+    };
+    let (kinds, end) = spans.parts().map(of_part).reduce(Default::default, |a, b| (a.0.union(b.0), a.1.max(b.1)));
     let start = spans.mark.iter().position(|&mark| mark == Mark::Sound).map(|first| spans.start[first]);
-    let end = spans.sound().map(|(_, _, interval)| interval.end).max();
+    track.kinds = kinds;
     track.extent = start.zip(end).map(|(start, end)| Interval { start, end });
 }

@@ -3,7 +3,10 @@
 //! The outermost frames last to the end of their thread as well. But they are there from its start, they do not
 //! outlive a caller, and they do not dwarf their own other calls.
 
+use std::ops::Range;
+
 use foldhash::HashMap;
+use rayon::prelude::*;
 use steplens_model::{Catalog, Interval, Kind, LabelId, Mark, PS_PER_MS, PS_PER_US, Ps, Spans, Track};
 
 use crate::rapids::NVTX;
@@ -21,12 +24,14 @@ pub fn mark(track: &mut Track, catalog: &Catalog) {
     // Python frames and the framework's own spans come from two tracers and overlap each other freely.
     let mut caller_end = [None; 2];
     let (mut left_open, mut latecomers, mut markers) = (Vec::new(), Vec::new(), Vec::new());
-    for (index, label, time) in spans.sound() {
+    let parts: Vec<_> = spans.parts().map(|part| lasting(spans, part, catalog, extent.end - ROUNDING)).collect();
+    for (ended, index) in parts.into_iter().flatten() {
+        caller_end = [0, 1].map(|layer: usize| ended[layer].max(caller_end[layer]));
+        let Some(index) = index else { continue };
+        let (label, time) = (spans.label[index], spans.interval(index));
         let kind = catalog[label].kind;
         let layer = usize::from(kind == Kind::Frame);
-        if time.end < extent.end - ROUNDING {
-            caller_end[layer] = caller_end[layer].max(Some(time.end));
-        } else if catalog.optional(catalog[label].category) == Some(NVTX) {
+        if catalog.optional(catalog[label].category) == Some(NVTX) {
             // Nothing closes these but the program.
         } else if kind == Kind::Step {
             markers.push(index);
@@ -47,6 +52,24 @@ pub fn mark(track: &mut Track, catalog: &Catalog) {
     }
     left_open.into_iter().for_each(|index| spans.mark[index] = Mark::LeftOpen);
     markers.into_iter().take(64).for_each(|index| end_at_next_marker(spans, index, catalog));
+}
+
+/// Each span of `part` that lasts `until` then, and last none, with the latest ends by layer of the others before it.
+fn lasting(spans: &Spans, part: Range<usize>, catalog: &Catalog, until: Ps) -> Vec<([Option<Ps>; 2], Option<usize>)> {
+    let (mut found, mut ended) = (Vec::new(), [Ps::MIN; 2]);
+    let known = |ended: [Ps; 2]| ended.map(|end| (end > Ps::MIN).then_some(end));
+    for index in part.filter(|&index| spans.mark[index] == Mark::Sound) {
+        let end = spans.interval(index).end;
+        if end >= until {
+            found.push((known(ended), Some(index)));
+        } else if catalog[spans.label[index]].kind == Kind::Frame {
+            ended[1] = ended[1].max(end);
+        } else {
+            ended[0] = ended[0].max(end);
+        }
+    }
+    found.push((known(ended), None));
+    found
 }
 
 /// Spans of one thread may overlap a little. This one goes far past its caller, over later spans or for very long.

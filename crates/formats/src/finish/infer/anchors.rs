@@ -5,7 +5,7 @@ use std::cmp::Reverse;
 use steplens_model::code::{Frame, UserCode};
 use steplens_model::{Interval, Kind, KindSet, Label, LabelId, Ps, Trace, Track, WidePs, jitted};
 
-use super::{Anchors, Call, outermost, periods};
+use super::{Anchors, Call, outermost, outermost_among, periods};
 use crate::finish::phases::Phase;
 
 /// A program of more jitted functions than this runs op by op, and none of them stands for a step.
@@ -61,7 +61,7 @@ impl Search<'_> {
 
     fn calls_of(&self, phase: Phase) -> Option<(usize, Vec<Call>)> {
         let chosen: Vec<bool> = self.phases.iter().map(|&other| other == Some(phase)).collect();
-        chosen.contains(&true).then(|| self.busiest(|track| outermost(track, |label, _| chosen[label as usize])))?
+        chosen.contains(&true).then(|| self.busiest(|track| outermost_among(track, &chosen)))?
     }
 
     /// A pass ends where the main thread runs an op of its own again.
@@ -133,7 +133,7 @@ impl Search<'_> {
         let catalog = &*self.trace.catalog;
         let is_call = |label: &Label| catalog[label.name].starts_with("EagerLocalExecute: __inference_");
         let chosen: Vec<bool> = catalog.labels().iter().map(is_call).collect();
-        let calls = |track: &Track| outermost(track, |label, _| chosen[label as usize]);
+        let calls = |track: &Track| outermost_among(track, &chosen);
         let (track, calls) = chosen.contains(&true).then(|| self.busiest(calls))??;
         let (_, times, _) = by_label(&calls).into_iter().max_by_key(|&(label, _, time)| (time, label))?;
         (times.len() >= 3).then_some(Anchors { track, times })

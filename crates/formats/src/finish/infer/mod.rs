@@ -78,7 +78,7 @@ pub fn tie_by_time(track: &mut Track, steps: &[Interval]) {
 
 /// Servers of language models annotate each step of their engine, which is as good as a marker.
 fn served(trace: &Trace, phases: &[Option<Phase>]) -> Vec<Seed> {
-    annotated(trace, |label| matches!(phases[label as usize], Some(Phase::Serving(_))), false)
+    annotated(trace, &Vec::from_iter(phases.iter().map(|phase| matches!(phase, Some(Phase::Serving(_))))), false)
 }
 
 /// Ranges such as `iteration 7`. A framework's own phases are surer, since these may count the parts of a step.
@@ -95,13 +95,16 @@ fn numbered(trace: &Trace, phases: &[Option<Phase>]) -> Vec<Seed> {
     }
     let chosen: Vec<bool> =
         trace.catalog.labels().iter().map(|it| it.kind == Kind::Annotation && is_step(it)).collect();
-    if chosen.contains(&true) { annotated(trace, |label| chosen[label as usize], true) } else { Vec::new() }
+    annotated(trace, &chosen, true)
 }
 
 /// The outermost annotations that are steps, on the thread that has most.
-fn annotated(trace: &Trace, is_step: impl Fn(LabelId) -> bool, inferred: bool) -> Vec<Seed> {
+fn annotated(trace: &Trace, is_step: &[bool], inferred: bool) -> Vec<Seed> {
+    if !is_step.contains(&true) {
+        return Vec::new();
+    }
     let threads = trace.tracks.iter().filter(|track| track.is_thread() && track.kinds.contains(Kind::Annotation));
-    let steps = threads.map(|thread| outermost(thread, |label, _| is_step(label))).max_by_key(Vec::len);
+    let steps = threads.map(|thread| outermost_among(thread, is_step)).max_by_key(Vec::len);
     let seed = |call: Call| Seed { name: trace.catalog.name(call.label).to_owned(), host: Some(call.time), inferred };
     steps.into_iter().flatten().map(seed).collect()
 }
@@ -126,4 +129,16 @@ fn outermost(track: &Track, is_chosen: impl Fn(LabelId, Interval) -> bool) -> Ve
         }
     }
     calls
+}
+
+/// The same by label alone, which is faster where those labels are rare.
+fn outermost_among(track: &Track, is_chosen: &[bool]) -> Vec<Call> {
+    let mut covered_until = Ps::MIN;
+    let outer = |(_, label, time): (usize, LabelId, Interval)| {
+        (time.start >= covered_until || track.layout != Layout::Nested).then(|| {
+            covered_until = time.end;
+            Call { label, time }
+        })
+    };
+    track.spans.sound_among(is_chosen).filter_map(outer).collect()
 }
