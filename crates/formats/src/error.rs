@@ -53,6 +53,11 @@ impl From<steplens_store::Fault> for Cause {
     }
 }
 
+/// The error for any fault in a record that was sound when it was first read.
+pub fn changed<T>(_: T) -> io::Error {
+    io::Error::other(Cause::Changed)
+}
+
 /// A file and what is wrong with it.
 #[derive(Debug, Error)]
 #[error("{}: {cause}", path.display())]

@@ -12,6 +12,7 @@ use crate::discover::plain_name;
 use crate::limits::MAX_FOLDED_LINE;
 use crate::read::Decoded;
 use crate::stacks::{self, Meaning};
+use crate::text::{code_text, without_mark};
 
 pub fn is_named_so(path: &Path) -> bool {
     plain_name(path).to_lowercase().ends_with(".folded")
@@ -95,7 +96,7 @@ impl Folder {
         let mut stack = None;
         for frame in frames.split(|&byte| byte == b';').filter(|frame| !frame.is_empty()) {
             let known = self.frames.get(frame).copied().unwrap_or_else(|| {
-                let text = stacks::text(frame);
+                let text = code_text(frame);
                 let (name, file, line) = place(&text);
                 let known = (self.code.function(stacks::function(file.into(), name.into(), 0, false)), line);
                 *self.frames.entry(frame.into()).or_insert(known)

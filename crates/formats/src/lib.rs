@@ -4,6 +4,7 @@
 //! of damaged input and count what is not.
 
 mod attributes;
+mod beside;
 mod chrome;
 mod discover;
 mod error;
@@ -23,8 +24,12 @@ pub mod rapids;
 mod read;
 mod recording;
 mod scalene;
+mod split;
 mod stacks;
+mod text;
 mod tfprof;
+mod turns;
+mod wire;
 mod xla;
 mod xspace;
 

@@ -11,7 +11,7 @@ use steplens_model::profile::{
 use steplens_model::{Diagnostics, Interval, Trace, clamp_time};
 
 use crate::Cause;
-use crate::limits::{MAX_CODE_TEXT, MAX_STACKS};
+use crate::limits::MAX_STACKS;
 
 /// What a series is to the columns of `lines`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -23,11 +23,6 @@ pub enum Meaning {
     Allocated,
     Live,
     Samples,
-}
-
-/// A name or a path, cut to its limit.
-pub fn text(bytes: &[u8]) -> Arc<str> {
-    String::from_utf8_lossy(&bytes[..bytes.len().min(MAX_CODE_TEXT)]).into()
 }
 
 /// A function without a file is nobody's. `is_standard` tells that it is of its language's own library.

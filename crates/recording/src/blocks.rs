@@ -9,7 +9,8 @@ pub const VERSION: u32 = 1;
 
 /// As in PNG, the bytes around the name show up a transfer that took the file for text.
 const SIGNATURE: &[u8] = b"\x89steplens\r\n\x1a";
-const MARKER: &[u8] = b"\xb5BLK";
+/// The bytes with which each block begins.
+pub const MARKER: &[u8] = b"\xb5BLK";
 /// The marker, the length and the checksum.
 const BLOCK_HEAD: usize = 12;
 
@@ -25,8 +26,12 @@ pub fn opening() -> Vec<u8> {
 
 /// The bytes that add `batch` to a recording.
 pub fn block(batch: &Batch) -> Vec<u8> {
-    let body = batch.encode_to_vec();
-    [MARKER, &(body.len() as u32).to_le_bytes(), &crc32fast::hash(&body).to_le_bytes(), &body].concat()
+    frame(&batch.encode_to_vec())
+}
+
+/// The block around an encoded batch.
+pub fn frame(body: &[u8]) -> Vec<u8> {
+    [MARKER, &(body.len() as u32).to_le_bytes(), &crc32fast::hash(body).to_le_bytes(), body].concat()
 }
 
 /// Why a file cannot be read as a recording at all.

@@ -8,7 +8,7 @@ mod device;
 mod neuron;
 mod records;
 
-pub use blocks::{Batches, Damage, Unreadable, VERSION, block, opening, recognises};
+pub use blocks::{Batches, Damage, MARKER, Unreadable, VERSION, block, frame, opening, recognises};
 pub use device::*;
 pub use neuron::*;
 pub use records::*;

@@ -19,21 +19,23 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 
 use steplens_model::words::{counted, grouped};
-use steplens_model::{ArgumentSource, Diagnostics, Framework, Kind, Trace, Track, clamp_time};
+use steplens_model::{ArgumentSource, Diagnostics, Framework, clamp_time};
 
 use self::document::{Damage, Document};
 use self::processes::Dialect;
 use self::records::Tally;
-use crate::finish::{self, Launch, steps};
+use crate::finish::{self, steps};
 use crate::input::{Seekable, Stream};
 use crate::json::Repair;
 use crate::limits::MAX_JSON_DEPTH;
 use crate::read::Decoded;
+use crate::text::without_mark;
+use crate::turns::lock;
 use crate::{Cause, ReadOptions, xla};
 
 /// Whether `head` could begin a JSON object or list. Only reading on tells whether it is a trace.
 pub fn recognises(head: &[u8]) -> bool {
-    let text = head.strip_prefix(b"\xef\xbb\xbf").unwrap_or(head).trim_ascii_start();
+    let text = without_mark(head).trim_ascii_start();
     matches!(text.first(), Some(b'{' | b'['))
 }
 
@@ -56,7 +58,7 @@ pub fn read_stream(stream: &mut Stream, options: &ReadOptions) -> Result<Decoded
     }
     let shared = Mutex::new((&mut *stream, (0, 0)));
     let document = parallel::read(rayon::current_num_threads(), |block| {
-        let (stream, next) = &mut *parallel::lock(&shared);
+        let (stream, next) = &mut *lock(&shared);
         let was_read = stream.read(options.block_bytes, block);
         (std::mem::replace(next, (next.0 + 1, next.1 + block.len() as u64)), was_read)
     })?;
@@ -90,7 +92,7 @@ fn finish_document(document: Document, file: Option<Seekable>) -> Result<Decoded
         if is_xla {
             xla::find_steps(trace, &launches, &mut diagnostics)
         } else {
-            find_steps(trace, &launches, false)
+            steps::find(trace, &launches, false)
         }
         stored.into_iter().for_each(|steps| settled::restore(trace, steps, &launches));
     }
@@ -109,28 +111,6 @@ fn finish_document(document: Document, file: Option<Seekable>) -> Result<Decoded
     let host = header.get("host_name").and_then(|host| host.as_str()).map(str::to_owned);
     let world_size = kineto::distributed(&header, "world_size");
     Ok(Decoded { traces, framework, host, world_size, records: tally.entries, diagnostics })
-}
-
-/// A step for each marker. Markers of one name that overlap, from several threads, are one.
-/// Without markers, the steps of a job are inferred; what repeats in a browser's trace is no step.
-pub fn find_steps(trace: &mut Trace, launches: &[Launch], is_job: bool) {
-    let mut seeds: Vec<steps::Seed> = Vec::new();
-    for marker in steps::markers(trace) {
-        let (name, interval) = (trace.name(marker), trace.interval(marker));
-        match seeds.last_mut() {
-            Some(steps::Seed { name: last, host: Some(host), .. }) if last == name && host.contains(interval.start) => {
-                *host = host.hull(interval)
-            }
-            _ => seeds.push(steps::Seed::marked(name.to_owned(), Some(interval))),
-        }
-    }
-    let shows_job = |track: &Track| track.is_device_work() || track.kinds.contains(Kind::Op);
-    if seeds.is_empty() && (is_job || trace.tracks.iter().any(shows_job)) {
-        seeds = finish::infer::seeds(trace);
-    }
-    steps::assign_by_launch_time(trace, &seeds, launches);
-    let work = steps::measure(trace, seeds.len());
-    steps::assemble(trace, seeds.into_iter().map(Some).collect(), &work);
 }
 
 fn describe_damage(tally: &Tally, damage: &Damage) -> Diagnostics {

@@ -4,14 +4,13 @@
 //! wrong, since an argument can look like an event, so [`Document`] checks it, in file order, and reads the block
 //! itself if it fails. A wrong guess costs time and never changes the result.
 
-use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
-
 use super::collect::Collector;
 use super::document::Document;
 use super::event::Event;
 use super::records::Records;
 use crate::Cause;
 use crate::json::{ByteIndex, Cursor, Stop};
+use crate::turns::in_turns;
 
 /// A block's place: its number, and the offset of its first byte.
 pub type Place = (u64, u64);
@@ -23,48 +22,20 @@ struct Stretch {
     records: Records,
 }
 
-struct Turn {
-    next: u64,
-    document: Document,
-    failure: Option<Cause>,
-}
-
 /// Reads a document with `threads` threads. `next_block` fills a buffer with the next block, or empties it at the end.
 pub fn read(
     threads: usize,
     next_block: impl Fn(&mut Vec<u8>) -> (Place, Result<(), Cause>) + Sync,
 ) -> Result<Document, Cause> {
-    let (turn, turn_changed) =
-        (Mutex::new(Turn { next: 0, document: Document::default(), failure: None }), Condvar::new());
-    // Waiting for a turn cannot deadlock: the holder of an earlier block is running, and starts no other task meanwhile.
-    let work = || {
-        let (mut block, mut index) = (Vec::new(), ByteIndex::default());
-        loop {
-            let ((number, offset), was_read) = next_block(&mut block);
-            let stretch = was_read.map(|()| guess_stretch(&block, &mut index, offset));
-            let waited = turn_changed.wait_while(lock(&turn), |turn| turn.next != number && turn.failure.is_none());
-            let mut turn = waited.unwrap_or_else(PoisonError::into_inner);
-            if turn.failure.is_none() {
-                turn.failure = stretch.and_then(|stretch| stitch(&mut turn.document, &block, stretch)).err();
-            }
-            turn.next += 1;
-            turn_changed.notify_all();
-            if block.is_empty() || turn.failure.is_some() {
-                return;
-            }
-        }
+    let guess = |(block, index): &mut (Vec<u8>, ByteIndex)| {
+        let ((number, offset), was_read) = next_block(block);
+        (number, was_read.map(|()| guess_stretch(block, index, offset)))
     };
-    rayon::in_place_scope(|scope| {
-        (1..threads).for_each(|_| scope.spawn(|_| work()));
-        work();
-    });
-    let Turn { mut document, failure, .. } = turn.into_inner().unwrap_or_else(PoisonError::into_inner);
-    failure.map_or_else(|| document.finish(), Err)?;
+    let mut document = in_turns(threads, Document::default(), guess, |document, (block, _), stretch| {
+        stitch(document, block, stretch).map(|()| !block.is_empty())
+    })?;
+    document.finish()?;
     Ok(document)
-}
-
-pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 fn stitch(document: &mut Document, block: &[u8], stretch: Option<Stretch>) -> Result<(), Cause> {

@@ -4,7 +4,7 @@ use foldhash::HashMap;
 use rayon::prelude::*;
 use steplens_model::{Interval, Kind, KindSet, Mark, Ps, SpanRef, Step, StepId, Trace, Track};
 
-use super::Launch;
+use super::{Launch, infer};
 
 /// A step before its work is known. Until [`assemble`], `Track::steps` holds positions in the list of these.
 #[derive(Clone, Debug)]
@@ -28,6 +28,38 @@ pub struct Work {
     extents: Vec<(Option<usize>, Interval)>,
     /// Whether it computes on a device, rather than only copying.
     pub computes: bool,
+}
+
+/// A step for each marker. Markers of one name that overlap, from several threads, are one.
+/// Without markers, the steps of a job are inferred; what repeats in a browser's trace is no step.
+pub fn find(trace: &mut Trace, launches: &[Launch], is_job: bool) {
+    let mut seeds: Vec<Seed> = Vec::new();
+    for marker in markers(trace) {
+        let (name, interval) = (trace.name(marker), trace.interval(marker));
+        match seeds.last_mut() {
+            Some(Seed { name: last, host: Some(host), .. }) if last == name && host.contains(interval.start) => {
+                *host = host.hull(interval)
+            }
+            _ => seeds.push(Seed::marked(name.to_owned(), Some(interval))),
+        }
+    }
+    let shows_job = |track: &Track| track.is_device_work() || track.kinds.contains(Kind::Op);
+    if seeds.is_empty() && (is_job || trace.tracks.iter().any(shows_job)) {
+        seeds = infer::seeds(trace);
+    }
+    lay_out(trace, seeds, launches);
+}
+
+/// For formats in which nothing marks a step: they are inferred, from the ranges or else the kernels that repeat.
+pub fn find_unmarked(trace: &mut Trace, launches: &[Launch]) {
+    let seeds = infer::seeds(trace);
+    lay_out(trace, seeds, launches);
+}
+
+fn lay_out(trace: &mut Trace, seeds: Vec<Seed>, launches: &[Launch]) {
+    assign_by_launch_time(trace, &seeds, launches);
+    let work = measure(trace, seeds.len());
+    assemble(trace, seeds.into_iter().map(Some).collect(), &work);
 }
 
 /// The host's step markers, in time order. One that was left open counts if it has any length.

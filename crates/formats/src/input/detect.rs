@@ -59,8 +59,6 @@ pub fn format(head: &[u8], path: &Path, is_named: bool) -> Result<Format, Cause>
             Cause::NotATrace("it is an archive; unpack it and give the folder")
         }
         _ if head.iter().all(|&byte| byte == 0) => Cause::NotATrace("it begins with nothing but zero bytes"),
-        _ => Cause::NotATrace(
-            "its content is neither XSpace nor Chrome JSON, nor another format that steplens reads, nor any other known format",
-        ),
+        _ => Cause::NotATrace("its content is neither XSpace nor Chrome JSON, nor another format that steplens reads"),
     })
 }

@@ -3,6 +3,7 @@
 
 mod classify;
 mod cursor;
+mod head;
 mod index;
 mod number;
 mod repair;
@@ -10,6 +11,7 @@ mod token;
 mod tree;
 
 pub use cursor::{Cursor, Scan, Stop, Within};
+pub use head::leading_members;
 pub use index::ByteIndex;
 pub use repair::{Repair, Repairs};
 pub use token::{Form, Token};

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use steplens_model::neuron::{Call, Execution, Usage};
 use steplens_model::{ArgumentSource, Arguments, Attribute, Datum};
 
+use crate::beside::Beside;
 use crate::json::exact_integer;
 
 /// Marks our sources. No file is this long, and other embedded records set only the first bit.
@@ -24,10 +25,13 @@ pub fn source(usage: usize, list: List, position: usize) -> u64 {
     OURS | (usage as u64) << 34 | (list as u64) << 32 | position as u64
 }
 
+pub fn beside(usages: Arc<Vec<Usage>>, others: Option<Arc<dyn ArgumentSource>>) -> Arc<dyn ArgumentSource> {
+    Arc::new(Beside { first: OURS, added: Arc::new(UsageArguments { usages }), others })
+}
+
 #[derive(Debug)]
-pub struct UsageArguments {
-    pub usages: Arc<Vec<Usage>>,
-    pub others: Option<Arc<dyn ArgumentSource>>,
+struct UsageArguments {
+    usages: Arc<Vec<Usage>>,
 }
 
 type Facts<'a> = [(&'static str, Datum<'a>); 3];
@@ -57,9 +61,6 @@ impl UsageArguments {
 
 impl ArgumentSource for UsageArguments {
     fn arguments(&self, source: u64) -> io::Result<Arguments> {
-        if source < OURS {
-            return self.others.as_ref().map_or(Ok(Arguments::new()), |others| others.arguments(source));
-        }
         let known = self.facts(source).into_iter().flatten().filter_map(|(name, value)| match value {
             Datum::Integer(number) => Some((name.to_owned(), exact_integer(number))),
             other => Some((name.to_owned(), other.text()?.into())),
@@ -68,13 +69,8 @@ impl ArgumentSource for UsageArguments {
     }
 
     fn attributes(&self, sources: &[u64], wanted: &[Attribute], each: &mut dyn FnMut(&[Datum<'_>])) -> io::Result<()> {
-        let (theirs, ours) = sources.split_at(sources.partition_point(|&source| source < OURS));
-        match &self.others {
-            Some(others) => others.attributes(theirs, wanted, each)?,
-            None => theirs.iter().for_each(|_| each(&vec![Datum::Missing; wanted.len()])),
-        }
         let places = crate::attributes::places(wanted);
-        for &source in ours {
+        for &source in sources {
             let mut values = vec![Datum::Missing; wanted.len()];
             for (name, value) in self.facts(source).iter().flatten() {
                 places.iter().filter(|place| place.key == *name).for_each(|place| place.fill(value, &mut values));

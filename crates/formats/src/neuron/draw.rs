@@ -11,8 +11,9 @@ use steplens_model::{
     Process, Span, Spans, ThreadId, Trace, Track,
 };
 
-use super::arguments::{List, UsageArguments, source};
+use super::arguments::{List, beside, source};
 use super::join::{HIGHEST_TID, is_execute};
+use crate::finish::survey;
 
 /// Adds `usages` to a trace, with their tracks and counters.
 pub fn draw(trace: &mut Trace, usages: Vec<Usage>) {
@@ -33,8 +34,7 @@ pub fn draw(trace: &mut Trace, usages: Vec<Usage>) {
         usage.extent().into_iter().for_each(|extent| extent.add_to(&mut trace.extent));
     }
     Arc::make_mut(&mut trace.neuron).extend(usages);
-    trace.arguments =
-        Some(Arc::new(UsageArguments { usages: Arc::clone(&trace.neuron), others: trace.arguments.take() }));
+    trace.arguments = Some(beside(Arc::clone(&trace.neuron), trace.arguments.take()));
 }
 
 struct Painter<'a> {
@@ -76,8 +76,7 @@ impl<'a> Painter<'a> {
 
     fn add(&mut self, mut track: Track) {
         track.spans.sort();
-        track.kinds = track.spans.label.iter().fold(track.kinds, |kinds, &it| kinds.with(self.trace.catalog[it].kind));
-        track.extent = track.spans.sound().map(|(.., time)| time).reduce(Interval::hull);
+        survey(&mut track, &self.trace.catalog);
         self.trace.tracks.extend(track.extent.map(|_| track));
     }
 

@@ -19,7 +19,7 @@ use crate::input::{Seekable, Stream};
 use crate::json::{Cursor, Scan, Token, Within};
 use crate::limits::MAX_CODE_TEXT;
 use crate::read::Decoded;
-use crate::{Cause, finish, rapids};
+use crate::{Cause, finish};
 
 /// As the files have it, and as the documentation has it.
 pub const EVENT_LISTS: [&str; 2] = ["trace_event", "trace_events"];
@@ -87,7 +87,7 @@ fn read(input: &mut Read<'_>) -> Result<Decoded, Cause> {
     let mut trace = Trace { origin, ..Trace::default() };
     super::draw(&mut trace, usages);
     let launches = finish::settle(&mut trace, clamp_time(-origin), &mut diagnostics);
-    rapids::find_steps(&mut trace, &launches);
+    finish::steps::find_unmarked(&mut trace, &launches);
     Ok(Decoded { traces: vec![trace], records, diagnostics, ..Decoded::default() })
 }
 

@@ -7,13 +7,14 @@ use foldhash::HashMap;
 use steplens_model::neuron::{Call, Core, Execution, Usage};
 use steplens_model::profile::StackId;
 use steplens_model::words::counted;
-use steplens_model::{Diagnostics, Interval, PS_PER_NS, Ps, TIME_LIMIT, Trace};
+use steplens_model::{Diagnostics, Interval, Ps, Trace};
 use steplens_recording::{Batch, NeuronCall, NeuronEvent, NeuronEventKind, NeuronTrace};
 
 use super::UNNAMED;
 use super::join::{Handover, Unjoined, join};
 use super::monitor::add_reading;
-use crate::limits::MAX_CODE_TEXT;
+use crate::recording::times::{stretch, time};
+use crate::text::code_text;
 
 #[derive(Default)]
 pub struct Recorded {
@@ -29,21 +30,12 @@ struct Process {
     trace: Option<NeuronTrace>,
 }
 
-fn time(ns: u64) -> Option<Ps> {
-    Ps::try_from(ns).ok()?.checked_mul(PS_PER_NS).filter(|&time| time <= TIME_LIMIT)
-}
-
-fn stretch(start_ns: u64, duration_ns: u64) -> Option<Interval> {
-    Some(Interval { start: time(start_ns)?, end: time(start_ns.checked_add(duration_ns)?)? })
-}
-
 impl Recorded {
     /// The batch's stacks must be known to `stack` already. Gives the number of records.
     pub fn add(&mut self, batch: &mut Batch, mut stack: impl FnMut(u32) -> Option<StackId>) -> u64 {
         let records = batch.neuron_calls.len() + batch.neuron_events.len() + batch.neuron_readings.len();
         for name in &batch.neuron_names {
-            let text = &name.text[..name.text.floor_char_boundary(MAX_CODE_TEXT)];
-            self.process(name.process).names.insert(name.id, text.into());
+            self.process(name.process).names.insert(name.id, code_text(name.text.as_bytes()).into());
         }
         batch.neuron_traces.iter().for_each(|&trace| self.process(trace.process).trace = Some(trace));
         for call in &batch.neuron_calls {

@@ -11,7 +11,8 @@ use steplens_model::{ArgumentSink, ArgumentSource, Arguments, Attribute, Datum};
 use super::database::{Database, Row};
 use super::nvtx::{self, Event};
 use super::tables::{self, Class, TABLES};
-use crate::{Cause, attributes};
+use crate::attributes;
+use crate::error::changed;
 
 /// How an argument is made of its columns.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -153,10 +154,6 @@ pub fn names(database: &mut Database) -> Names {
         names.extend(row.text(4).map(|name| (key, name.into_owned())));
     });
     names
-}
-
-fn changed<T>(_: T) -> io::Error {
-    io::Error::other(Cause::Changed)
 }
 
 impl ArgumentSource for RowArguments {

@@ -26,7 +26,7 @@ use self::tables::TABLES;
 use self::target::Target;
 use crate::input::{self, Seekable, Stream};
 use crate::read::Decoded;
-use crate::{Cause, ReadOptions, chrome, finish};
+use crate::{Cause, ReadOptions, finish};
 
 /// Whether `head` begins an SQLite database. Only its tables tell whose it is.
 pub fn recognises(head: &[u8]) -> bool {
@@ -101,7 +101,7 @@ fn read(mut database: Database, options: &ReadOptions) -> Result<Decoded, Cause>
         trace.origin = if Run::is_since_epoch(base) { base } else { session + base };
         (trace.catalog, trace.arguments) = (Arc::clone(&catalog), arguments.clone());
         let launches = finish::settle(trace, clock_zero, &mut diagnostics);
-        chrome::find_steps(trace, &launches, true);
+        finish::steps::find(trace, &launches, true);
     }
     let framework = is_pytorch.then_some(Framework::PyTorch);
     Ok(Decoded { traces, framework, host: target.host, world_size: None, records, diagnostics })

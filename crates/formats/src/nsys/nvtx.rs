@@ -3,11 +3,12 @@
 use std::collections::BTreeMap;
 
 use foldhash::HashMap;
-use steplens_model::{Catalog, Kind, Label, LabelId, Link, Span, Spans, WidePs};
+use steplens_model::{Catalog, Kind, Label, LabelId, Spans, WidePs};
 
 use super::collect::{Lanes, is_thread};
 use super::tables::IS_FREE_RANGE;
 use crate::rapids::{Lane, NVTX, Place};
+use crate::split::take_spans;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Event {
@@ -116,19 +117,8 @@ pub fn set_overlaps_aside(lanes: &mut Lanes, catalog: &Catalog) {
             open.extend((!is_aside[index]).then_some(index));
         }
         if is_aside.contains(&true) {
-            moved.push((place, split_off(spans, &is_aside)));
+            moved.push((place, take_spans(spans, |index, _| is_aside[index])));
         }
     }
     moved.into_iter().for_each(|(place, spans)| lanes.entry((place, Lane::Ranges)).or_default().append(spans));
-}
-
-fn split_off(spans: &mut Spans, is_aside: &[bool]) -> Spans {
-    let (all, mut aside) = (std::mem::take(spans), Spans::default());
-    for (index, &is_aside) in is_aside.iter().enumerate() {
-        let (side, mark) = (if is_aside { &mut aside } else { &mut *spans }, all.mark[index]);
-        let (start, duration) = (all.start[index], all.duration[index]);
-        let span = side.push(Span { start, duration, label: all.label[index], source: all.source[index], mark });
-        side.links.extend(all.links_of(index).iter().map(|link| Link { span, ..*link }));
-    }
-    aside
 }

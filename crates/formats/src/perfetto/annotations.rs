@@ -5,11 +5,10 @@ use serde_json::Value as Json;
 use steplens_model::{Arguments, StrId, Strings};
 
 use super::collect::Stamped;
-use super::fields::{number, payload, payloads};
 use crate::json::exact_integer;
 use crate::json::parse_tree;
 use crate::limits::MAX_JSON_DEPTH;
-use crate::xspace::wire::{self, Value};
+use crate::wire::{self, Value, number, payload, payloads};
 
 /// Fields of the interned data.
 const NAMES: u8 = 3;

@@ -8,7 +8,7 @@ use super::annotations::Texts;
 use super::fields::Packet;
 use super::packets::Segment;
 use crate::input::Seekable;
-use crate::xspace::wire::{Value, Walker};
+use crate::wire::{Value, Walker};
 use crate::{Cause, attributes};
 
 #[derive(Debug)]

@@ -9,13 +9,13 @@ use steplens_model::{FlowPhase, Kind, KindSet, Link, LinkSide, LinkSpace, PS_PER
 use super::annotations::Texts;
 use super::clocks::{self, Clocks, Ns};
 use super::directory::Directory;
-use super::fields::{Event, Given, Packet, repeated};
+use super::fields::{Event, Given, Packet};
 use super::lane::{Flow, Key, Lane};
 use super::own::Rank;
 use super::packets::Packed;
 use super::proto::{self, ClockSnapshot, PacketDefaults, ProcessDescriptor, ThreadDescriptor};
 use super::sequence::{Labels, Sequence, State};
-use crate::xspace::wire::{self, Value};
+use crate::wire::{self, Value, repeated};
 
 /// How the packets fared.
 #[derive(Debug, Default)]

@@ -5,10 +5,9 @@ use std::collections::BTreeMap;
 use foldhash::HashMap;
 use prost::Message;
 
-use super::fields::{number, payload, payloads};
 use super::own::Rank;
 use super::proto::{ProcessDescriptor, ThreadDescriptor, TrackDescriptor};
-use crate::xspace::wire;
+use crate::wire::{self, number, payload, payloads};
 
 /// A process or a thread.
 #[derive(Clone, Debug, Default)]

@@ -5,7 +5,7 @@ use steplens_model::Mark;
 use super::own::MARKS;
 use super::packets::{Compression, Packed};
 use super::proto::STATE_CLEARED;
-use crate::xspace::wire::{self, Broken, Value};
+use crate::wire::{self, Broken, Value};
 
 #[derive(Default)]
 pub struct Packet<'a> {
@@ -133,39 +133,4 @@ fn own_span(bytes: &[u8]) -> OwnSpan {
         }
     }
     span
-}
-
-/// The values of a repeated number, packed or not.
-pub fn repeated(message: &[u8], number: u64, is_fixed: bool) -> impl Iterator<Item = u64> {
-    wire::fields(message).filter(move |&(other, _)| other == number).flat_map(move |(_, value)| {
-        let (single, mut packed) = match value {
-            Value::Number(value) => (Some(value), &[][..]),
-            Value::Payload(packed) => (None, packed),
-        };
-        single.into_iter().chain(std::iter::from_fn(move || match is_fixed {
-            true => Some(u64::from_le_bytes(packed.split_off(..8)?.try_into().ok()?)),
-            false => wire::varint(&mut packed).ok(),
-        }))
-    })
-}
-
-/// The values of a repeated text or message.
-pub fn payloads(message: &[u8], number: u64) -> impl Iterator<Item = &[u8]> {
-    wire::fields(message).filter_map(move |field| match field {
-        (other, Value::Payload(payload)) if other == number => Some(payload),
-        _ => None,
-    })
-}
-
-/// A single text or message; empty if there is none.
-pub fn payload(message: &[u8], number: u64) -> &[u8] {
-    payloads(message, number).next().unwrap_or_default()
-}
-
-/// A single number.
-pub fn number(message: &[u8], number: u64) -> Option<u64> {
-    wire::fields(message).find_map(|field| match field {
-        (other, Value::Number(value)) if other == number => Some(value),
-        _ => None,
-    })
 }

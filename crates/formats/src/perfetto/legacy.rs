@@ -3,10 +3,11 @@
 use steplens_model::FlowPhase;
 
 use super::collect::{Collector, Stamped};
-use super::fields::{Given, number};
+use super::fields::Given;
 use super::lane::{Flow, Key};
 use super::proto::{BEGIN, COUNTER, END, INSTANT};
 use super::sequence::State;
+use crate::wire::number;
 
 impl Collector {
     /// `key` is the track that the event would be on without `legacy`.

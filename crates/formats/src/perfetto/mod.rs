@@ -28,7 +28,7 @@ use self::collect::{Collector, Reader};
 use self::lane::Key;
 use self::packets::{Damage, Splitter};
 pub(crate) use self::recognise::recognises;
-use crate::chrome::{self, kineto};
+use crate::chrome::kineto;
 use crate::input::{Seekable, Stream};
 use crate::read::Decoded;
 use crate::{Cause, ReadOptions, finish};
@@ -100,7 +100,7 @@ fn conclude((mut collector, mut splitter): (Collector, Splitter), file: Option<S
             finish::settle_as_marked(trace, &mut diagnostics);
         } else {
             let launches = finish::settle(trace, clamp_time(-trace.origin), &mut diagnostics);
-            chrome::find_steps(trace, &launches, false);
+            finish::steps::find(trace, &launches, false);
         }
         trace.origin += to_date.filter(|shift| Run::is_since_epoch(trace.origin + shift)).unwrap_or(0);
     }

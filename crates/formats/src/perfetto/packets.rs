@@ -9,7 +9,7 @@ use super::recognise::judge;
 use crate::Cause;
 use crate::input::{Seekable, copy_failed};
 use crate::limits::{FREE_EXPANSION, MAX_EXPANSION, MAX_PACKET};
-use crate::xspace::wire::{self, MAX_HEADER, Value};
+use crate::wire::{self, MAX_HEADER, Value};
 
 /// After damage, reading resumes at a packet no longer than this, which keeps the search linear.
 const LONGEST_RESUMED: usize = 1024;

@@ -1,6 +1,6 @@
 //! Tells a Perfetto trace from other protobuf. It has no signature, and many messages begin with a repeated field 1.
 
-use crate::xspace::wire::{self, Value};
+use crate::wire::{self, Value};
 
 /// Whether `head` is a series of packets, one of them with a field that only a packet has.
 pub fn recognises(mut head: &[u8]) -> bool {

@@ -5,12 +5,13 @@ use prost::Message;
 use steplens_model::{Catalog, Kind, Label, LabelId, StrId};
 
 use super::clocks::LocalClocks;
-use super::fields::{Event, Given, number, payload, payloads, repeated};
+use super::fields::{Event, Given};
 use super::proto::EventDefaults;
 use super::{own, restore};
 use crate::chrome::kineto;
 use crate::limits::{MAX_CODE_TEXT, MAX_DRAWN_DEPTH};
-use crate::xspace::wire::{self, Value};
+use crate::text::code_text;
+use crate::wire::{self, Value, number, payload, payloads, repeated};
 
 /// Fields of the interned data.
 const CATEGORIES: u64 = 1;
@@ -115,7 +116,7 @@ impl State {
             _ if event.has_more_categories => {
                 let interned = repeated(event.bytes, 3, false).filter_map(|iid| self.categories.get(&iid));
                 let all = interned.map(|&id| labels.catalog[id].as_bytes()).chain(payloads(event.bytes, 22));
-                let joined = all.take(MOST).map(short).collect::<Vec<_>>().join(",");
+                let joined = all.take(MOST).map(code_text).collect::<Vec<_>>().join(",");
                 Some(labels.catalog.text(&joined))
             }
             Given::Interned(iid) => self.categories.get(&iid).copied(),
@@ -149,7 +150,8 @@ impl State {
             }
         };
         let placed = frames.into_iter().rev().take(MAX_DRAWN_DEPTH).filter(|(file, ..)| !file.is_empty());
-        let names = placed.map(|(file, line, name)| format!("{}({}): {}", short(file), line.unwrap_or(0), short(name)));
+        let names =
+            placed.map(|(file, line, name)| format!("{}({}): {}", code_text(file), line.unwrap_or(0), code_text(name)));
         let mut room = 4 * MAX_CODE_TEXT;
         let fitting = names.take_while(|name| room.checked_sub(name.len()).map(|rest| room = rest).is_some());
         let stack = Some(fitting.collect::<Vec<_>>().join(";")).filter(|it| !it.is_empty());
@@ -157,9 +159,4 @@ impl State {
         self.stacks.extend(key.map(|key| (key, stack)));
         stack
     }
-}
-
-/// Any number of events may refer to one huge text.
-fn short(text: &[u8]) -> String {
-    wire::text(&text[..text.len().min(MAX_CODE_TEXT)])
 }

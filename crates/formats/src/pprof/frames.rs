@@ -9,13 +9,14 @@ use steplens_model::profile::{Code, FunctionId};
 use super::proto::{Line, Location, Profile};
 use crate::limits::MAX_INLINED;
 use crate::stacks;
+use crate::text::code_text;
 
 /// The string table.
 pub struct Texts(Vec<Arc<str>>);
 
 impl Texts {
     pub fn new(strings: &[Vec<u8>]) -> Self {
-        Self(strings.iter().map(|bytes| stacks::text(bytes)).collect())
+        Self(strings.iter().map(|bytes| code_text(bytes).into()).collect())
     }
 
     /// None if it is empty or missing.

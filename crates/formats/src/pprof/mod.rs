@@ -14,7 +14,7 @@ use self::frames::{Frames, Texts};
 use self::proto::Profile;
 pub(crate) use self::recognise::recognises;
 use crate::read::Decoded;
-use crate::xspace::wire;
+use crate::wire;
 use crate::{Cause, stacks};
 
 pub(crate) fn read(bytes: &[u8]) -> Result<Decoded, Cause> {

@@ -1,6 +1,6 @@
 //! Tells a pprof profile from other protobuf, by the shapes of its first fields. Writers differ in their order.
 
-use crate::xspace::wire::{self, Value};
+use crate::wire::{self, Value};
 
 pub fn recognises(mut head: &[u8]) -> bool {
     let (mut types, mut parts, mut texts) = (0, 0, 0);

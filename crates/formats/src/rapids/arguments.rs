@@ -11,9 +11,11 @@ use super::collect::Index;
 use super::facts::Facts;
 use super::item::{Annotation, Argument, Extent, Item};
 use super::naming::{Place, text};
+use crate::attributes;
+use crate::beside::Beside;
+use crate::error::changed;
 use crate::input::Seekable;
 use crate::json::exact_integer;
-use crate::{Cause, attributes};
 
 /// Tells our sources from those that a trace had before.
 const OURS: u64 = 1 << 63;
@@ -55,10 +57,6 @@ type Loaded = (u64, Arc<Vec<u8>>);
 pub struct RecordArguments {
     segments: Vec<Segment>,
     recent: Mutex<VecDeque<Loaded>>,
-}
-
-fn changed<T>(_: T) -> io::Error {
-    io::Error::other(Cause::Changed)
 }
 
 fn holds((start, bytes): &Loaded, place: u64) -> bool {
@@ -194,37 +192,5 @@ impl ArgumentSource for RecordArguments {
 
 /// The arguments of a trace that has records and other spans too.
 pub fn beside(records: Arc<dyn ArgumentSource>, others: Option<Arc<dyn ArgumentSource>>) -> Arc<dyn ArgumentSource> {
-    Arc::new(Beside { records, others })
-}
-
-#[derive(Debug)]
-struct Beside {
-    records: Arc<dyn ArgumentSource>,
-    others: Option<Arc<dyn ArgumentSource>>,
-}
-
-impl ArgumentSource for Beside {
-    fn arguments(&self, source: u64) -> io::Result<Arguments> {
-        let owner = if source & OURS == 0 { self.others.as_ref() } else { Some(&self.records) };
-        owner.map_or(Ok(Arguments::new()), |owner| owner.arguments(source))
-    }
-
-    fn list(&self, sources: &[u64], sink: &mut dyn ArgumentSink) -> io::Result<()> {
-        let (theirs, ours) = sources.split_at(sources.partition_point(|source| source & OURS == 0));
-        match &self.others {
-            Some(others) => others.list(theirs, sink)?,
-            None => theirs.iter().for_each(|_| sink.end()),
-        }
-        self.records.list(ours, sink)
-    }
-
-    fn attributes(&self, sources: &[u64], wanted: &[Attribute], each: &mut dyn FnMut(&[Datum<'_>])) -> io::Result<()> {
-        let (theirs, ours) = sources.split_at(sources.partition_point(|source| source & OURS == 0));
-        let missing = vec![Datum::Missing; wanted.len()];
-        match &self.others {
-            Some(others) => others.attributes(theirs, wanted, each)?,
-            None => theirs.iter().for_each(|_| each(&missing)),
-        }
-        self.records.attributes(ours, wanted, each)
-    }
+    Arc::new(Beside { first: OURS, added: records, others })
 }

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 use std::ops::Range;
-use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
+use std::sync::Mutex;
 
 use foldhash::HashMap;
 use steplens_activity::{Api, Kernel, Marker, Memcpy, Memset, Overhead};
@@ -15,6 +15,7 @@ use super::pairs::{Edge, Pair, Pairs, Start};
 use super::part::{Part, duration};
 use super::tally::Tally;
 use crate::Cause;
+use crate::turns::{in_turns, lock};
 
 /// How a process's records fit into a trace.
 #[derive(Clone, Copy, Debug, Default)]
@@ -48,51 +49,24 @@ pub struct Collected {
     pairs: Pairs<(LabelId, u64)>,
 }
 
-struct Turn<'a> {
-    next: u64,
-    all: Collected,
-    catalog: &'a mut Catalog,
-    failure: Option<Cause>,
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
 pub fn collect(splitter: &mut Splitter<'_>, setting: Setting, catalog: &mut Catalog) -> Result<Collected, Cause> {
     let all = Collected { setting, ..Collected::default() };
-    let (input, turn_changed) = (Mutex::new((splitter, 0)), Condvar::new());
-    let turn = Mutex::new(Turn { next: 0, all, catalog, failure: None });
-    // Waiting for a turn cannot deadlock: the holder of an earlier block is running, and starts no other task meanwhile.
-    let work = || {
-        let (mut block, mut part) = (Block::default(), Part::default());
-        loop {
-            let (number, was_read) = {
-                let (splitter, count) = &mut *lock(&input);
-                *count += 1;
-                (*count - 1, splitter.next(&mut block))
-            };
-            part.decode(&block, setting.first_source);
-            let waited = turn_changed.wait_while(lock(&turn), |turn| turn.next != number);
-            let Turn { next, all, catalog, failure } = &mut *waited.unwrap_or_else(PoisonError::into_inner);
-            match was_read {
-                Ok(()) => all.append(&block, &mut part, catalog),
-                Err(cause) => drop(failure.get_or_insert(cause)),
-            }
-            *next += 1;
-            turn_changed.notify_all();
-            if block.frames.is_empty() || failure.is_some() {
-                return;
-            }
-        }
+    let input = Mutex::new((splitter, 0));
+    let decode = |(block, part): &mut (Block, Part)| {
+        let (number, was_read) = {
+            let (splitter, count) = &mut *lock(&input);
+            *count += 1;
+            (*count - 1, splitter.next(block))
+        };
+        (number, was_read.map(|()| part.decode(block, setting.first_source)))
     };
-    rayon::in_place_scope(|scope| {
-        (1..rayon::current_num_threads()).for_each(|_| scope.spawn(|_| work()));
-        work();
-    });
-    let Turn { mut all, failure, .. } = turn.into_inner().unwrap_or_else(PoisonError::into_inner);
+    let (mut all, _) =
+        in_turns(rayon::current_num_threads(), (all, catalog), decode, |(all, catalog), (block, part), ()| {
+            all.append(block, part, catalog);
+            Ok(!block.frames.is_empty())
+        })?;
     all.finish();
-    failure.map_or(Ok(all), Err)
+    Ok(all)
 }
 
 #[inline]

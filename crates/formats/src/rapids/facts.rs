@@ -6,9 +6,10 @@ use foldhash::HashMap;
 use steplens_activity::{Device, Name, NameKind};
 use steplens_model::Datum;
 
-use super::naming::{Place, text};
+use super::naming::Place;
+use crate::text::shortened;
 
-/// A name is cut to this many bytes, since any number of records may point to one huge string.
+/// A name is cut to this many bytes.
 const LONGEST_NAME: usize = 1024;
 
 /// A device, as the model has it.
@@ -31,7 +32,7 @@ pub struct Facts {
 }
 
 fn short(bytes: Option<&[u8]>) -> String {
-    text(bytes.map(|bytes| &bytes[..bytes.len().min(LONGEST_NAME)])).into_owned()
+    shortened(bytes.unwrap_or_default(), LONGEST_NAME).into_owned()
 }
 
 impl Facts {

@@ -33,7 +33,7 @@ pub use self::naming::{Lane, NVTX, Place, Subject, process_title, unknown_call};
 pub(crate) use self::naming::{describe_call, executor_in_name};
 pub use self::tally::Tally;
 pub(crate) use self::tracks::Layer;
-use crate::finish::{self, Launch, steps};
+use crate::finish::{self, steps};
 use crate::input::{Seekable, Stream};
 use crate::read::Decoded;
 use crate::{Cause, ReadOptions};
@@ -85,7 +85,7 @@ fn read(path: &Path, fill: Fill<'_>, bytes: u64, options: &ReadOptions) -> Resul
     trace.origin = setting.origin.unwrap_or(0);
     let clock_zero = clamp_time(-trace.origin);
     let launches = finish::settle(&mut trace, clock_zero, &mut diagnostics);
-    find_steps(&mut trace, &launches);
+    steps::find_unmarked(&mut trace, &launches);
     let (traces, records) = (vec![trace], tally.records);
     Ok((Decoded { traces, host: writer.host, records, diagnostics, ..Decoded::default() }, index, facts))
 }
@@ -97,14 +97,6 @@ fn conclude(splitter: Splitter<'_>, tally: &Tally) -> Result<(Writer, Diagnostic
     let mut diagnostics = Diagnostics::default();
     tally.report(splitter.damage, &mut diagnostics);
     Ok((splitter.writer.unwrap_or_default(), diagnostics))
-}
-
-/// Nothing marks a step in a stream, so they are inferred, from the ranges or else the kernels that repeat.
-pub(crate) fn find_steps(trace: &mut Trace, launches: &[Launch]) {
-    let seeds = finish::infer::seeds(trace);
-    steps::assign_by_launch_time(trace, &seeds, launches);
-    let work = steps::measure(trace, seeds.len());
-    steps::assemble(trace, seeds.into_iter().map(Some).collect(), &work);
 }
 
 /// The activity of one process, as another file holds it.

@@ -4,13 +4,14 @@ use std::collections::BTreeMap;
 
 use foldhash::HashMap;
 use indexmap::IndexSet;
+use steplens_model::Interval;
 use steplens_model::profile::{Allocation, Await, Footprint, Process, Role, Sample, State, Thread};
-use steplens_model::{Interval, PS_PER_NS, Ps, TIME_LIMIT};
 use steplens_recording as wire;
 
 use super::device::Activities;
 use super::gpus::Gpus;
 use super::stacks::Stacks;
+use super::times::{stretch, time};
 use crate::limits::MAX_RECORDED_MESSAGES;
 
 /// A process, with its last record.
@@ -39,14 +40,6 @@ pub struct Collected {
     pub invalid: u64,
     processes: BTreeMap<u32, (Option<wire::Process>, Process)>,
     threads: HashMap<u32, (Option<wire::Thread>, Vec<Sample>)>,
-}
-
-fn time(ns: u64) -> Option<Ps> {
-    Ps::try_from(ns).ok()?.checked_mul(PS_PER_NS).filter(|&time| time <= TIME_LIMIT)
-}
-
-fn stretch(start_ns: u64, duration_ns: u64) -> Option<Interval> {
-    Some(Interval { start: time(start_ns)?, end: time(start_ns.checked_add(duration_ns)?)? })
 }
 
 fn state(number: i32) -> Option<State> {

@@ -92,7 +92,7 @@ fn lay_out(trace: &mut Trace, embedded: Vec<Embedded>, diagnostics: &mut Diagnos
     let records = rapids::add_embedded(trace, embedded, diagnostics);
     let launches = finish::settle(trace, clamp_time(-trace.origin), diagnostics);
     if !launches.is_empty() || sampled_steps.is_empty() {
-        rapids::find_steps(trace, &launches);
+        finish::steps::find_unmarked(trace, &launches);
     }
     if trace.steps.is_empty() {
         trace.steps = sampled_steps;

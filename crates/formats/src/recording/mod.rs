@@ -8,6 +8,7 @@ mod ranges;
 mod ranks;
 mod stacks;
 mod steps;
+pub mod times;
 
 use std::sync::Arc;
 

@@ -6,7 +6,7 @@ use foldhash::{HashMap, HashSet};
 use steplens_model::profile::{Code, Function, FunctionId, StackId};
 use steplens_recording as wire;
 
-use crate::limits::MAX_CODE_TEXT;
+use crate::text::code_text;
 
 #[derive(Default)]
 pub struct Stacks {
@@ -20,7 +20,7 @@ pub struct Stacks {
 
 impl Stacks {
     pub fn add_code(&mut self, record: wire::Code) {
-        let cut = |text: &'_ str| Arc::<str>::from(&text[..text.floor_char_boundary(MAX_CODE_TEXT)]);
+        let cut = |text: &'_ str| Arc::<str>::from(code_text(text.as_bytes()));
         let file = self.files.get(record.file.as_str()).cloned().unwrap_or_else(|| cut(&record.file));
         self.files.insert(Arc::clone(&file));
         let function =

@@ -24,6 +24,7 @@ use crate::json::{Stop, parse_tree};
 use crate::limits::{MAX_BLANK_LINES, MAX_JSON_RECORD};
 use crate::read::Decoded;
 use crate::recording::draw;
+use crate::text::without_mark;
 
 const TOO_LARGE: Cause = Cause::NotATrace("it begins like a Scalene profile, but is larger than 256 MiB");
 
@@ -78,7 +79,7 @@ fn read(text: &[u8]) -> Result<Decoded, Cause> {
 }
 
 fn parse(text: &[u8]) -> Result<Value, Cause> {
-    parse_tree(text.strip_prefix(b"\xef\xbb\xbf").unwrap_or(text), true).map_err(|stop| {
+    parse_tree(without_mark(text), true).map_err(|stop| {
         let fault = match stop {
             Stop::Incomplete => "is cut short",
             Stop::Malformed => "is not valid JSON",

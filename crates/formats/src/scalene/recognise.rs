@@ -1,5 +1,7 @@
 //! Tells Scalene's JSON from other JSON by its first bytes, whatever the order of its keys.
 
+use crate::json::leading_members;
+
 /// Top-level keys that nothing else is known to have, by their beginnings.
 const OWN: [&str; 8] = [
     "alloc_samples",
@@ -19,8 +21,7 @@ const LONG: [(&str, &str); 4] = [("files", "{\""), ("samples", "[["), ("stacks",
 const CHROME: [&str; 4] = ["traceEvents", "ph", "schemaVersion", "displayTimeUnit"];
 
 pub fn recognises(head: &[u8]) -> bool {
-    let text = head.strip_prefix(b"\xef\xbb\xbf").unwrap_or(head).trim_ascii_start();
-    let members = if text.starts_with(b"{") { members(text) } else { Vec::new() };
+    let members = leading_members(head);
     let is_scalenes = |&(key, value): &(&[u8], &[u8])| {
         let begins = |start: &str| {
             value.iter().copied().filter(|it| !it.is_ascii_whitespace()).take(start.len()).eq(start.bytes())
@@ -29,26 +30,6 @@ pub fn recognises(head: &[u8]) -> bool {
             || LONG.iter().any(|(long, start)| key == long.as_bytes() && begins(start))
     };
     members.iter().any(is_scalenes) && !members.iter().any(|(key, _)| CHROME.iter().any(|it| it.as_bytes() == *key))
-}
-
-/// Each key of the object that `text` begins, with all that follows its colon.
-fn members(text: &[u8]) -> Vec<(&[u8], &[u8])> {
-    let (mut found, mut depth, mut string_start, mut last_string) = (Vec::new(), 0, None, &text[..0]);
-    let mut bytes = text.iter().enumerate();
-    while let Some((at, byte)) = bytes.next() {
-        match (byte, string_start) {
-            (b'\\', Some(_)) => drop(bytes.next()),
-            (b'"', Some(start)) => (last_string, string_start) = (&text[start..at], None),
-            (_, Some(_)) => {}
-            (b'"', None) => string_start = Some(at + 1),
-            (b'{' | b'[', None) => depth += 1,
-            (b'}' | b']', None) if depth == 1 => break,
-            (b'}' | b']', None) => depth -= 1,
-            (b':', None) if depth == 1 => found.push((last_string, &text[at + 1..])),
-            _ => {}
-        }
-    }
-    found
 }
 
 #[cfg(test)]

@@ -17,7 +17,7 @@ use steplens_model::{
 use super::{messages, steps};
 use crate::finish::survey;
 use crate::limits::MAX_STACK_TEXTS;
-use crate::xspace::wire::text;
+use crate::wire::text;
 
 /// The furthest that an execution may be from the middle one, and the longest that it may last.
 const REACH_US: u64 = (TIME_LIMIT / PS_PER_US / 4) as u64;

@@ -8,8 +8,9 @@ use steplens_model::graph::{Frame, Graph, Input, Node};
 use steplens_model::words::counted;
 
 use super::messages::{self, Context};
-use crate::limits::{MAX_CODE_TEXT, MAX_NODE_FRAMES, MAX_TENSOR_RANK};
-use crate::xspace::wire::text;
+use crate::limits::{MAX_NODE_FRAMES, MAX_TENSOR_RANK};
+use crate::text::code_text;
+use crate::wire::text;
 
 /// The nodes keep their positions.
 pub fn build<'a>(context: &Context<'_>, recorded: &[messages::Node<'a>], diagnostics: &mut Diagnostics) -> Graph {
@@ -103,7 +104,7 @@ struct Stacks<'a> {
 
 impl<'a> Stacks<'a> {
     fn new(context: &Context<'_>) -> Self {
-        let texts = context.texts.iter().map(|&(id, bytes)| (id, code_text(bytes))).collect();
+        let texts = context.texts.iter().map(|&(id, bytes)| (id, code_text(bytes).into())).collect();
         Self { texts, frames: Vec::new(), known_frames: HashMap::default(), known: HashMap::default() }
     }
 
@@ -114,7 +115,7 @@ impl<'a> Stacks<'a> {
                 let recorded = messages::frame(bytes);
                 let is_inline = recorded.inline.iter().any(|text| !text.is_empty());
                 let [file, function, text] = std::array::from_fn(|part| match is_inline {
-                    true => Some(code_text(recorded.inline[part])),
+                    true => Some(code_text(recorded.inline[part]).into()),
                     false => texts.get(&recorded.ids[part]).cloned(),
                 });
                 // Recent versions of TensorFlow write this word for every line.
@@ -127,8 +128,4 @@ impl<'a> Stacks<'a> {
         let decoded = || messages::frames(stack).take(MAX_NODE_FRAMES).filter_map(position).collect();
         Arc::clone(known.entry(stack).or_insert_with(decoded))
     }
-}
-
-fn code_text(bytes: &[u8]) -> Arc<str> {
-    String::from_utf8_lossy(&bytes[..bytes.len().min(MAX_CODE_TEXT)]).into()
 }

@@ -2,8 +2,8 @@
 
 use steplens_model::graph::Usage;
 
-use crate::xspace::wire::Value::{Number, Payload};
-use crate::xspace::wire::{self, Broken, Field, Value};
+use crate::wire::Value::{Number, Payload};
+use crate::wire::{self, Broken, Field, Value};
 
 /// A whole file.
 #[derive(Default)]
@@ -234,7 +234,7 @@ impl<'a> Step<'a> {
 
 /// The frames of [`Node::stack`], each still encoded.
 pub fn frames(stack: &[u8]) -> impl Iterator<Item = &[u8]> {
-    wire::fields(stack).filter_map(|field| if let (1, Payload(frame)) = field { Some(frame) } else { None })
+    wire::payloads(stack, 1)
 }
 
 pub fn frame(bytes: &[u8]) -> Frame<'_> {

@@ -17,7 +17,7 @@ use self::messages::{Context, Node};
 pub use self::steps::step_digests;
 use crate::Cause;
 use crate::read::Decoded;
-use crate::xspace::wire::{self, Value};
+use crate::wire::{self, Value};
 
 /// A context has no mark of its own. It begins with an entry of its map of nodes, which may be longer than `head`.
 pub fn recognises(mut head: &[u8]) -> bool {

@@ -4,9 +4,10 @@
 //! link list, under a reserved [`LinkSpace`], because that list follows spans through merging and sorting. None is
 //! left in a finished trace.
 
-use steplens_model::{Link, LinkSide, LinkSpace, Span, Spans};
+use steplens_model::{Link, LinkSide, LinkSpace, Spans};
 
 use super::{Role, Stat, StatSet};
+use crate::split::take_spans;
 
 /// The link type by which a host enqueues a program on a TPU.
 const TPU_LAUNCH: u64 = 12;
@@ -158,25 +159,8 @@ fn carries_group(role: Role) -> bool {
 
 /// Takes the spans that have `hint` out of `spans`, with their links.
 pub fn split_off(spans: &mut Spans, hint: Hint) -> Spans {
-    let mut taken = Spans::default();
     if hint.all(spans).next().is_none() {
-        return taken;
+        return Spans::default();
     }
-    let all = std::mem::take(spans);
-    let mut rest = &all.links[..];
-    for index in 0..all.len() {
-        let links;
-        (links, rest) = rest.split_at(rest.iter().take_while(|link| link.span as usize == index).count());
-        let target = if links.iter().any(|link| link.space == hint.space()) { &mut taken } else { &mut *spans };
-        let (start, duration) = (all.start[index], all.duration[index]);
-        let span = target.push(Span {
-            start,
-            duration,
-            label: all.label[index],
-            source: all.source[index],
-            mark: all.mark[index],
-        });
-        target.links.extend(links.iter().map(|link| Link { span, ..*link }));
-    }
-    taken
+    take_spans(spans, |_, links| links.iter().any(|link| link.space == hint.space()))
 }

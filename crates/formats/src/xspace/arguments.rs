@@ -8,11 +8,11 @@ use steplens_model::{ArgumentSink, ArgumentSource, Arguments, Attribute, Datum};
 use super::dictionary::IdMap;
 use super::listing::Lister;
 use super::metadata::{Metadata, StatValue, decode_stat};
-use super::wire::{Value, Walker, field, fields, varint};
 use crate::Cause;
 use crate::attributes::{self, Place, recycle};
 use crate::input::Seekable;
 use crate::json::exact_integer;
+use crate::wire::{Value, Walker, field, fields, varint};
 
 const READ_AHEAD: u64 = 64 << 10;
 

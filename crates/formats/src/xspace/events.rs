@@ -8,9 +8,9 @@ use steplens_model::{Catalog, LabelId, Link, Mark, Ps, TIME_LIMIT};
 use super::dictionary::{Dictionary, Entry};
 use super::metadata::{StatValue, decode_stat};
 use super::outline::Block;
-use super::wire::{Broken, Value, field, fields, header, varint};
 use crate::Cause;
 use crate::input::Seekable;
+use crate::wire::{Broken, Value, field, fields, header, varint};
 use crate::xla::{Hint, Labeller, Numbers, PlaneKind, Role, Stat, StatSet};
 
 /// A block, and the rows that are its to fill.

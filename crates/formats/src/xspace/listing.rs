@@ -4,7 +4,7 @@ use foldhash::HashMap;
 use steplens_model::{Argument, ArgumentSink};
 
 use super::metadata::{EventMetadata, Metadata, StatValue, decode_stat};
-use super::wire::{Value, field};
+use crate::wire::{self, Value, field};
 
 /// With more own or shared stats than this, looking for one that comes twice would be slow.
 const MOST_STATS: usize = 32;
@@ -90,7 +90,7 @@ fn add(metadata: &Metadata, name: &str, value: StatValue<'_>, sink: &mut dyn Arg
         StatValue::Signed(number) => sink.add(name, Argument::Integer(number.into())),
         StatValue::Text(text) => match str::from_utf8(text) {
             Ok(text) => sink.add(name, Argument::Text(text)),
-            Err(_) => sink.add(name, Argument::Text(&super::wire::text(text))),
+            Err(_) => sink.add(name, Argument::Text(&wire::text(text))),
         },
         StatValue::Bytes(bytes) => sink.add(name, Argument::Text(&format!("({} bytes)", bytes.len()))),
         StatValue::Reference(id) => {

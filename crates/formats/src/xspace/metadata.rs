@@ -1,9 +1,8 @@
 //! A plane's dictionaries: the names of its events and stats, and the stats that equal events share.
 
+use crate::wire::{self, Broken, Value, field, fields, varint};
 use foldhash::HashMap;
 use steplens_model::Datum;
-
-use super::wire::{self, Broken, Value, field, fields, varint};
 
 /// Ids are local to their plane.
 #[derive(Debug, Default)]

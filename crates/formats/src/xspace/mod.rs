@@ -12,7 +12,6 @@ mod metadata;
 mod outline;
 mod tpu_clock;
 mod tracks;
-pub mod wire;
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -21,9 +20,9 @@ use steplens_model::words::counted;
 use steplens_model::{Diagnostics, Framework, Need, Process, Run, Trace, WidePs, clamp_time};
 
 use self::outline::{Plane, Space};
-use self::wire::Value;
 use crate::input::Seekable;
 use crate::read::Decoded;
+use crate::wire::{self, Value};
 use crate::xla::{self, Labeller, PlaneKind};
 use crate::{Cause, ReadOptions, finish};
 

@@ -8,10 +8,10 @@ use std::ops::Range;
 use rayon::prelude::*;
 
 use super::metadata::Metadata;
-use super::wire::{self, Value, Walker};
 use crate::Cause;
 use crate::input::Seekable;
 use crate::limits::MAX_TRACK_SPANS;
+use crate::wire::{self, Value, Walker};
 
 /// Read-ahead where fields are mostly skipped rather than read.
 const SPARSE: usize = 16 << 10;

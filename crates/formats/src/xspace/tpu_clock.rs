@@ -7,9 +7,9 @@ use steplens_model::Ps;
 
 use super::metadata::decode_stat;
 use super::outline::{Line, Plane};
-use super::wire::{Value, Walker, fields};
 use crate::Cause;
 use crate::input::Seekable;
+use crate::wire::{Value, Walker, fields};
 use crate::xla::{PlaneKind, Role, Stat};
 
 /// The host's time at which the plane's device clock read 0, given when each line's offsets begin.

@@ -6,10 +6,10 @@ use steplens_model::{Counter, Link, Mark, Ps, Spans, Trace, clamp_time};
 
 use crate::Cause;
 use crate::input::Seekable;
+use crate::wire::{Value, fields, payloads};
 use crate::xla::{Hint, PlaneKind, Stat, split_off};
 use crate::xspace::metadata::{Metadata, StatValue, decode_stat};
 use crate::xspace::outline::{Block, Line, Plane};
-use crate::xspace::wire::{Value, fields};
 
 /// What a line's values are.
 #[derive(Debug, Default)]
@@ -116,13 +116,6 @@ fn map_events<Made: IntoIterator<Item: Send>>(
     };
     let blocks: Result<Vec<Vec<_>>, Cause> = line.blocks.par_iter().zip(Vec::from_iter(firsts)).map(of_block).collect();
     Ok(blocks?.into_iter().flatten().collect())
-}
-
-fn payloads(message: &[u8], number: u64) -> impl Iterator<Item = &[u8]> {
-    fields(message).filter_map(move |field| match field {
-        (other, Value::Payload(payload)) if other == number => Some(payload),
-        _ => None,
-    })
 }
 
 fn stats<'a>(metadata: &'a Metadata, event: &'a [u8]) -> impl Iterator<Item = (&'a str, StatValue<'a>)> {
