@@ -20,6 +20,8 @@ pub struct Place {
 #[derive(Clone, Copy, Debug)]
 enum Part {
     Whole,
+    /// A list of integers, or of such lists. A script may have put each in quotes.
+    Integers,
     /// One of a text of `key:value` words.
     Word(&'static str),
     /// The sum over one path in a list of memory accesses.
@@ -71,7 +73,9 @@ pub fn places(wanted: &[Attribute]) -> Vec<Place> {
             }
             Attribute::Named(key) => (key, &[]),
         };
-        places.extend((!key.is_empty()).then_some(Place { key, part: Part::Whole, slot }));
+        let is_list = matches!(attribute, Attribute::Grid | Attribute::Block | Attribute::InputDims);
+        let part = if is_list { Part::Integers } else { Part::Whole };
+        places.extend((!key.is_empty()).then_some(Place { key, part, slot }));
         places.extend(words.iter().map(|&(key, word)| Place { key, part: Part::Word(word), slot }));
     }
     places
@@ -89,7 +93,10 @@ impl Place {
 
     fn fill_any<'a>(&self, argument: &Datum<'a>, values: &mut [Datum<'a>]) {
         values[self.slot] = match (self.part, argument) {
-            (Part::Whole, _) => argument.clone(),
+            (Part::Integers, Datum::Text(list)) if has_quoted_integers(list) => {
+                Datum::Text(list.replace('"', "").into())
+            }
+            (Part::Whole | Part::Integers, _) => argument.clone(),
             (Part::Traffic(path), Datum::Bytes(accesses)) if let Some(bytes) = traffic(path, accesses) => {
                 Datum::Integer(bytes)
             }
@@ -102,6 +109,10 @@ impl Place {
             _ => return,
         };
     }
+}
+
+fn has_quoted_integers(list: &str) -> bool {
+    list.contains('"') && list.split('"').skip(1).step_by(2).all(|quoted| quoted.parse::<i64>().is_ok())
 }
 
 fn value_of<'a>(word: &str, text: &'a str) -> Option<&'a str> {

@@ -21,29 +21,38 @@ pub fn is_named_so(path: &Path) -> bool {
 /// Whether `head` is such lines. So are many logs, which is why the user must have vouched for the file: by its name,
 /// or by naming it. In that case it must have a caller somewhere too.
 pub fn recognises(head: &[u8], path: &Path, is_named: bool) -> bool {
-    let is_sure = is_named_so(path);
-    if !(is_sure || is_named && head.contains(&b';')) || head.iter().any(|&byte| byte < b'\t') {
+    let (head, is_sure) = (without_mark(head), is_named_so(path));
+    if !(is_sure || is_named && head.contains(&b';') && !is_json(head)) || head.iter().any(|&byte| byte < b'\t') {
         return false;
     }
-    let mut lines: Vec<_> = head.split(|&byte| byte == b'\n').filter(|line| !is_blank(line)).collect();
+    let mut lines: Vec<_> = head.split(ends_line).filter(|line| !is_blank(line)).collect();
     let last = lines.pop_if(|last| split(last).is_none());
     let sound = lines.iter().filter(|line| split(line).is_some()).count();
     match last {
         // One deep stack can fill all that is looked at.
-        Some(line) if lines.is_empty() => {
-            line.len() > 2048 && (is_sure || !matches!(line.trim_ascii()[0], b'{' | b'['))
-        }
+        Some(line) if lines.is_empty() => line.len() > 2048,
         _ => sound > 0 && sound * 4 >= lines.len() * if is_sure { 2 } else { 3 },
     }
 }
 
+/// JSON on one line may have a `;`, and break off after a space and a number. A frame may be `[unknown]`.
+fn is_json(head: &[u8]) -> bool {
+    let mut solid = head.iter().filter(|byte| !byte.is_ascii_whitespace());
+    matches!([solid.next(), solid.next()], [Some(b'{'), Some(b'"')] | [Some(b'['), Some(b'{' | b'[' | b'"')])
+}
+
+/// CRLF makes a blank line more, which counts for nothing.
+fn ends_line(byte: &u8) -> bool {
+    matches!(byte, b'\n' | b'\r')
+}
+
 fn is_blank(line: &[u8]) -> bool {
-    matches!(line.trim_ascii(), [] | [b'#'] | [b'#', b' ', ..])
+    matches!(without_mark(line).trim_ascii(), [] | [b'#'] | [b'#', b' ', ..])
 }
 
 /// The frames and the count of a line. Samples without a stack have no frames.
 fn split(line: &[u8]) -> Option<(&[u8], u64)> {
-    let line = line.strip_prefix(b"\xef\xbb\xbf").unwrap_or(line).trim_ascii_end();
+    let line = without_mark(line).trim_ascii_end();
     let (frames, count) = line.split_at(memchr::memrchr2(b' ', b'\t', line)?);
     let count = str::from_utf8(&count[1..]).ok().filter(|it| it.starts_with(|c: char| c.is_ascii_digit()))?;
     Some((frames.trim_ascii(), count.parse().ok().or_else(|| Some(count.parse::<f64>().ok()?.round() as u64))?))
@@ -113,12 +122,12 @@ pub fn read(mut fill: impl FnMut(&mut Vec<u8>) -> Result<(), Cause>) -> Result<D
     let (mut folder, mut line, mut block) = (Folder::default(), Vec::new(), vec![0]);
     while !block.is_empty() {
         fill(&mut block)?;
-        for part in block.split_inclusive(|&byte| byte == b'\n') {
+        for part in block.split_inclusive(ends_line) {
             line.extend_from_slice(part);
             if line.len() > MAX_FOLDED_LINE {
                 return Err(Cause::NotATrace("it begins like folded stacks, but has a line of more than 64 MiB"));
             }
-            if line.ends_with(b"\n") {
+            if line.last().is_some_and(ends_line) {
                 folder.add(&line)?;
                 line.clear();
             }

@@ -8,6 +8,12 @@ pub const MAX_JSON_DEPTH: usize = 128;
 /// The largest single event, or other top-level member of a JSON trace.
 pub const MAX_JSON_RECORD: usize = 256 * MIB as usize;
 
+/// The most values in JSON that is needed whole. Each takes 72 bytes or more, and may have taken two in the file.
+pub const MAX_JSON_VALUES: usize = 1 << 24;
+
+/// A longer report of `neuron-monitor` is taken for damage. Real ones have some kilobytes for each process.
+pub const MAX_MONITOR_REPORT: usize = 16 * MIB as usize;
+
 /// A list that has this many entries and no event among them is no trace.
 pub const MAX_LEADING_NON_EVENTS: u64 = 10_000;
 

@@ -34,15 +34,22 @@ pub fn function(file: Arc<str>, name: Arc<str>, first_line: u32, is_standard: bo
 
 /// The stack of a line that is called from `parent`.
 #[inline]
-pub fn call(
+pub fn call(code: &mut Code, parent: Option<StackId>, line: (FunctionId, u32)) -> Result<Option<StackId>, Cause> {
+    call_within(MAX_STACKS, code, parent, line).map(Some)
+}
+
+#[inline]
+fn call_within(
+    most: usize,
     code: &mut Code,
     parent: Option<StackId>,
     (function, line): (FunctionId, u32),
-) -> Result<Option<StackId>, Cause> {
-    if code.stacks().len() == MAX_STACKS {
-        return Err(Cause::Unusable(format!("it has more than {MAX_STACKS} distinct stacks")));
+) -> Result<StackId, Cause> {
+    let stack = code.stack(parent, function, line);
+    if code.stacks().len() > most {
+        return Err(Cause::Unusable(format!("it has more than {most} distinct stacks")));
     }
-    Ok(Some(code.stack(parent, function, line)))
+    Ok(stack)
 }
 
 /// Sums what `values` has of each stack. Differences of profiles have negative sums, which no share can be made of.
@@ -102,4 +109,17 @@ pub fn trace(code: Code, all: Vec<(Series, Option<Meaning>)>, recorder: Recorder
     let processes = vec![Process::default()];
     let profile = Profile { code: Arc::new(code), recorder: Arc::new(recorder), processes, totals: Some(totals) };
     Trace { extent, profile: Some(Arc::new(profile)), ..Trace::default() }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_new_stack_is_past_the_limit() {
+        let mut code = Code::default();
+        let main = code.function(function("a.py".into(), "main".into(), 1, false));
+        let fit = [1, 2, 1, 3].map(|line| call_within(2, &mut code, None, (main, line)).is_ok());
+        assert_eq!(fit, [true, true, true, false]);
+    }
 }

@@ -13,6 +13,11 @@ fn unsigned(value: &Value) -> Option<u64> {
     value.as_u64().or_else(whole).or_else(|| value.as_str()?.parse().ok())
 }
 
+/// The same of any number.
+fn real(value: &Value) -> Option<f64> {
+    value.as_f64().or_else(|| value.as_str()?.parse().ok())
+}
+
 /// Text of at most `longest` bytes, unless it is empty.
 fn text(value: &Value, longest: usize) -> Option<&str> {
     value.as_str().map(|text| &text[..text.floor_char_boundary(longest)]).filter(|text| !text.is_empty())

@@ -6,7 +6,7 @@ use prost::Message;
 use serde_json::Value;
 use steplens_recording::{NeuronCore, NeuronReading};
 
-use crate::{text, unsigned};
+use crate::{real, text, unsigned};
 
 /// The fewest groups that give a [`NeuronReading`], at the shortest period that AWS shows in any example.
 pub const CONFIG: &str = r#"{"period": "1s", "system_metrics": [], "neuron_runtimes": [{"tag_filter": ".*", "metrics":
@@ -61,7 +61,7 @@ impl Report {
         let device_type = text(&hardware["neuron_device_type"], LONGEST_TEXT).unwrap_or_default();
         let groups =
             runtimes.iter().map(|runtime| &runtime["report"]).chain([&report["system_data"]]).flat_map(members);
-        let periods = groups.filter_map(|(_, group)| group["period"].as_f64()).filter(|&seconds| seconds > 0.0);
+        let periods = groups.filter_map(|(_, group)| real(&group["period"])).filter(|&seconds| seconds > 0.0);
         Some(Self {
             runtimes: runtimes.iter().map(|runtime| Runtime::of(runtime, device_type)).collect(),
             period_ns: periods.map(|seconds| (seconds * 1e9).round() as u64).max(),
@@ -115,7 +115,7 @@ fn cores(in_use: &Value, memory: &Value) -> Vec<NeuronCore> {
     let numbered = |all| members(all).filter_map(|(index, core)| Some((index.parse::<u32>().ok()?, core)));
     let mut cores: BTreeMap<u32, NeuronCore> = BTreeMap::new();
     for (index, core) in numbered(in_use) {
-        let percent = core["neuroncore_utilization"].as_f64().filter(|&percent| percent >= 0.0);
+        let percent = real(&core["neuroncore_utilization"]).filter(|&percent| percent >= 0.0);
         cores.entry(index).or_default().utilization_ppm = percent.map(|it| (it.min(100.0) * 1e4).round() as u32);
     }
     for (index, core) in numbered(memory) {

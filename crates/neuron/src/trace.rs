@@ -96,7 +96,7 @@ impl Pairs {
                 self.lost += 1;
                 continue;
             };
-            let key = (kind, members.nc_idx.as_u64().and_then(|ring| ring.try_into().ok()), id);
+            let key = (kind, unsigned(&members.nc_idx).and_then(|ring| ring.try_into().ok()), id);
             match self.open.remove(&key) {
                 Some(other) if other.is_start != end.is_start => match joined(other, end) {
                     Some(event) => whole.push(event),

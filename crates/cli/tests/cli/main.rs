@@ -24,6 +24,8 @@ mod ranks;
 mod rapids;
 mod recorded;
 mod recordings;
+#[cfg(target_os = "linux")]
+mod robustness;
 mod roofline;
 mod rules;
 mod runs;

@@ -25,7 +25,7 @@ fn execution(id: u64, start: u64) -> [Value; 4] {
     ]
 }
 
-fn events() -> Vec<Value> {
+pub fn events() -> Vec<Value> {
     let write = event("nrt_tensor_write", [150, 20], json!({"size": "4096", "tensor_name": "input0"}));
     let inner = event("nrt_dma_copy", [155, 5], json!({}));
     let collective = event("cc_running", [420, 10], json!({"exec_id": 2, "device_core_idx": 0}));
@@ -118,7 +118,7 @@ fn other_json_is_not_taken_for_neurons() {
     assert!(!chrome.run("report .").stdout.contains("Neuron"));
 }
 
-fn monitor_report(percent: f64, error: &str) -> Value {
+pub fn monitor_report(percent: f64, error: &str) -> Value {
     let cores = json!({"0": {"neuroncore_utilization": percent}, "1": {"neuroncore_utilization": 0}});
     let memory = json!({"neuroncore_memory_usage": {"0": {"constants": 100, "tensors": 28}}});
     let groups = json!({

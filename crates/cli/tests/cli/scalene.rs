@@ -18,7 +18,7 @@ fn line(number: u32, text: &str, function: u32, figures: Value) -> Value {
 }
 
 /// Two seconds, most of them in `work`, which leaks.
-fn profile() -> Value {
+pub fn profile() -> Value {
     let work = json!({
         "n_cpu_percent_python": 50, "n_cpu_percent_c": 20, "n_sys_percent": 5, "cpu_samples_list": [100.5],
         "n_malloc_mb": 8, "n_python_fraction": 0.25, "n_peak_mb": 2, "n_growth_mb": 2, "n_copy_mb_s": 3,

@@ -100,6 +100,7 @@ impl EventArguments {
                     });
                 }
                 Err(Stop::Incomplete) if !is_last => len *= 4,
+                Err(Stop::TooMany) => return Ok(Arguments::new()),
                 Err(_) => return Err(Cause::Changed),
             }
         }

@@ -4,7 +4,7 @@ use serde_json::Value;
 use steplens_model::{Datum, Diagnostics, Kind};
 
 use super::document::Header;
-use crate::json::{Form, Token, parse_tree};
+use crate::json::{Form, Token, integer, parse_tree};
 
 /// Members of an entry of `deviceProperties`, and the names that XSpace has for the same.
 pub const DEVICE_PROPERTIES: [(&str, &str); 4] = [
@@ -74,11 +74,6 @@ pub fn stack(recorded: Token<'_>) -> Option<String> {
     };
     let frames: Vec<_> = text.lines().rev().filter_map(frame).collect();
     if frames.is_empty() { text.contains("): ").then_some(text) } else { Some(frames.join(";")) }
-}
-
-/// An integer, which a script may have put in quotes.
-pub fn integer(value: &Value) -> Option<i128> {
-    value.as_i64().map(i128::from).or_else(|| value.as_str()?.parse().ok()).or_else(|| Some(value.as_f64()? as i128))
 }
 
 /// A member of `distributedInfo`.

@@ -26,7 +26,7 @@ use self::processes::Dialect;
 use self::records::Tally;
 use crate::finish::{self, steps};
 use crate::input::{Seekable, Stream};
-use crate::json::Repair;
+use crate::json::{Repair, integer};
 use crate::limits::MAX_JSON_DEPTH;
 use crate::read::Decoded;
 use crate::text::without_mark;
@@ -78,7 +78,7 @@ fn finish_document(document: Document, file: Option<Seekable>) -> Result<Decoded
     let tracks::Laid { mut traces, origin, dialects } = tracks::lay_out(records, &header);
 
     let is_xla = !is_kineto && dialects.iter().any(|dialect| matches!(dialect, Dialect::Xla(_)));
-    let base = header.get("baseTimeNanoseconds").and_then(kineto::integer).and_then(|base| i64::try_from(base).ok());
+    let base = header.get("baseTimeNanoseconds").and_then(integer).and_then(|base| i64::try_from(base).ok());
     let arguments = file.map(|file| Arc::new(arguments::EventArguments { file, pairs }) as Arc<dyn ArgumentSource>);
     for trace in &mut traces {
         trace.origin = origin + i128::from(base.unwrap_or(0)) * 1000;

@@ -4,8 +4,9 @@ use foldhash::{HashMap, HashSet};
 use steplens_model::DeviceKind;
 
 use super::export;
-use super::kineto::integer;
+
 use super::records::{Id, Records, Thread};
+use crate::json::integer;
 use crate::xla::{PlaneKind, Role};
 
 /// A process or a thread.

@@ -17,6 +17,8 @@ pub enum Stop {
     Malformed,
     /// It nests deeper than [`MAX_JSON_DEPTH`].
     TooDeep,
+    /// As a tree, it would have more than [`MAX_JSON_VALUES`](crate::limits::MAX_JSON_VALUES) values.
+    TooMany,
 }
 
 pub type Scan<T> = Result<T, Stop>;

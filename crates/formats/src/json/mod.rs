@@ -15,4 +15,4 @@ pub use head::leading_members;
 pub use index::ByteIndex;
 pub use repair::{Repair, Repairs};
 pub use token::{Form, Token};
-pub use tree::{exact_integer, parse_tree};
+pub use tree::{exact_integer, integer, parse_tree};

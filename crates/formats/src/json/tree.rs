@@ -3,14 +3,14 @@
 use serde_json::{Map, Value};
 
 use super::{ByteIndex, Cursor, Form, Scan, Stop, Within};
-use crate::limits::MAX_JSON_DEPTH;
+use crate::limits::{MAX_JSON_DEPTH, MAX_JSON_VALUES};
 
 /// The value at the start of `bytes`, repaired if need be. `is_last` tells that nothing follows `bytes`.
 pub fn parse_tree(bytes: &[u8], is_last: bool) -> Scan<Value> {
     let mut index = ByteIndex::default();
     let mut cursor = Cursor::new(bytes, index.build(bytes), is_last);
-    match tree(&mut cursor, Within::Object, 0) {
-        Err(Stop::Malformed) => tree(&mut cursor.lenient(0), Within::Object, 0),
+    match tree(&mut cursor, Within::Object, 0, &mut 0) {
+        Err(Stop::Malformed) => tree(&mut cursor.lenient(0), Within::Object, 0, &mut 0),
         scanned => scanned,
     }
 }
@@ -20,21 +20,33 @@ pub fn exact_integer(value: i128) -> Value {
     if value.unsigned_abs() <= 1 << 53 { Value::from(value as i64) } else { Value::from(value.to_string()) }
 }
 
-fn tree<const LENIENT: bool>(cursor: &mut Cursor<'_, LENIENT>, within: Within, depth: usize) -> Scan<Value> {
+/// An integer, which a script may have put in quotes.
+pub fn integer(value: &Value) -> Option<i128> {
+    value.as_i64().map(i128::from).or_else(|| value.as_str()?.parse().ok()).or_else(|| Some(value.as_f64()? as i128))
+}
+
+fn tree<const LENIENT: bool>(
+    cursor: &mut Cursor<'_, LENIENT>,
+    within: Within,
+    depth: usize,
+    values: &mut usize,
+) -> Scan<Value> {
+    *values += 1;
     match cursor.peek()? {
         // An event and its `args` are two levels that the scanner does not count.
         _ if depth > MAX_JSON_DEPTH + 2 => Err(Stop::TooDeep),
+        _ if *values > MAX_JSON_VALUES => Err(Stop::TooMany),
         b'{' => {
             let mut members = Map::new();
             cursor.object(|cursor, key| {
-                members.insert(key.text().into_owned(), tree(cursor, Within::Object, depth + 1)?);
+                members.insert(key.text().into_owned(), tree(cursor, Within::Object, depth + 1, values)?);
                 Ok(())
             })?;
             Ok(Value::Object(members))
         }
         b'[' => {
             let mut items = Vec::new();
-            cursor.array(|cursor| tree(cursor, Within::Array, depth + 1).map(|item| items.push(item)))?;
+            cursor.array(|cursor| tree(cursor, Within::Array, depth + 1, values).map(|item| items.push(item)))?;
             Ok(Value::Array(items))
         }
         _ => {
@@ -88,6 +100,14 @@ mod tests {
                 prop_assert_eq!(parse_tree(&text.as_bytes()[..text.len() / 2], false), Err(Stop::Incomplete));
             }
         }
+    }
+
+    #[test]
+    fn a_tree_has_no_more_values_than_the_limit() {
+        let (text, mut index) = (b"[1, [2], 3]", ByteIndex::default());
+        let cursor = Cursor::new(text, index.build(text), true);
+        let with_room = |room| tree(&mut { cursor }, Within::Object, 0, &mut (MAX_JSON_VALUES - room));
+        assert_eq!((with_room(5), with_room(4)), (Ok(json!([1, [2], 3])), Err(Stop::TooMany)));
     }
 
     #[test]

@@ -42,9 +42,12 @@ pub fn walk(
     let (mut walked, mut place) = (Walked::default(), Place::Start);
     let (mut buffer, mut block, mut index) = (Vec::new(), Vec::new(), ByteIndex::default());
     while place != Place::End {
+        if buffer.len() > MAX_JSON_RECORD {
+            return Err(Cause::Unusable(format!("a JSON value is larger than {} MiB", MAX_JSON_RECORD >> 20)));
+        }
         // What is left over is one unfinished value. Doubling keeps the scans of a long one linear.
-        read(BLOCK.max(buffer.len()), &mut block)?;
-        if block.is_empty() || buffer.len() > MAX_JSON_RECORD {
+        read(BLOCK.max(buffer.len()).min(MAX_JSON_RECORD + 1 - buffer.len()), &mut block)?;
+        if block.is_empty() {
             return Ok(Walked { is_cut: true, ..walked });
         }
         buffer.extend(&block);

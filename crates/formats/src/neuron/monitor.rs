@@ -13,41 +13,38 @@ use steplens_neuron::monitor::Report;
 use steplens_recording::NeuronReading;
 
 use crate::Cause;
+use crate::limits::MAX_MONITOR_REPORT;
 use crate::read::Decoded;
+use crate::text::without_mark;
 
 /// For a report that tells no period and follows none that does.
 const USUAL_PERIOD_NS: u64 = 5_000_000_000;
 const MOST_QUOTED: usize = 3;
 
 pub fn read(bytes: Vec<u8>) -> Result<Decoded, Cause> {
-    let mut rest = bytes.strip_prefix(b"\xef\xbb\xbf").unwrap_or(&bytes).trim_ascii();
+    let mut rest = without_mark(&bytes).trim_ascii();
     let (mut usages, mut errors) = (BTreeMap::<Option<u32>, Usage>::new(), IndexSet::new());
     let (mut records, mut damaged, mut failed, mut time, mut period_ns) = (0, 0, 0, 0, USUAL_PERIOD_NS);
     while !rest.is_empty() {
-        // Within a report that is laid out over many lines, braces are indented.
-        let (piece, after) = rest.split_at(memchr::memmem::find(rest, b"\n{").map_or(rest.len(), |end| end + 1));
-        rest = after;
-        for value in Deserializer::from_slice(piece).into_iter::<Value>() {
-            let Some(report) = value.ok().as_ref().and_then(Report::of) else {
-                damaged += 1;
-                break;
-            };
-            records += 1;
-            period_ns = report.period_ns.unwrap_or(period_ns);
-            time = clamp_time(WidePs::from(time) + WidePs::from(period_ns) * WidePs::from(PS_PER_NS));
-            errors.extend(report.error);
-            for runtime in report.runtimes {
-                failed += runtime.errors.len() as u64;
-                errors.extend(runtime.errors);
-                let Some(record) = runtime.reading else { continue };
-                add_reading(
-                    usages.entry(runtime.pid).or_insert(Usage { pid: runtime.pid, ..Usage::default() }),
-                    time,
-                    record,
-                );
-            }
-            errors.truncate(MOST_QUOTED);
+        let Some(report) = take_report(&mut rest) else {
+            damaged += 1;
+            continue;
+        };
+        records += 1;
+        period_ns = report.period_ns.unwrap_or(period_ns);
+        time = clamp_time(WidePs::from(time) + WidePs::from(period_ns) * WidePs::from(PS_PER_NS));
+        errors.extend(report.error);
+        for runtime in report.runtimes {
+            failed += runtime.errors.len() as u64;
+            errors.extend(runtime.errors);
+            let Some(record) = runtime.reading else { continue };
+            add_reading(
+                usages.entry(runtime.pid).or_insert(Usage { pid: runtime.pid, ..Usage::default() }),
+                time,
+                record,
+            );
         }
+        errors.truncate(MOST_QUOTED);
     }
     if records == 0 {
         return Err(Cause::Unusable("it begins like a log of neuron-monitor, but has no whole report".to_owned()));
@@ -67,6 +64,16 @@ pub fn read(bytes: Vec<u8>) -> Result<Decoded, Cause> {
     let mut trace = Trace { extent: Some(Interval { start: 0, end: time }), ..Trace::default() };
     super::draw(&mut trace, usages.into_values().collect());
     Ok(Decoded { traces: vec![trace], records, diagnostics, ..Decoded::default() })
+}
+
+/// Takes a report off `rest`, or else what comes before the next line that may begin one.
+fn take_report(rest: &mut &[u8]) -> Option<Report> {
+    let mut values = Deserializer::from_slice(&rest[..rest.len().min(MAX_MONITOR_REPORT)]).into_iter::<Value>();
+    let report = values.next().and_then(|value| Report::of(&value.ok()?));
+    let next_line = || memchr::memmem::find(rest, b"\n{").unwrap_or(rest.len());
+    let end = if report.is_some() { values.byte_offset() } else { next_line() };
+    *rest = rest[end..].trim_ascii_start();
+    report
 }
 
 pub fn add_reading(usage: &mut Usage, time: Ps, record: NeuronReading) {

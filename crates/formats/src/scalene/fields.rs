@@ -10,8 +10,13 @@ pub fn list(value: &Value) -> &[Value] {
     value.as_array().map_or(&[], Vec::as_slice)
 }
 
+/// A script may have put it in quotes.
 pub fn amount(value: &Value) -> Option<f64> {
-    value.as_f64().filter(|amount| amount.is_finite()).map(|amount| amount.max(0.0))
+    value
+        .as_f64()
+        .or_else(|| value.as_str()?.parse().ok())
+        .filter(|amount| amount.is_finite())
+        .map(|amount| amount.max(0.0))
 }
 
 pub fn percentage(value: &Value) -> Option<f64> {

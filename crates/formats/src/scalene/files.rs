@@ -8,7 +8,7 @@ use serde_json::Value;
 use steplens_model::code::is_library;
 use steplens_model::profile::{Code, Function, FunctionId, LineTotal, Totals};
 
-use super::fields::{line_number, list, memory_points, unescaped};
+use super::fields::{amount, line_number, list, memory_points, unescaped};
 use super::measures::{Scale, is_active};
 use crate::limits::MAX_BLANK_LINES;
 
@@ -42,7 +42,7 @@ impl Files {
 
         // Scalene's own sums lack the module, awaits, leaks and Neuron, and lose some of a loop's time. So they are used
         // only where the lines do not tell their functions.
-        let has_ranges = entries.values().any(|entry| entry["start_function_line"].is_number());
+        let has_ranges = entries.values().any(|entry| amount(&entry["start_function_line"]).is_some());
         for (line, entry) in listed().filter(|_| !has_ranges) {
             let name = names.get(&line).copied().unwrap_or_default();
             let function = function(name, line);

@@ -21,7 +21,7 @@ pub use self::recognise::recognises;
 use crate::Cause;
 use crate::input::{Seekable, Stream};
 use crate::json::{Stop, parse_tree};
-use crate::limits::{MAX_BLANK_LINES, MAX_JSON_RECORD};
+use crate::limits::{MAX_BLANK_LINES, MAX_JSON_RECORD, MAX_JSON_VALUES};
 use crate::read::Decoded;
 use crate::recording::draw;
 use crate::text::without_mark;
@@ -84,6 +84,7 @@ fn parse(text: &[u8]) -> Result<Value, Cause> {
             Stop::Incomplete => "is cut short",
             Stop::Malformed => "is not valid JSON",
             Stop::TooDeep => "nests too deeply",
+            Stop::TooMany => &format!("has more than {MAX_JSON_VALUES} values"),
         };
         Cause::Unusable(format!("it begins like a Scalene profile, but {fault}"))
     })

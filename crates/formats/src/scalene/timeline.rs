@@ -9,6 +9,7 @@ use steplens_model::{Interval, Ps};
 use super::fields::{amount, list, time};
 use super::files::Files;
 use super::stacks::stack_of;
+use crate::json::integer;
 
 /// Scalene's default. A profile does not tell its own.
 const PERIOD_S: f64 = 0.01;
@@ -24,7 +25,7 @@ pub fn threads(document: &Value, files: &mut Files, end: Ps) -> Vec<Thread> {
     let (first, main) = (first_sample(document).unwrap_or(0.0), document["main_thread_id"].to_string());
     let mut threads = IndexMap::from([(main, Vec::new())]);
     for run in list(&document["combined_stacks_timeline"]) {
-        let stack = run["stack_index"].as_u64().and_then(|index| *stacks.get(usize::try_from(index).ok()?)?);
+        let stack = integer(&run["stack_index"]).and_then(|index| *stacks.get(usize::try_from(index).ok()?)?);
         let Some(start) = amount(&run["t_sec"]).map(|seconds| time(first + seconds).min(end)) else { continue };
         let runs = match &run["thread_id"] {
             Value::Null => &mut threads[0],

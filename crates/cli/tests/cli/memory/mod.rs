@@ -1,5 +1,5 @@
 //! What allocators hold over time.
 
 mod kineto;
-mod snapshot;
+pub mod snapshot;
 mod xla;

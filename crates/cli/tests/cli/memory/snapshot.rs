@@ -23,7 +23,7 @@ fn encode(value: &Value) -> Vec<u8> {
     }
 }
 
-fn pickle(value: &Value) -> Vec<u8> {
+pub fn pickle(value: &Value) -> Vec<u8> {
     [b"\x80\x02", &encode(value)[..], b"."].concat()
 }
 
@@ -38,7 +38,7 @@ fn frames(line: i64) -> Value {
 }
 
 /// One segment of 8 KiB has two blocks that are older than the history. A second segment comes and goes.
-fn snapshot() -> Value {
+pub fn snapshot() -> Value {
     let entry = |time: i64, action: &str, address: i64, size: i64| json!({"action": action, "addr": address, "size": size, "time_us": NOW + time, "frames": frames(time)});
     let used = |size: i64, requested: i64, frames: Value| json!({"size": size, "requested_size": requested, "state": "active_allocated", "frames": frames});
     let free = |size: i64| json!({"size": size, "state": "inactive"});

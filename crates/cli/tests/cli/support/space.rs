@@ -55,14 +55,14 @@ type Stats = Vec<(&'static str, Stat)>;
 pub struct Event {
     name: String,
     short_name: String,
-    start: i64,
-    duration: i64,
+    start_ps: i64,
+    duration_ps: i64,
     stats: Stats,
     shared: Stats,
 }
 
 pub fn event(name: &str, start: i64, duration: i64) -> Event {
-    Event { name: name.to_owned(), start, duration, ..Event::default() }
+    Event { name: name.to_owned(), ..Event::default() }.in_picoseconds(start * 1_000_000, duration * 1_000_000)
 }
 
 pub fn kernel(name: &str, start: i64, duration: i64) -> Event {
@@ -70,6 +70,10 @@ pub fn kernel(name: &str, start: i64, duration: i64) -> Event {
 }
 
 impl Event {
+    pub fn in_picoseconds(self, start_ps: i64, duration_ps: i64) -> Self {
+        Self { start_ps, duration_ps, ..self }
+    }
+
     pub fn stat(mut self, name: &'static str, value: Stat) -> Self {
         self.stats.push((name, value));
         self
@@ -157,10 +161,8 @@ impl Plane {
     pub fn line(mut self, id: i64, name: &str, events: impl IntoIterator<Item = Event>) -> Self {
         let mut line = message().number(1, id).bytes(2, name).number(3, self.timestamp_ns);
         for event in events {
-            let head = message()
-                .number(1, self.event_id(&event))
-                .number(2, event.start * 1_000_000)
-                .number(3, event.duration * 1_000_000);
+            let head =
+                message().number(1, self.event_id(&event)).number(2, event.start_ps).number(3, event.duration_ps);
             line = line.bytes(4, event.stats.iter().fold(head, |encoded, stat| encoded.bytes(4, self.encode(stat))));
         }
         self.body = self.body.bytes(3, line);

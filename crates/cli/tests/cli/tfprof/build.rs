@@ -49,7 +49,11 @@ impl Node {
 
     pub fn attribute(self, name: &str, value: impl AsRef<[u8]>) -> Self {
         let attribute = message().bytes(1, name).bytes(2, message().bytes(2, value));
-        Self { more: self.more.clone().bytes(11, attribute), ..self }
+        self.field(11, attribute)
+    }
+
+    pub fn field(self, field: u64, value: Message) -> Self {
+        Self { more: self.more.clone().bytes(field, value), ..self }
     }
 
     pub fn ran(mut self, step: i64, start: i64, duration: i64) -> Self {

@@ -1,7 +1,7 @@
 //! TFProf's profile contexts: TensorFlow's own, and built ones with known answers.
 
 mod advisor;
-mod build;
+pub mod build;
 mod contexts;
 mod damage;
 mod model;
