@@ -36,6 +36,7 @@ mod xspace;
 pub use chrome::export;
 pub use discover::{Census, Errand, FoundRun, Outline, Sighting, Surveyed, Watcher, open_runs, outlines, survey};
 pub use error::{Cause, OpenError, ReadError};
+pub use input::detect::format as detect_format;
 pub use options::{Progress, ReadOptions, Wanted};
 pub use read::read_file;
 pub use steplens_store::public as public_path;

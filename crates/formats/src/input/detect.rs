@@ -7,7 +7,8 @@ use steplens_model::Format;
 use crate::memory::snapshot;
 use crate::{Cause, chrome, folded, nsys, perfetto, pprof, rapids, recording, scalene, tfprof, xspace};
 
-/// The path, and whether the user named it, matter only for folded stacks.
+/// The format of a file whose first bytes, once unpacked, are `head`. The path, and whether the user named it,
+/// matter only for folded stacks.
 pub fn format(head: &[u8], path: &Path, is_named: bool) -> Result<Format, Cause> {
     if nsys::recognises(head) {
         return Ok(Format::Nsight);

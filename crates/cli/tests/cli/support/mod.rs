@@ -5,6 +5,7 @@ pub mod recording;
 pub mod space;
 pub mod viewer;
 
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
@@ -36,7 +37,8 @@ impl Folder {
 
     pub fn with(self, name: &str, bytes: impl AsRef<[u8]>) -> Self {
         std::fs::create_dir_all(self.path(name).parent().unwrap()).unwrap();
-        std::fs::write(self.path(name), bytes).unwrap();
+        std::fs::write(self.path(name), &bytes).unwrap();
+        keep_as_seed(bytes.as_ref());
         self
     }
 
@@ -94,6 +96,14 @@ impl Folder {
     #[track_caller]
     pub fn is_quiet(&self) {
         assert_eq!(self.warnings(), [""; 0]);
+    }
+}
+
+/// `fuzz/run` starts from the inputs of these tests.
+fn keep_as_seed(bytes: &[u8]) {
+    if let Some(folder) = std::env::var_os("STEPLENS_FUZZ_SEEDS").filter(|_| bytes.len() <= 64 << 10) {
+        let name = BuildHasherDefault::<DefaultHasher>::default().hash_one(bytes);
+        std::fs::write(Path::new(&folder).join(format!("{name:016x}")), bytes).unwrap();
     }
 }
 

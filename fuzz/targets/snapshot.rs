@@ -1,0 +1,3 @@
+#![no_main]
+
+steplens_fuzz::target!(Snapshot, binary);
