@@ -15,10 +15,10 @@ use crate::support::{Folder, Outcome, outcome, pick};
 
 const CONVERSIONS: [&str; 5] = ["parquet", "chrome", "perfetto", "nvtxt", "pprof"];
 
-/// The binary with 2 GB and two minutes. `before` is for the shell, and ends in the words that start a program.
+/// The binary with 2 GB and two minutes of CPU. `before` is for the shell, and ends in the words that start a program.
 fn capped_after(before: &str, folder: &Folder, line: &str) -> Command {
     let mut command = Command::new("sh");
-    command.args(["-c", &format!(r#"ulimit -d 2000000 && {before} timeout 120 "$0" {line}"#)]);
+    command.args(["-c", &format!(r#"ulimit -d 2000000 && ulimit -t 120 && {before} timeout 900 "$0" {line}"#)]);
     command.arg(env!("CARGO_BIN_EXE_steplens")).current_dir(folder.path("")).stdin(Stdio::null());
     command.env("RAYON_NUM_THREADS", "2").env_remove("STEPLENS_RULES");
     command
