@@ -25,7 +25,7 @@ from typing import Any
 from urllib.parse import urlencode, urlsplit
 
 import job
-from compare import HERE
+from timing import RELEASE
 
 WIDTH, TRACKS, PANS = 1920, 40, 12
 #: The shares of a client's moves after which it asks for more than pixels, and after which it abandons a request.
@@ -153,7 +153,7 @@ def main() -> int:
     parser.add_argument("--runs", type=int, default=32, help="of two ranks each (default: 32)")
     parser.add_argument("--mb", type=float, default=10, help="the size of each rank's file (default: 10)")
     parser.add_argument("--memory-mb", default="4000", help="the server's; with little, it must load runs again")
-    parser.add_argument("--steplens", type=Path, default=HERE.parent / "target/release/steplens")
+    parser.add_argument("--steplens", type=Path, default=RELEASE)
     args = parser.parse_args()
 
     with tempfile.TemporaryDirectory() as folder:
