@@ -31,6 +31,7 @@ pub fn changes(pair: [&Kind; 2]) -> Vec<Change> {
         let change = |(before, after): (Option<&Entry<'_>>, Option<&Entry<'_>>)| Change {
             name: if function.is_empty() { (*file).to_owned() } else { function.clone() },
             line: after.map(|entry| entry.line.clone()),
+            base_line: before.map(|entry| entry.line.clone()),
             times: [before, after].map(|entry| entry.map_or(0, |entry| entry.time)),
         };
         changes.extend(align(base, new).into_iter().map(change));

@@ -73,6 +73,8 @@ pub struct Change {
     pub name: String,
     /// Where it is in the new run.
     pub line: Option<Line>,
+    /// Where it was in the base.
+    pub base_line: Option<Line>,
     /// In the base and in the new run.
     pub times: [WidePs; 2],
 }
@@ -217,7 +219,7 @@ fn by_name(pair: [&Kind; 2], of: fn(&Kind) -> &BTreeMap<String, WidePs>) -> Vec<
     for (side, kind) in pair.into_iter().enumerate() {
         of(kind).iter().for_each(|(name, &time)| times.entry(name).or_default()[side] = kind.per_step(time));
     }
-    times.into_iter().map(|(name, times)| Change { name: name.clone(), line: None, times }).collect()
+    times.into_iter().map(|(name, times)| Change { name: name.clone(), line: None, base_line: None, times }).collect()
 }
 
 fn ranked(mut changes: Vec<Change>) -> Vec<Change> {

@@ -1,5 +1,7 @@
 //! A comparison of two runs as text.
 
+use std::path::Path;
+
 use anstyle::Style;
 use steplens_analysis::diff::{Change, Comparison, Diff, Verdict};
 use steplens_analysis::{Column, Unit, Value};
@@ -39,7 +41,7 @@ pub fn diff(diff: &Diff, limit: usize, width: usize) -> String {
         // Without lines or modules, those lists would only repeat the ops.
         let is_telling = match title {
             "By module" => changes.iter().any(|change| !change.name.starts_with('(')),
-            "By op" | "By function" => diff.changes.iter().any(|change| change.line.is_some()),
+            "By op" | "By function" => diff.changes.iter().any(|change| place(change).is_some()),
             _ => true,
         };
         if is_telling && !rows.is_empty() {
@@ -80,6 +82,15 @@ fn row(change: &Change, unit: Unit) -> Vec<Value<'_>> {
         time(change.times[0]),
         time(change.times[1]),
         Value::Text(change.name.as_str().into()),
-        change.line.as_ref().map_or(Value::Null, |line| Value::Text(format!("{}:{}", line.file, line.line).into())),
+        place(change).map_or(Value::Null, |place| Value::Text(place.into())),
     ]
+}
+
+/// A fix often removes a line from the step, and then only the base tells which it was.
+fn place(change: &Change) -> Option<String> {
+    let (was, line) =
+        change.line.as_ref().map(|line| ("", line)).or(change.base_line.as_ref().map(|it| ("was ", it)))?;
+    let file = Path::new(&line.file);
+    let near = std::env::current_dir().ok().and_then(|folder| file.strip_prefix(folder).ok());
+    Some(format!("{was}{}:{}", near.unwrap_or(file).display(), line.line))
 }

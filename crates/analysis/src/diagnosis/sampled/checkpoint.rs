@@ -14,8 +14,14 @@ pub fn check(case: &mut Case<'_>) -> Option<Loss> {
     let sampled = case.sampled;
     let is_saving = |sample: &Sample| sample.stack.is_some_and(|stack| sampled.code[stack].purpose.has(Purpose::SAVE));
     let saving: Vec<Sample> = case.main_samples().filter(is_saving).collect();
+    if saving.is_empty() {
+        return None;
+    }
     let time = time_of(saving.iter().copied());
-    let saves = time.intervals().len();
+    // A sample whose stack was torn must not make two saves of one, so a save lasts until another statement runs.
+    let placed = case.main_samples().filter_map(|sample| Some((sampled.statement(sample.stack)?, is_saving(&sample))));
+    let placed: Vec<_> = placed.collect();
+    let saves = placed.chunk_by(|a, b| a.0 == b.0).filter(|run| run.iter().any(|&(_, saves)| saves)).count();
     (saves >= FEWEST_SAVES && case.take(&time)).then(|| Loss {
         kind: "checkpoint",
         time: time.size().into(),

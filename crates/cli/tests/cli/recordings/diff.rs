@@ -31,6 +31,11 @@ fn without_steps_whole_runs_are_compared_and_lines_are_paired_by_their_text() {
     );
     assert_eq!(changed(&slower), json!([["main", 1, 700_000.0], ["main", 3, -50_000.0]]));
     assert_eq!(diff(&new, &base)["verdict"], "faster");
+    let undone = Folder::new().with("base", new.bytes()).with("new", base.bytes()).run("diff base new").stdout;
+    assert!(
+        undone.lines().any(|row| row.contains("-700 ms") && row.contains(" was ") && row.ends_with(".py:1")),
+        "{undone}"
+    );
     assert_eq!(diff(&base, base.clone().main(100, Python, "2:main"))["verdict"], "same");
 }
 
