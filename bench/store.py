@@ -39,6 +39,7 @@ def main() -> int:
     args = parser.parse_args()
 
     subprocess.run([HERE.parent / "scripts/setup-stores"], check=True)
+    sys.path.append(str(HERE.parent / "tests"))
     kit = runpy.run_path(str(HERE.parent / "tests/hosting/store_kit.py"))
     with tempfile.TemporaryDirectory() as name, kit["seaweedfs"](folder := Path(name)) as port:
         trace, cache, copy = grow(args.trace, folder, args.mb, False), folder / "cache", folder / "copy"
