@@ -7,8 +7,8 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, LazyLock};
 
-use flate2::Compression;
 use flate2::write::GzEncoder;
+use flate2::{Compression, Crc};
 pub use libfuzzer_sys::{Corpus, fuzz_mutator, fuzz_target};
 use steplens_formats::rapids::UnreadStreams;
 use steplens_formats::{ReadOptions, detect_format, open_runs};
@@ -28,6 +28,9 @@ macro_rules! target {
         });
     };
 }
+
+/// The analyses take far longer than the parsers, which would otherwise see few inputs.
+const READ_PER_ANALYSED: u32 = 3;
 
 static FOLDER: LazyLock<TempDir> = LazyLock::new(|| {
     // On the fuzzer's own thread, runs are repeatable and wait for no other.
@@ -49,6 +52,12 @@ pub fn exercise(input: &[u8], formats: &[Format]) -> Corpus {
     let options = ReadOptions { arguments: true, block_bytes, ..ReadOptions::default() };
     let Ok(runs) = open_runs(&paths, &options) else { return Corpus::Keep };
 
+    // By content, so that it is the same for an input each time and changes with each mutation.
+    let mut checksum = Crc::new();
+    checksum.update(input);
+    if !checksum.sum().is_multiple_of(READ_PER_ANALYSED) {
+        return Corpus::Keep;
+    }
     analyse::run(&runs[0], input.len());
     if format == Format::Rapids {
         let unread = Arc::new(UnreadStreams::default());
