@@ -5,7 +5,7 @@ use std::ops::ControlFlow;
 use std::sync::LazyLock;
 
 use steplens_analysis::timeline::{Budget, Timeline, Viewport};
-use steplens_analysis::{Quantity, Query, Report, Rules, Selection, TABLES, Value};
+use steplens_analysis::{Cancel, Quantity, Query, Report, Rules, Selection, TABLES, Value};
 use steplens_formats::ReadOptions;
 use steplens_formats::rapids::UnreadStreams;
 use steplens_model::Run;
@@ -42,7 +42,8 @@ fn draw(query: &Query<'_>) {
     let Ok(timeline) = Timeline::new(query) else { return };
     let tracks: Vec<_> = timeline.groups.iter().flat_map(|it| &it.tracks).map(|track| (track.id, false)).collect();
     let viewport = Viewport { from: timeline.start, to: timeline.end.max(timeline.start + 1), width: 100 };
-    drop(timeline.slice(&tracks, viewport, Budget { items: 1000, name_bytes: 1000, named_width: 1 }));
+    let budget = Budget { items: 1000, name_bytes: 1000, named_width: 1 };
+    drop(timeline.slice(&tracks, viewport, budget, &Cancel::default()));
 }
 
 /// One of the conversions that take spark-rapids streams frame by frame.
