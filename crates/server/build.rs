@@ -9,7 +9,7 @@ const INPUTS: [&str; 7] =
     ["src", "index.html", "package.json", "package-lock.json", ".npmrc", "tsconfig.json", "vite.config.ts"];
 
 fn main() -> io::Result<()> {
-    let web = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../web");
+    let web = Path::new(&env::var_os("CARGO_MANIFEST_DIR").unwrap_or_default()).join("../../web");
     let work = Path::new(&env::var_os("OUT_DIR").unwrap_or_default()).join("web");
     let (source, dist) = (work.join("src"), work.join("dist"));
     if source.exists() {
