@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use steplens_model::Need;
 use steplens_store::Download;
 
-use crate::limits::RESIDENT_BYTES;
+use crate::limits::{PACKED_BYTES, RESIDENT_BYTES};
 use crate::rapids::UnreadStreams;
 
 /// How to read.
@@ -19,8 +19,10 @@ pub struct ReadOptions {
     pub need: Need,
     /// The bytes that a thread takes at a time. The result does not depend on it.
     pub block_bytes: usize,
-    /// The memory for traces that stay loaded; the others are read again when needed.
+    /// The memory for traces that stay loaded.
     pub resident_bytes: usize,
+    /// The memory for further ones, which are packed. The rest are read again when needed.
+    pub packed_bytes: usize,
     /// If set, spark-rapids streams are only found, and are to be read through this.
     pub unread_streams: Option<Arc<UnreadStreams>>,
     /// Which runs the caller will look into.
@@ -37,6 +39,7 @@ impl Default for ReadOptions {
             need: Need::default(),
             block_bytes: 512 << 10,
             resident_bytes: RESIDENT_BYTES,
+            packed_bytes: PACKED_BYTES,
             unread_streams: None,
             wanted: Wanted::Every,
             progress: Arc::default(),

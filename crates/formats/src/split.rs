@@ -11,7 +11,7 @@ pub fn take_spans(spans: &mut Spans, is_taken: impl Fn(usize, &[Link]) -> bool) 
         (links, rest) = rest.split_at(rest.iter().take_while(|link| link.span as usize == index).count());
         let target = if is_taken(index, links) { &mut taken } else { &mut *spans };
         let (start, duration, mark) = (all.start[index], all.duration[index], all.mark[index]);
-        let span = target.push(Span { start, duration, label: all.label[index], source: all.source[index], mark });
+        let span = target.push(Span { start, duration, label: all.label[index], source: all.source.get(index), mark });
         target.links.extend(links.iter().map(|link| Link { span, ..*link }));
     }
     taken

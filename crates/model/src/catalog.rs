@@ -78,7 +78,9 @@ pub struct HloOp {
 pub struct Catalog {
     strings: Strings,
     labels: Vec<Label>,
-    label_ids: HashMap<Label, LabelId>,
+    /// By text, the first label of that name. Most names have only one, which so needs no hashing.
+    first_named: Vec<Option<LabelId>>,
+    other_label_ids: HashMap<Label, LabelId>,
     hlo_ops: Vec<HloOp>,
     hlo_op_ids: HashMap<HloOp, HloOpId>,
 }
@@ -91,10 +93,13 @@ impl Catalog {
 
     /// The handle on `label`.
     pub fn label(&mut self, label: Label) -> LabelId {
-        *self.label_ids.entry(label).or_insert_with(|| {
-            self.labels.push(label);
-            (self.labels.len() - 1) as LabelId
-        })
+        let (name, new) = (label.name.position(), self.labels.len() as LabelId);
+        self.first_named.resize(self.first_named.len().max(name + 1), None);
+        let first = *self.first_named[name].get_or_insert(new);
+        let is_first = self.labels.get(first as usize).is_none_or(|known| *known == label);
+        let id = if is_first { first } else { *self.other_label_ids.entry(label).or_insert(new) };
+        self.labels.extend((id == new).then_some(label));
+        id
     }
 
     /// The handle on `op`.
@@ -122,7 +127,8 @@ impl Catalog {
 
     /// Roughly the memory in use.
     pub fn heap_bytes(&self) -> usize {
-        self.strings.heap_bytes() + 3 * (size_of_val(&self.labels[..]) + size_of_val(&self.hlo_ops[..]))
+        let labels = size_of::<Label>() * (self.labels.len() + 2 * self.other_label_ids.len());
+        self.strings.heap_bytes() + size_of_val(&self.first_named[..]) + labels + 3 * size_of_val(&self.hlo_ops[..])
     }
 }
 

@@ -17,7 +17,7 @@ impl Spans {
         permute(&mut self.start, &moved_to, &late);
         permute(&mut self.duration, &moved_to, &late);
         permute(&mut self.label, &moved_to, &late);
-        permute(&mut self.source, &moved_to, &late);
+        self.source.columns().for_each(|half| permute(half, &moved_to, &late));
         permute(&mut self.mark, &moved_to, &late);
         reorder(&mut self.links, &moved_to);
         Some(moved_to)
@@ -26,7 +26,7 @@ impl Spans {
     /// Each span's new position, and the old positions of those that move towards the front.
     fn places(&self) -> (Vec<u32>, Vec<u32>) {
         const LATE: u32 = u32::MAX;
-        let tie = |old: usize| (Reverse(self.duration[old]), self.source[old]);
+        let tie = |old: usize| (Reverse(self.duration[old]), self.source.get(old));
         let precedes = |(start, old): (Ps, usize), (other_start, other): (Ps, usize)| {
             start < other_start || (start == other_start && tie(old) < tie(other))
         };
@@ -129,7 +129,7 @@ mod tests {
             let row = |it: u64| {
                 let (start, duration) = ((it * pace + noise(it) % jitter) as Ps, (noise(it) / jitter % 3) as Ps);
                 let mark = if it.is_multiple_of(5) { Mark::LeftOpen } else { Mark::Sound };
-                Span { start, duration, label: it as u32, source: it % sources, mark }
+                Span { start, duration, label: it as u32, source: (it % sources) << 30, mark }
             };
             let spans_of = |rows: &[Span]| {
                 let mut spans = Spans::default();

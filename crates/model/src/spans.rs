@@ -1,13 +1,13 @@
 //! The spans of one track, in columns.
 //!
-//! A span costs 29 bytes. Its arguments stay in the file and its parent is not stored: in start order, longer
+//! A span costs 25 bytes, or 29. Its arguments stay in the file and its parent is not stored: in start order, longer
 //! first, a span's descendants are the spans that follow it and start before its end.
 
 use std::ops::Range;
 
 use rayon::prelude::*;
 
-use crate::{Interval, LabelId, Ps, partition_near};
+use crate::{Interval, LabelId, Ps, Sources, partition_near};
 
 /// Why a span's times cannot be taken as recorded.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -112,20 +112,20 @@ pub struct Spans {
     pub start: Vec<Ps>,
     pub duration: Vec<Ps>,
     pub label: Vec<LabelId>,
-    pub source: Vec<u64>,
+    pub source: Sources,
     pub mark: Vec<Mark>,
     /// The ends of links, in span order. Most spans have none.
     pub links: Vec<Link>,
 }
 
 impl Spans {
-    /// `len` blank spans, for a reader to fill in place.
-    pub fn blank(len: usize) -> Self {
+    /// `len` blank spans, for a reader to fill in place from the first `bytes` of a file.
+    pub fn blank(len: usize, bytes: u64) -> Self {
         Self {
             start: vec![0; len],
             duration: vec![0; len],
             label: vec![0; len],
-            source: vec![0; len],
+            source: Sources::blank(len, bytes),
             mark: vec![Mark::Sound; len],
             links: Vec::new(),
         }
@@ -239,12 +239,12 @@ impl Spans {
         self.start.extend(other.start);
         self.duration.extend(other.duration);
         self.label.extend(other.label);
-        self.source.extend(other.source);
+        self.source.append(&other.source);
         self.mark.extend(other.mark);
     }
 
     /// Roughly the memory in use.
     pub fn heap_bytes(&self) -> usize {
-        self.len() * 29 + size_of_val(&self.links[..])
+        self.len() * 21 + self.source.heap_bytes() + size_of_val(&self.links[..])
     }
 }

@@ -1,6 +1,7 @@
 //! Interned strings: each distinct text is stored once, end to end in one buffer.
 
 use std::hash::BuildHasher;
+use std::num::NonZeroU32;
 use std::ops::Index;
 
 use foldhash::fast::RandomState;
@@ -8,7 +9,14 @@ use hashbrown::HashTable;
 
 /// A handle on a text in [`Strings`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct StrId(u32);
+pub struct StrId(NonZeroU32);
+
+impl StrId {
+    /// How many texts were added before it.
+    pub(crate) fn position(self) -> usize {
+        self.0.get() as usize - 1
+    }
+}
 
 /// A set of texts, addressed by [`StrId`].
 #[derive(Clone, Debug, Default)]
@@ -28,7 +36,7 @@ impl Strings {
         if let Some(&(id, _)) = self.table.find(widen(half), |&(id, other)| other == half && &self[id] == text) {
             return id;
         }
-        let id = StrId(self.ends.len() as u32);
+        let id = StrId(NonZeroU32::MIN.saturating_add(self.ends.len() as u32));
         self.text.push_str(text);
         self.ends.push(self.text.len());
         self.table.insert_unique(widen(half), (id, half), |&(_, half)| widen(half));
@@ -44,8 +52,8 @@ impl Strings {
 impl Index<StrId> for Strings {
     type Output = str;
 
-    fn index(&self, StrId(id): StrId) -> &str {
-        let id = id as usize;
+    fn index(&self, id: StrId) -> &str {
+        let id = id.position();
         &self.text[id.checked_sub(1).map_or(0, |previous| self.ends[previous])..self.ends[id]]
     }
 }

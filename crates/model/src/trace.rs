@@ -96,7 +96,7 @@ impl Trace {
     /// Where a span's record lies in the uncompressed file.
     #[inline]
     pub fn source(&self, span: SpanRef) -> u64 {
-        self.track_of(span).spans.source[span.span as usize]
+        self.track_of(span).spans.source.get(span.span as usize)
     }
 
     /// Whether any device has work. If none has, the host's ops are the work.

@@ -154,7 +154,8 @@ impl Library {
     }
 
     fn options(&self) -> ReadOptions {
-        ReadOptions { arguments: true, resident_bytes: self.share(), ..ReadOptions::default() }
+        // Eviction counts only the traces that are loaded.
+        ReadOptions { arguments: true, resident_bytes: self.share(), packed_bytes: 0, ..ReadOptions::default() }
     }
 
     fn load(&self, mut shelf: MutexGuard<'_, Shelf>, position: usize) -> Result<Arc<OpenRun>, Refusal> {

@@ -145,12 +145,27 @@ fn a_link_that_loops_is_passed_over() {
 fn files_beyond_the_memory_budget_are_read_again_and_must_not_change() {
     let folder =
         (0..3).fold(Folder::new(), |folder, number| folder.with(&format!("{number}.json"), rank(number, 3, 0)));
-    let runs = open_runs(&[folder.path("")], &ReadOptions { resident_bytes: 0, ..ReadOptions::default() }).unwrap();
+    let options = ReadOptions { resident_bytes: 0, packed_bytes: 0, ..ReadOptions::default() };
+    let runs = open_runs(&[folder.path("")], &options).unwrap();
     let (selection, rules) = (Selection::default(), Rules::new("").unwrap());
     let report = || Report::new(&Query::new(&runs[0], &selection, &rules).unwrap(), 9);
     assert_eq!(report().unwrap().devices, 3);
     let _folder = (0..3).fold(folder, |folder, number| folder.with(&format!("{number}.json"), rank(number, 3, 7)));
     assert!(report().unwrap_err().to_string().contains("changed while it was being read"));
+}
+
+#[test]
+fn packed_files_give_the_same_report_and_are_not_read_again() {
+    let folder =
+        (0..3).fold(Folder::new(), |folder, number| folder.with(&format!("{number}.json"), rank(number, 3, 0)));
+    let [loaded, packed] = [usize::MAX, 0].map(|resident_bytes| {
+        open_runs(&[folder.path("")], &ReadOptions { resident_bytes, ..ReadOptions::default() }).unwrap().remove(0)
+    });
+    assert_eq!(packed.files.iter().filter(|file| file.contents.resident().is_none()).count(), 2);
+    drop(folder);
+    let (selection, rules) = (Selection::default(), Rules::new("").unwrap());
+    let report = |run| format!("{:?}", Report::new(&Query::new(run, &selection, &rules).unwrap(), 9).unwrap());
+    assert_eq!(report(&packed), report(&loaded));
 }
 
 #[test]

@@ -2,6 +2,7 @@
 //! per stretch.
 
 use std::hash::BuildHasher;
+use std::sync::Arc;
 
 use foldhash::HashMap;
 use serde_json::Value;
@@ -9,7 +10,7 @@ use steplens_model::{FlowPhase, Kind, Mark};
 
 use super::event::{Event, Fields};
 use super::kineto;
-use super::records::{Id, Lane, Part, Point, RawLabel, Records, Stamp, Thread, push_span};
+use super::records::{Details, Id, Lane, Part, Point, RawLabel, Records, Stamp, Thread, push_span};
 use crate::json::{Form, Repairs, Token, parse_tree};
 use crate::xla::{self, Facts, Hint, Numbers, Role, Stat, StatSet};
 
@@ -33,11 +34,14 @@ type DetailedKey<'a> = (PlainKey<'a>, &'a [u8], [&'a [u8]; 2]);
 /// The process id and the thread id.
 type ThreadKey<'a> = (&'a [u8], &'a [u8]);
 
+type Categories<'a> = HashMap<&'a [u8], Option<Arc<str>>>;
+
 pub struct Collector<'a, 'r> {
     records: &'r mut Records,
     plain_labels: HashMap<PlainKey<'a>, Known>,
     described_labels: HashMap<DescribedKey<'a>, Known>,
     detailed_labels: HashMap<DetailedKey<'a>, Known>,
+    categories: Categories<'a>,
     threads: HashMap<ThreadKey<'a>, u32>,
     /// Neighbours are mostly on one thread and lane.
     last_thread: Option<(ThreadKey<'a>, u32)>,
@@ -55,6 +59,7 @@ impl<'a, 'r> Collector<'a, 'r> {
             plain_labels: HashMap::default(),
             described_labels: HashMap::default(),
             detailed_labels: HashMap::default(),
+            categories: HashMap::default(),
             threads: HashMap::default(),
             last_thread: None,
             last_lane: None,
@@ -192,8 +197,7 @@ impl<'a, 'r> Collector<'a, 'r> {
                     .filter(|part| !part.is_empty())
                     .collect::<Vec<_>>()
                     .join(" ");
-                let facts = Facts { name, ..Facts::default() };
-                let label = RawLabel { category: None, is_instant: true, facts, stack: None, group: None };
+                let label = RawLabel { name: name.into(), category: None, is_instant: true, details: None };
                 let label = self.records.labels.insert_full(label).0 as u32;
                 self.records.points.push((Stamp { label, ..stamp }, Point::Sample(value)));
             }
@@ -218,7 +222,7 @@ impl<'a, 'r> Collector<'a, 'r> {
     #[inline]
     fn label(&mut self, event: &Event<'a>, is_instant: bool, numbers: Option<&Numbers>) -> Known {
         let key = (event.fields.name.bytes, event.fields.category.bytes, is_instant);
-        let new = || new_label(self.records, event, is_instant, numbers);
+        let new = || new_label(self.records, &mut self.categories, event, is_instant, numbers);
         let Fields { stack, group, .. } = &event.fields;
         if (stack.is_present() || !group[0].is_empty()) && numbers.is_none() {
             return *self.detailed_labels.entry((key, stack.bytes, *group)).or_insert_with(new);
@@ -231,25 +235,33 @@ impl<'a, 'r> Collector<'a, 'r> {
 }
 
 #[cold]
-fn new_label(records: &mut Records, event: &Event<'_>, is_instant: bool, numbers: Option<&Numbers>) -> Known {
+fn new_label<'a>(
+    records: &mut Records,
+    categories: &mut Categories<'a>,
+    event: &Event<'a>,
+    is_instant: bool,
+    numbers: Option<&Numbers>,
+) -> Known {
     let Fields { name, category, stack, group, .. } = event.fields;
-    let mut facts = Facts { name: name.text().into_owned(), ..Facts::default() };
+    let (name, mut facts) = (Box::<str>::from(name.text()), Facts::default());
     if let Some(numbers) = numbers {
         let described = event.stats.iter().filter(|(stat, _)| stat.is_descriptive());
         facts.stats = described.map(|&(stat, value)| (stat, value.text().into_owned())).collect();
         facts.traits = numbers.traits();
     }
-    let category = Some(category.text().into_owned()).filter(|category| !category.is_empty());
-    let part = match kineto::kind(category.as_deref(), &facts.name) {
+    let decoded = || Some(category.text()).filter(|category| !category.is_empty()).map(Arc::from);
+    let category = categories.entry(category.bytes).or_insert_with(decoded).clone();
+    let part = match kineto::kind(category.as_deref(), &name) {
         Some(Kind::Kernel | Kind::Copy | Kind::Fill) => Part::Work(None, None),
         Some(Kind::Sync | Kind::Derived) => Part::Remarks,
         _ => Part::Main,
     };
-    let wants_context = xla::wants_context(&facts.name);
+    let wants_context = xla::wants_context(&name);
     let stack = (!stack.bytes.is_empty() && numbers.is_none()).then(|| kineto::stack(stack)).flatten();
     let group = (!group[0].is_empty() && numbers.is_none())
         .then(|| String::from_utf8_lossy(group.join(&b' ').trim_ascii_end()).into_owned());
-    let (label, _) = records.labels.insert_full(RawLabel { category, is_instant, facts, stack, group });
+    let details = Some(Details { facts, stack, group }).filter(|it| *it != Details::default()).map(Box::new);
+    let (label, _) = records.labels.insert_full(RawLabel { name, category, is_instant, details });
     Known { label: label as u32, part, wants_context }
 }
 

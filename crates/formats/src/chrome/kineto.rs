@@ -23,7 +23,8 @@ pub fn kind(category: Option<&str>, name: &str) -> Option<Kind> {
             _ => None,
         };
     };
-    Some(match category.to_ascii_lowercase().as_str() {
+    let lowered = category.bytes().any(|byte| byte.is_ascii_uppercase()).then(|| category.to_ascii_lowercase());
+    Some(match lowered.as_deref().unwrap_or(category) {
         "cpu_op" | "operator" | "user_annotation" if name.starts_with("ProfilerStep#") => Kind::Step,
         "cpu_op" | "operator" | "hpu_op" => Kind::Op,
         "user_annotation" | "collective_comm" | crate::rapids::NVTX => Kind::Annotation,

@@ -5,23 +5,23 @@ use steplens_model::{Catalog, Kind, Label, LabelId, StrId};
 
 use super::kineto;
 use super::processes::Dialect;
-use super::records::RawLabel;
-use crate::xla::{Labeller, Role, Stat};
+use super::records::{Details, RawLabel, RawLabels};
+use crate::xla::{Facts, Labeller, Role, Stat};
 
 pub struct Translator<'a> {
-    raw: Vec<RawLabel>,
+    raw: RawLabels,
     labeller: Labeller<'a>,
     known: HashMap<Dialect, Vec<Option<LabelId>>>,
     pub catalog: Catalog,
 }
 
 impl Translator<'_> {
-    pub fn new(raw: Vec<RawLabel>, has_device: bool) -> Self {
+    pub fn new(raw: RawLabels, has_device: bool) -> Self {
         Self { raw, labeller: Labeller::new(&[], has_device), known: HashMap::default(), catalog: Catalog::default() }
     }
 
     pub fn name(&self, raw: u32) -> &str {
-        &self.raw[raw as usize].facts.name
+        &self.raw[raw as usize].name
     }
 
     pub fn category(&mut self, raw: u32) -> StrId {
@@ -40,14 +40,16 @@ impl Translator<'_> {
 }
 
 fn meaning(raw: &RawLabel, dialect: Dialect, labeller: &Labeller<'_>, catalog: &mut Catalog) -> LabelId {
-    let (name, category) = (raw.facts.name.as_str(), raw.category.as_deref());
+    let (name, category) = (&*raw.name, raw.category.as_deref());
+    let none = Details::default();
+    let Details { facts, stack, group } = raw.details.as_deref().unwrap_or(&none);
     let kind = match (dialect, kineto::kind(category, name)) {
         (_, Some(kind @ (Kind::Memory | Kind::Profiler))) => kind,
         _ if raw.is_instant => Kind::Instant,
         (_, Some(kind)) => kind,
         (Dialect::Xla(role), None) => {
             // The export shows the short name and keeps the full one as an argument.
-            let mut facts = raw.facts.clone();
+            let mut facts = Facts { name: name.to_owned(), ..facts.clone() };
             if let Some(full) = facts.stats.remove(&Stat::LongName) {
                 facts.display_name = std::mem::replace(&mut facts.name, full);
             }
@@ -62,8 +64,8 @@ fn meaning(raw: &RawLabel, dialect: Dialect, labeller: &Labeller<'_>, catalog: &
     };
     let mut label = Label::new(catalog.text(name), kind);
     label.category = category.map(|category| catalog.text(category));
-    label.stack = raw.stack.as_deref().map(|stack| catalog.text(stack));
-    label.group = raw.group.as_deref().map(|group| catalog.text(group));
-    label.op = raw.facts.text(Stat::Name).filter(|_| dialect != Dialect::Plain).map(|node| catalog.text(node));
+    label.stack = stack.as_deref().map(|stack| catalog.text(stack));
+    label.group = group.as_deref().map(|group| catalog.text(group));
+    label.op = facts.text(Stat::Name).filter(|_| dialect != Dialect::Plain).map(|node| catalog.text(node));
     catalog.label(label)
 }

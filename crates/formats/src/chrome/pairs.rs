@@ -24,7 +24,7 @@ pub fn join(records: &mut Records, diagnostics: &mut Diagnostics) -> Vec<(u64, u
             }
             _ => &mut calls[stamp.thread as usize],
         };
-        let name = |stamp: Stamp| &records.labels[stamp.label as usize].facts.name;
+        let name = |stamp: Stamp| &records.labels[stamp.label as usize].name;
         let begin = match point {
             Point::End => open.pop(),
             // Spans of one id nest, but need not end in order.

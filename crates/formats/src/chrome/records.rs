@@ -1,6 +1,8 @@
 //! The records of a stretch of the event list, before anything that needs the whole file: pairing, process names
 //! and the time origin. Stretches are collected apart and appended in file order.
 
+use std::sync::Arc;
+
 use foldhash::fast::RandomState;
 use indexmap::{IndexMap, IndexSet};
 use serde_json::Value;
@@ -41,15 +43,26 @@ pub struct Thread {
     pub tid: Id,
 }
 
-/// What equal events share, as written.
+/// What equal events share, as written. It is small, since a trace may have one for each event.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct RawLabel {
-    pub category: Option<String>,
+    pub name: Box<str>,
+    pub category: Option<Arc<str>>,
     pub is_instant: bool,
+    /// Absent if they would all be empty.
+    pub details: Option<Box<Details>>,
+}
+
+/// The arguments that go into a label.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Details {
+    /// Without the name.
     pub facts: Facts,
     pub stack: Option<String>,
     pub group: Option<String>,
 }
+
+pub type RawLabels = IndexSet<RawLabel, RandomState>;
 
 /// Which of a thread's tracks a span goes on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -157,7 +170,7 @@ impl Tally {
 
 #[derive(Debug, Default)]
 pub struct Records {
-    pub labels: IndexSet<RawLabel, RandomState>,
+    pub labels: RawLabels,
     pub threads: IndexSet<Thread, RandomState>,
     /// Their labels are positions in `labels`.
     pub lanes: IndexMap<Lane, Spans, RandomState>,

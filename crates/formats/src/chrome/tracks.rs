@@ -29,7 +29,7 @@ pub fn lay_out(records: Records, header: &Header) -> Laid {
     let threads: Vec<Thread> = records.threads.into_iter().collect();
     let meanings: Vec<_> = threads.iter().map(|thread| directory.dialect(thread)).collect();
     let has_device = records.lanes.keys().any(|lane| matches!(meanings[lane.thread as usize].1, PlaneKind::Device(..)));
-    let mut translator = Translator::new(records.labels.into_iter().collect(), has_device);
+    let mut translator = Translator::new(records.labels, has_device);
 
     let mut by_era: BTreeMap<WidePs, usize> = BTreeMap::new();
     for (lane, spans) in &records.lanes {

@@ -91,7 +91,7 @@ impl Census {
 
 /// Reads the files, and gives an outline of each. Fails only for what another try may mend, such as a lost connection.
 pub fn outlines(errands: &[Errand]) -> Result<Vec<Outline>, OpenError> {
-    let options = ReadOptions { resident_bytes: 0, ..ReadOptions::default() };
+    let options = ReadOptions { resident_bytes: 0, packed_bytes: 0, ..ReadOptions::default() };
     let outline = |(path, is_named): &Errand| {
         // A file that only this machine lacks is a fault of the cluster, and must not just go missing from the run.
         let (found, _) = list(std::slice::from_ref(path))?;

@@ -11,6 +11,7 @@ use steplens_model::{Contents, FileInfo, Format, Run, RunFile, Trace, WidePs};
 
 use super::candidates::file_name;
 use super::loading::{Loaded, Loader};
+use super::packed::Packed;
 use super::recordings;
 use super::snapshots::Joined;
 use crate::{Cause, OpenError, ReadError, ReadOptions, read_file};
@@ -137,7 +138,10 @@ pub fn sort_by_name(files: &mut [Loaded]) {
     files.sort_by(|a, b| (a.info.path.file_name(), &a.info.path).cmp(&(b.info.path.file_name(), &b.info.path)));
 }
 
-fn open(Loaded { mut info, traces, snapshots, .. }: Loaded, options: &ReadOptions) -> (FileInfo, Arc<dyn Contents>) {
+fn open(
+    Loaded { mut info, traces, packed, snapshots, .. }: Loaded,
+    options: &ReadOptions,
+) -> (FileInfo, Arc<dyn Contents>) {
     let mut joined = Joined::default();
     for (snapshot, contents) in snapshots.into_iter().map(|snapshot| open(snapshot, options)) {
         let name = file_name(&snapshot.path);
@@ -146,11 +150,25 @@ fn open(Loaded { mut info, traces, snapshots, .. }: Loaded, options: &ReadOption
         joined.add(&snapshot, contents);
         info.snapshots.push(snapshot);
     }
-    let contents: Arc<dyn Contents> = match traces {
-        Some(traces) => Arc::new(joined.attach(traces)),
-        None => Arc::new(OnDisk { info: info.clone(), options: options.clone(), joined }),
+    let contents: Arc<dyn Contents> = match (traces, packed) {
+        (Some(traces), _) => Arc::new(joined.attach(traces)),
+        (None, Some(packed)) => Arc::new(InPack { packed, joined }),
+        (None, None) => Arc::new(OnDisk { info: info.clone(), options: options.clone(), joined }),
     };
     (info, contents)
+}
+
+/// A file that is unpacked whenever its traces are needed.
+#[derive(Debug)]
+struct InPack {
+    packed: Arc<Packed>,
+    joined: Joined,
+}
+
+impl Contents for InPack {
+    fn traces(&self) -> io::Result<Arc<Vec<Trace>>> {
+        Ok(self.joined.attach(Arc::new(self.packed.unpack())))
+    }
 }
 
 /// A file that is read again whenever its traces are needed.

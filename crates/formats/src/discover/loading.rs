@@ -1,4 +1,4 @@
-//! Reads candidates, and keeps as many of their traces in memory as the budget allows.
+//! Reads candidates, and keeps as many of their traces in memory as the budgets allow.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 use steplens_model::{FileInfo, Trace, TraceFile};
 
 use super::candidates::Candidate;
+use super::packed::Packed;
 use super::remote;
 use crate::read::read_candidate;
 use crate::{ReadError, ReadOptions};
@@ -21,18 +22,22 @@ pub struct Loaded {
     /// Absent if they are not in memory.
     #[serde(skip)]
     pub traces: Option<Arc<Vec<Trace>>>,
+    /// The same, if there was room for them only so.
+    #[serde(skip)]
+    pub packed: Option<Arc<Packed>>,
     /// The memory snapshots that were taken of its process.
     pub snapshots: Vec<Loaded>,
 }
 
 impl Loaded {
     pub fn new(candidate: Candidate, info: FileInfo, traces: Option<Arc<Vec<Trace>>>) -> Self {
-        Self { candidate, info, traces, snapshots: Vec::new() }
+        Self { candidate, info, traces, packed: None, snapshots: Vec::new() }
     }
 
     /// Lets go of its traces, unless they came from a pipe.
     pub fn release(&mut self) {
         self.traces.take_if(|_| self.candidate.is_file);
+        self.packed = None;
         self.snapshots.iter_mut().for_each(Self::release);
     }
 }
@@ -49,6 +54,7 @@ pub type Outcome = Result<Loaded, Failed>;
 pub struct Loader<'a> {
     options: &'a ReadOptions,
     resident_bytes: AtomicUsize,
+    packed_bytes: AtomicUsize,
     /// What is known of files that were read before. Once the budget is spent, reading them again would gain nothing.
     known: HashMap<Candidate, FileInfo>,
 }
@@ -60,7 +66,7 @@ impl<'a> Loader<'a> {
 
     /// Goes on after traces of `resident_bytes` have been kept.
     pub fn resume(options: &'a ReadOptions, resident_bytes: usize, known: HashMap<Candidate, FileInfo>) -> Self {
-        Self { options, resident_bytes: AtomicUsize::new(resident_bytes), known }
+        Self { options, resident_bytes: AtomicUsize::new(resident_bytes), packed_bytes: AtomicUsize::new(0), known }
     }
 
     /// Reads the newest first, since those are the likeliest to be wanted.
@@ -91,7 +97,17 @@ impl<'a> Loader<'a> {
             })?;
         let bytes = traces.iter().map(Trace::heap_bytes).sum::<usize>();
         let before = self.resident_bytes.fetch_add(bytes, Relaxed);
-        let stays = before == 0 || !candidate.is_file || before + bytes <= self.options.resident_bytes;
-        Ok(Loaded::new(candidate, info, stays.then(|| Arc::new(traces))))
+        if before == 0 || !candidate.is_file || before + bytes <= self.options.resident_bytes {
+            return Ok(Loaded::new(candidate, info, Some(Arc::new(traces))));
+        }
+        Ok(Loaded { packed: self.pack(traces, bytes), ..Loaded::new(candidate, info, None) })
+    }
+
+    /// Packs traces of `bytes`, if there is room for that.
+    fn pack(&self, traces: Vec<Trace>, bytes: usize) -> Option<Arc<Packed>> {
+        let fits = |before: usize, more: usize| before + more < self.options.packed_bytes;
+        // No trace shrinks to less than this, and packing it in vain would take time.
+        let packed = fits(self.packed_bytes.load(Relaxed), bytes / 8).then(|| Packed::new(traces))?;
+        fits(self.packed_bytes.fetch_add(packed.heap_bytes(), Relaxed), packed.heap_bytes()).then(|| Arc::new(packed))
     }
 }

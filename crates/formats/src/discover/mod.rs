@@ -6,6 +6,7 @@ mod dumps;
 mod found;
 mod grouping;
 mod loading;
+mod packed;
 mod recordings;
 mod remote;
 mod shares;

@@ -109,7 +109,7 @@ pub fn set_overlaps_aside(lanes: &mut Lanes, catalog: &Catalog) {
         for (index, label, time) in spans.sound() {
             while open.pop_if(|&mut top| spans.interval(top).end <= time.start).is_some() {}
             let crosses = |top: usize| spans.interval(top).end < time.end;
-            let is_free = |span: usize| spans.source[span] & IS_FREE_RANGE != 0;
+            let is_free = |span: usize| spans.source.get(span) & IS_FREE_RANGE != 0;
             while let Some(top) = open.pop_if(|&mut top| crosses(top) && is_free(top) && !is_free(index)) {
                 is_aside[top] = true;
             }

@@ -118,7 +118,7 @@ impl Lane {
         for (span, _) in std::mem::take(&mut self.open) {
             self.spans.duration[span as usize] = last - self.spans.start[span as usize];
         }
-        let both = self.spans.source.iter().copied().zip(std::mem::take(&mut self.ends));
+        let both = self.spans.source.iter().zip(std::mem::take(&mut self.ends));
         pairs.extend(
             both.filter(|&(_, end)| end < OPEN && end & HAS_ARGUMENTS != 0).map(|(it, end)| (it, end ^ HAS_ARGUMENTS)),
         );
@@ -128,7 +128,7 @@ impl Lane {
         let mut edges: Vec<_> = self.strays.drain(..).map(|(time, source)| (time, source, None)).collect();
         for (span, end) in self.ends.iter_mut().enumerate().filter(|(_, end)| **end != WHOLE) {
             let start = self.spans.start[span];
-            edges.push((start, self.spans.source[span], Some(span as u32)));
+            edges.push((start, self.spans.source.get(span), Some(span as u32)));
             edges.extend((*end != OPEN).then(|| (start + self.spans.duration[span], *end, None)));
             (*end, self.spans.mark[span]) = (OPEN, Mark::LeftOpen);
         }

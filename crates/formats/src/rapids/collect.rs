@@ -119,7 +119,7 @@ impl Collected {
             spans.start.extend(new.start.iter().map(|&ns| local_time(ns as u64, origin)));
             spans.label.extend(new.label.iter().map(|&label| labels[label as usize]));
             spans.duration.extend_from_slice(&new.duration);
-            spans.source.extend_from_slice(&new.source);
+            spans.source.append(&new.source);
             spans.mark.extend_from_slice(&new.mark);
         }
         for it in &part.markers {

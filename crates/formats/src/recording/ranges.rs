@@ -27,7 +27,7 @@ pub fn copy_ranges(trace: &mut Trace, recorded: &Trace, shift: Ps, is_taken: imp
                 let label = Label { category: Some(catalog.text(NVTX)), ..Label::new(catalog.text(&from[name]), kind) };
                 catalog.label(label)
             });
-            let (source, mark) = (track.spans.source[index], track.spans.mark[index]);
+            let (source, mark) = (track.spans.source.get(index), track.spans.mark[index]);
             spans.push(Span { start: time.start, duration: time.duration(), label, source, mark });
             kinds = kinds.with(kind);
             time.add_to(&mut extent);

@@ -3,7 +3,7 @@
 use std::sync::{Mutex, PoisonError};
 
 use foldhash::HashMap;
-use steplens_model::{Catalog, LabelId, Link, Mark, Ps, TIME_LIMIT};
+use steplens_model::{Catalog, LabelId, Link, Mark, Ps, SourceRows, TIME_LIMIT};
 
 use super::dictionary::{Dictionary, Entry};
 use super::metadata::{StatValue, decode_stat};
@@ -27,7 +27,7 @@ pub struct Job<'a> {
     pub start: &'a mut [Ps],
     pub duration: &'a mut [Ps],
     pub label: &'a mut [LabelId],
-    pub source: &'a mut [u64],
+    pub source: SourceRows<'a>,
     pub mark: &'a mut [Mark],
 }
 
@@ -72,10 +72,10 @@ impl Decoder {
         // Columns of one known length need no checks.
         let rows = job.block.events;
         let (starts, durations) = (&mut job.start[..rows], &mut job.duration[..rows]);
-        let (labels, sources) = (&mut job.label[..rows], &mut job.source[..rows]);
+        let (labels, mut sources) = (&mut job.label[..rows], job.source);
         for row in 0..rows {
             let span = job.first + row as u32;
-            sources[row] = job.block.bytes.end - rest.len() as u64;
+            sources.set(row, job.block.bytes.end - rest.len() as u64);
             let (bytes, len) = match *rest {
                 [EVENT, len @ ..0x80, ref bytes @ ..] => (bytes, len.into()),
                 _ => match header(&mut rest) {

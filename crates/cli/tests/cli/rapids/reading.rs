@@ -139,7 +139,7 @@ fn embedded_frames_share_devices_but_not_ids() {
     let mut kernels = Vec::new();
     for spans in trace.tracks.iter().map(|track| &track.spans) {
         for (index, _, time) in spans.sound().filter(|&(_, label, _)| trace.catalog[label].kind == Kind::Kernel) {
-            let arguments = trace.arguments.as_ref().unwrap().arguments(spans.source[index]).unwrap();
+            let arguments = trace.arguments.as_ref().unwrap().arguments(spans.source.get(index)).unwrap();
             kernels.push((time.start / 1_000_000, spans.launch_id(index).unwrap(), arguments["correlation"].clone()));
         }
     }

@@ -47,7 +47,7 @@ pub fn decode<'a>(
                 plane: position,
                 line,
                 role,
-                spans: Spans::blank(line.events()),
+                spans: Spans::blank(line.events(), line.blocks.last().map_or(0, |block| block.bytes.end)),
                 series: Series::default(),
                 base: base(line),
                 device_base,
@@ -77,7 +77,7 @@ impl Decoded<'_> {
             column.split_off_mut(..len).unwrap_or_default()
         }
         let Spans { start, duration, label, source, mark, .. } = &mut self.spans;
-        let mut rest = (&mut start[..], &mut duration[..], &mut label[..], &mut source[..], &mut mark[..]);
+        let mut rest = (&mut start[..], &mut duration[..], &mut label[..], source.rows(), &mut mark[..]);
         let firsts =
             self.line.blocks.iter().scan(0, |next, block| Some(std::mem::replace(next, *next + block.events as u32)));
         (self.line.blocks.iter().zip(firsts))
@@ -91,7 +91,7 @@ impl Decoded<'_> {
                 start: take(&mut rest.0, block.events),
                 duration: take(&mut rest.1, block.events),
                 label: take(&mut rest.2, block.events),
-                source: take(&mut rest.3, block.events),
+                source: rest.3.take(block.events),
                 mark: take(&mut rest.4, block.events),
             })
             .collect()

@@ -149,7 +149,7 @@ impl TraceWriter<'_> {
         events: &mut Events,
     ) -> io::Result<()> {
         let (trace, track, mut added) = (self.trace, &self.trace.tracks[position], Vec::new());
-        spelled.load(trace.arguments_on(track), track.spans.source[indices.clone()].iter().copied())?;
+        spelled.load(trace.arguments_on(track), track.spans.source.among(indices.clone()))?;
         let device = track.device.and_then(|device| ordinal(&trace.devices[device].name));
         for (place, index) in indices.enumerate() {
             let (label, mark) = (track.spans.label[index], track.spans.mark[index]);

@@ -143,7 +143,7 @@ impl<'a> TraceWriter<'a> {
     fn block(&self, block: &Block, spelled: &mut Spelled<Annotations>, out: &mut Vec<u8>) -> io::Result<()> {
         let track = &self.trace.tracks[block.track];
         let begins = block.edges.iter().filter(|edge| edge.phase != proto::END);
-        spelled.load(self.trace.arguments_on(track), begins.map(|edge| track.spans.source[edge.span as usize]))?;
+        spelled.load(self.trace.arguments_on(track), begins.map(|edge| track.spans.source.get(edge.span as usize)))?;
         let names = block.labels.iter().map(|&label| self.name(label)).collect();
         let mut interned = InternedData { names, ..Default::default() }.encode_to_vec();
         interned.append(&mut spelled.spelling.fresh);
