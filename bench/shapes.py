@@ -25,7 +25,9 @@ COMMANDS = {
     "tables": "tables {0}",
     "show": "show ops {0} --format=csv",
     "diff": "diff {0} {0}",
-    "convert": "convert {0} --to=perfetto -o -",
+    "perfetto": "convert {0} --to=perfetto -o -",
+    "chrome": "convert {0} --to=chrome -o -",
+    "pprof": "convert {0} --to=pprof -o -",
 }
 
 
@@ -100,7 +102,7 @@ def main() -> None:
                 small, large = map(typical, zip(*rounds, strict=True))
                 time = f"{large.seconds:7.2f} s {large.seconds / small.seconds:5.1f}x"
                 print(
-                    f"  {name:8}{time}{large.peak_bytes / 1e6:8.0f} MB {large.peak_bytes / small.peak_bytes:5.1f}x",
+                    f"  {name:9}{time}{large.peak_bytes / 1e6:8.0f} MB {large.peak_bytes / small.peak_bytes:5.1f}x",
                     flush=True,
                 )
 

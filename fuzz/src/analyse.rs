@@ -5,7 +5,7 @@ use std::ops::ControlFlow;
 use std::sync::LazyLock;
 
 use steplens_analysis::timeline::{Budget, Timeline, Viewport};
-use steplens_analysis::{Cancel, Quantity, Query, Report, Rules, Selection, TABLES, Value};
+use steplens_analysis::{Cancel, Quantity, Query, Report, Rules, Selection, TABLES, Value, tables_with_rows};
 use steplens_formats::ReadOptions;
 use steplens_formats::rapids::UnreadStreams;
 use steplens_model::Run;
@@ -34,6 +34,7 @@ pub fn run(run: &Run, choice: usize) {
         2 => drop(nvtxt::of_run(run, &mut sink())),
         3 => drop(pprof::of_query(&query, &Quantity::ALL, &mut sink())),
         4 => draw(&query),
+        5 => drop(tables_with_rows(&query)),
         _ => {}
     }
 }

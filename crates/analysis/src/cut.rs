@@ -154,7 +154,7 @@ impl<'a> Cutter<'a> {
         kept.sort_by_key(|(_, part)| (part.start, Reverse(part.end)));
         let (mut spans, mut steps, mut extent) = (Spans::default(), Vec::new(), None);
         for (index, part) in kept {
-            let (label, source, mark) = (all.label[index], all.source[index], all.mark[index]);
+            let (label, source, mark) = (all.label[index], all.source.get(index), all.mark[index]);
             let span = spans.push(Span { start: part.start, duration: part.duration(), label, source, mark });
             spans.links.extend(all.links_of(index).iter().map(|link| Link { span, ..*link }));
             steps.extend(track.steps.get(index).map(|step| step.and_then(|step| self.steps[step.position()])));

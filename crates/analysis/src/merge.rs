@@ -1,11 +1,15 @@
 //! Summaries that merge. Every merge here gives the same result in any order, which is what lets a cluster do it.
 
+use std::cmp::Reverse;
 use std::collections::BTreeSet;
-use std::collections::hash_map::Entry;
 use std::hash::Hash;
+use std::ops::{Deref, DerefMut};
 
-use foldhash::HashMap;
-use serde::{Deserialize, Serialize};
+use foldhash::fast::RandomState;
+use indexmap::IndexMap;
+use indexmap::map::Entry;
+use rayon::prelude::*;
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use steplens_model::WidePs;
 
 use crate::view::View;
@@ -22,9 +26,9 @@ impl<A: Merge, B: Merge> Merge for (A, B) {
     }
 }
 
-impl<K: Hash + Eq, V: Merge> Merge for HashMap<K, V> {
+impl<K: Hash + Eq, V: Merge> Merge for ByKey<K, V> {
     fn merge(&mut self, other: Self) {
-        if self.is_empty() { *self = other } else { add_all(self, other) }
+        if self.is_empty() { *self = other } else { self.add_all(other) }
     }
 }
 
@@ -34,19 +38,80 @@ impl<T: Ord> Merge for BTreeSet<T> {
     }
 }
 
+/// Values by key, in the order in which the keys first came. No result may depend on that order, but it is that of the
+/// texts and the spans in memory, and with a million keys a hash's order would miss the cache for each.
+#[derive(Clone, Debug)]
+pub struct ByKey<K, V>(IndexMap<K, V, RandomState>);
+
 /// Merges the values that share a key.
-pub fn merge_by_key<K: Hash + Eq, V: Merge>(entries: impl IntoIterator<Item = (K, V)>) -> HashMap<K, V> {
-    let mut merged = HashMap::default();
-    add_all(&mut merged, entries);
+pub fn merge_by_key<K: Hash + Eq, V: Merge>(entries: impl IntoIterator<Item = (K, V)>) -> ByKey<K, V> {
+    let mut merged = ByKey::default();
+    merged.add_all(entries);
     merged
 }
 
-fn add_all<K: Hash + Eq, V: Merge>(merged: &mut HashMap<K, V>, entries: impl IntoIterator<Item = (K, V)>) {
-    for (key, value) in entries {
-        match merged.entry(key) {
-            Entry::Occupied(mut so_far) => so_far.get_mut().merge(value),
-            Entry::Vacant(new) => drop(new.insert(value)),
+impl<K: Hash + Eq, V: Merge> ByKey<K, V> {
+    fn add_all(&mut self, entries: impl IntoIterator<Item = (K, V)>) {
+        for (key, value) in entries {
+            match self.entry(key) {
+                Entry::Occupied(mut so_far) => so_far.get_mut().merge(value),
+                Entry::Vacant(new) => drop(new.insert(value)),
+            }
         }
+    }
+}
+
+impl<K: Ord + Sync, V> ByKey<K, V> {
+    /// The entries, the heaviest first, and else by key.
+    pub fn ranked<Weight: Ord + Send>(self, weight: impl Fn(&V) -> Weight) -> Vec<(K, V)> {
+        // Entries are large, so each is moved only once.
+        let mut order: Vec<_> =
+            self.iter().zip(0_usize..).map(|((key, it), at)| (Reverse(weight(it)), key, at)).collect();
+        order.par_sort();
+        let order: Vec<usize> = order.into_iter().map(|(.., at)| at).collect();
+        let mut entries: Vec<_> = self.into_iter().map(Some).collect();
+        order.into_iter().filter_map(|at| entries[at].take()).collect()
+    }
+}
+
+impl<K, V> Default for ByKey<K, V> {
+    fn default() -> Self {
+        Self(IndexMap::default())
+    }
+}
+
+impl<K, V> Deref for ByKey<K, V> {
+    type Target = IndexMap<K, V, RandomState>;
+
+    fn deref(&self) -> &Self::Target {
+        &self.0
+    }
+}
+
+impl<K, V> DerefMut for ByKey<K, V> {
+    fn deref_mut(&mut self) -> &mut Self::Target {
+        &mut self.0
+    }
+}
+
+impl<K, V> IntoIterator for ByKey<K, V> {
+    type Item = (K, V);
+    type IntoIter = indexmap::map::IntoIter<K, V>;
+
+    fn into_iter(self) -> Self::IntoIter {
+        self.0.into_iter()
+    }
+}
+
+impl<K: Serialize, V: Serialize> Serialize for ByKey<K, V> {
+    fn serialize<S: Serializer>(&self, output: S) -> Result<S::Ok, S::Error> {
+        output.collect_seq(&self.0)
+    }
+}
+
+impl<'de, K: Deserialize<'de> + Hash + Eq, V: Deserialize<'de>> Deserialize<'de> for ByKey<K, V> {
+    fn deserialize<D: Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
+        Ok(Self(Vec::<(K, V)>::deserialize(input)?.into_iter().collect()))
     }
 }
 

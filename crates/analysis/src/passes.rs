@@ -5,11 +5,10 @@ use std::io;
 use std::ops::{ControlFlow, Range};
 use std::sync::Arc;
 
-use foldhash::HashMap;
 use rayon::prelude::*;
 use steplens_model::{Run, RunFile};
 
-use crate::merge::{ByRank, Merge, merge_by_key};
+use crate::merge::{ByKey, ByRank, Merge, merge_by_key};
 use crate::relay::Portable;
 use crate::view::View;
 use crate::{Error, Query};
@@ -30,7 +29,7 @@ impl Query<'_> {
     pub(crate) fn sum<K: Hash + Eq + Portable, V: Merge + Portable, Entries: IntoIterator<Item = (K, V)>>(
         &self,
         entries: impl Fn(&View<'_>) -> io::Result<Entries> + Sync,
-    ) -> Result<HashMap<K, V>, Error> {
+    ) -> Result<ByKey<K, V>, Error> {
         self.reduce(|view| entries(view).map(merge_by_key))
     }
 

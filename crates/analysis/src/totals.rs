@@ -1,11 +1,10 @@
 //! Counts and times per label: the one pass behind every table of names.
 
-use foldhash::HashMap;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 use steplens_model::{Label, LabelId, Layout, Mark, Ps, Track, WidePs};
 
-use crate::merge::{Merge, merge_by_key, sum};
+use crate::merge::{Merge, sum};
 use crate::nesting::Sharing;
 use crate::view::View;
 
@@ -79,17 +78,17 @@ pub fn by_label(
     view: &View<'_>,
     is_wanted: impl Fn(&Track) -> bool + Sync,
     is_chosen: impl Fn(&Label) -> bool + Sync,
-) -> HashMap<LabelId, Totals> {
+) -> Vec<(LabelId, Totals)> {
     let tracks: Vec<_> = view.trace.tracks.iter().filter(|track| is_wanted(track)).collect();
     if tracks.is_empty() {
-        return HashMap::default();
+        return Vec::new();
     }
     let chosen: Vec<bool> = view.trace.catalog.labels().iter().map(is_chosen).collect();
     let of_tracks = tracks
         .into_par_iter()
         .with_max_len(16)
         .fold(|| Slots::new(chosen.len()), |slots, track| slots.add_track(view, track, &chosen));
-    merge_by_key(of_tracks.flat_map_iter(|slots| slots.totals).collect::<Vec<_>>())
+    of_tracks.reduce_with(Slots::add_all).map_or(Vec::new(), |slots| slots.totals)
 }
 
 /// Totals for the labels that occur, found through a plain table since that look-up is the inner loop.
@@ -112,6 +111,14 @@ impl Slots {
             *position = self.totals.len() as u32;
         }
         *position as usize - 1
+    }
+
+    fn add_all(mut self, other: Self) -> Self {
+        for (label, totals) in other.totals {
+            let slot = self.slot(label);
+            self.totals[slot].1.merge(totals);
+        }
+        self
     }
 
     fn add_track(mut self, view: &View<'_>, track: &Track, chosen: &[bool]) -> Self {

@@ -1,9 +1,9 @@
 //! The most that a device can compute and move in a second.
 
 use std::collections::BTreeMap;
-use std::sync::LazyLock;
+use std::sync::{LazyLock, OnceLock};
 
-use regex::bytes::RegexBuilder;
+use regex::bytes::{Regex, RegexBuilder};
 use serde::{Deserialize, Serialize};
 use steplens_model::{DataPath, DeviceKind, Process, Trace};
 
@@ -22,6 +22,9 @@ pub struct Product {
     gbps: Option<f64>,
     #[serde(default)]
     tflops: Rates,
+    /// Compiled when first needed, and not for each rank again.
+    #[serde(skip)]
+    pattern: OnceLock<Option<Regex>>,
 }
 
 #[derive(Debug, Deserialize)]
@@ -122,8 +125,8 @@ impl Peaks {
 
 impl Product {
     fn is(&self, model: &str) -> bool {
-        let pattern = RegexBuilder::new(&self.model).case_insensitive(true).unicode(false).build();
-        pattern.is_ok_and(|pattern| pattern.is_match(model.as_bytes()))
+        let compile = || RegexBuilder::new(&self.model).case_insensitive(true).unicode(false).build().ok();
+        self.pattern.get_or_init(compile).as_ref().is_some_and(|pattern| pattern.is_match(model.as_bytes()))
     }
 
     fn peaks(&self) -> Peaks {

@@ -97,7 +97,10 @@ impl Diff {
         let (shared, runs) = (series::shared([base, new], measure)?, [base, new].map(|query| query.run.name.clone()));
         let mut sides = match shared {
             Some((_, [first, second])) => [series::side(base, first)?, series::side(new, second)?],
-            None => [Side::of(base, false)?, Side::of(new, false)?],
+            None => {
+                let (base, new) = rayon::join(|| Side::of(base, false), || Side::of(new, false));
+                [base?, new?]
+            }
         };
         let (measure, unit) = shared.map_or((None, Unit::Time), |(it, _)| (Some(it.name), it.unit));
         let mut notes = Vec::new();
@@ -163,17 +166,10 @@ impl Diff {
         messages.notes.extend(of_new.notes.into_iter().chain(notes));
         messages.notes.dedup();
         let grouped = |of: fn(&Kind) -> &BTreeMap<String, WidePs>| ranked(by_name(pair, of));
-        Ok(Self {
-            runs,
-            kinds,
-            changes: ranked([lines::changes(pair), by_name(pair, |kind| &kind.unplaced)].concat()),
-            modules: grouped(|kind| &kind.modules),
-            ops: grouped(|kind| &kind.ops),
-            kernels: grouped(|kind| &kind.kernels),
-            measure,
-            unit,
-            messages,
-        })
+        let placed = || ranked(lines::changes(pair).into_iter().chain(by_name(pair, |it| &it.unplaced)).collect());
+        let (changes, ops) = rayon::join(placed, || grouped(|kind| &kind.ops));
+        let (modules, kernels) = (grouped(|kind| &kind.modules), grouped(|kind| &kind.kernels));
+        Ok(Self { runs, kinds, changes, modules, ops, kernels, measure, unit, messages })
     }
 
     /// The kind of step that takes most time, which the verdict and the changes are of.
@@ -215,11 +211,19 @@ fn pair_kinds<'a>([base, new]: &'a [Side; 2], notes: &mut Vec<String>) -> Vec<(O
 }
 
 fn by_name(pair: [&Kind; 2], of: fn(&Kind) -> &BTreeMap<String, WidePs>) -> Vec<Change> {
-    let mut times: BTreeMap<&String, [WidePs; 2]> = BTreeMap::new();
-    for (side, kind) in pair.into_iter().enumerate() {
-        of(kind).iter().for_each(|(name, &time)| times.entry(name).or_default()[side] = kind.per_step(time));
-    }
-    times.into_iter().map(|(name, times)| Change { name: name.clone(), line: None, base_line: None, times }).collect()
+    let [base, new] = pair.map(of);
+    let mut names: Vec<_> = base.keys().chain(new.keys()).collect();
+    // Two sorted runs, which the stable sort only merges.
+    names.sort();
+    names.dedup();
+    let mut sides = pair.map(|kind| (kind, of(kind).iter().peekable()));
+    let change = |name: &String| {
+        let times = sides
+            .each_mut()
+            .map(|(kind, rest)| rest.next_if(|&(other, _)| other == name).map_or(0, |(_, &time)| kind.per_step(time)));
+        Change { name: name.clone(), line: None, base_line: None, times }
+    };
+    names.into_iter().map(change).collect()
 }
 
 fn ranked(mut changes: Vec<Change>) -> Vec<Change> {

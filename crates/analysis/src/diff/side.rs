@@ -11,6 +11,7 @@ use crate::activity::Activity;
 use crate::calls::Modules;
 use crate::diagnosis::scene::Scene;
 use crate::intervals::{IntervalSet, covered};
+use crate::merge::ByKey;
 use crate::sampled::Sampled;
 use crate::view::View;
 use crate::work::op_names;
@@ -59,6 +60,10 @@ impl Kind {
     }
 
     fn merge(&mut self, other: Self) {
+        if self.steps.is_empty() {
+            *self = other;
+            return;
+        }
         let add = |mine: &mut Times, theirs: Times| {
             theirs.into_iter().for_each(|(name, time)| *mine.entry(name).or_default() += time)
         };
@@ -175,7 +180,7 @@ fn of_kind(scene: &Scene<'_>, modules: &Modules<'_>, slots: &[(usize, Interval)]
     let classes = classes(scene);
 
     let time = IntervalSet::of(slots.iter().map(|&(_, slot)| slot));
-    let mut sums: HashMap<(Option<LabelId>, Option<u32>, LabelId), WidePs> = HashMap::default();
+    let mut sums: ByKey<(Option<LabelId>, Option<u32>, LabelId), WidePs> = ByKey::default();
     let rest = scene.partition(&[scene.workers(), scene.threads.clone()].concat(), time.clone(), |span, part| {
         let call = if trace.track_of(span).device.is_some() { calls.origin_of(span) } else { Some(span) };
         let module = call.and_then(|call| modules.of_span.get(call)?.node);
@@ -187,6 +192,7 @@ fn of_kind(scene: &Scene<'_>, modules: &Modules<'_>, slots: &[(usize, Interval)]
     let steps = slots.iter().map(|&(position, slot)| (position, (slot.duration().into(), 1))).collect();
     let mut kind = Kind { steps, ..Kind::default() };
     let add = |times: &mut Times, name: &str, time: WidePs| *times.entry(name.to_owned()).or_default() += time;
+    let (mut ops, mut unplaced) = (Vec::with_capacity(sums.len()), Vec::new());
     for ((site, module, label), time) in sums {
         let (named, hlo) =
             (catalog.optional(catalog[label].op), catalog[label].hlo.map(|hlo| &catalog[catalog[hlo].name]));
@@ -202,24 +208,36 @@ fn of_kind(scene: &Scene<'_>, modules: &Modules<'_>, slots: &[(usize, Interval)]
             &path.filter(|path| !path.is_empty()).map_or("(no module)".to_owned(), |path| path.join("/")),
             time,
         );
-        add(&mut kind.ops, &op, time);
         match site.and_then(|site| Some((scene.line(site)?, classes.get(&site).cloned().flatten()))) {
             Some(site) => add(kind.lines.entry(site).or_default(), &op, time),
-            None => add(&mut kind.unplaced, &op, time),
+            None => unplaced.push((op.clone(), time)),
         }
+        ops.push((op, time));
     }
+    (kind.ops, kind.unplaced) = (summed(ops), summed(unplaced));
     let unrecorded = rest.size().into();
     let unrecorded = Sampled::of(scene.view).map_or(unrecorded, |samples| sampled::charge(&samples, rest, &mut kind));
     kind.add_unrecorded(unrecorded);
-    let mut kernels: HashMap<LabelId, WidePs> = HashMap::default();
+    let mut kernels: ByKey<LabelId, WidePs> = ByKey::default();
     for span in scene.view.find(Track::is_device_work, |label| matches!(label.kind, SpanKind::Kernel | SpanKind::HloOp))
     {
         *kernels.entry(trace.label_id(span)).or_default() += WidePs::from(covered(time.within(trace.interval(span))));
     }
-    for (label, time) in kernels.into_iter().filter(|&(_, time)| time > 0) {
-        add(&mut kind.kernels, unnumbered(&demangle(catalog.name(label))), time / scene.cores.len() as WidePs);
-    }
-    kind
+    let named = |(label, time): (LabelId, WidePs)| {
+        (unnumbered(&demangle(catalog.name(label))).to_owned(), time / scene.cores.len() as WidePs)
+    };
+    Kind { kernels: summed(kernels.into_iter().filter(|&(_, time)| time > 0).map(named).collect()), ..kind }
+}
+
+/// With many names, one sort is far faster than adding each to a tree.
+fn summed(mut times: Vec<(String, WidePs)>) -> Times {
+    times.sort_by(|a, b| a.0.cmp(&b.0));
+    times.dedup_by(|next, kept| {
+        let is_same = next.0 == kept.0;
+        kept.1 += if is_same { next.1 } else { 0 };
+        is_same
+    });
+    times.into_iter().collect()
 }
 
 /// For each frame that only modules of one class call, that class. It tells one `forward` from another.

@@ -147,20 +147,23 @@ fn device_tree(view: &View<'_>, with_own_stacks: bool) -> Tree {
             }
         }
     }
-    let (mut origins, mut own): (HashMap<LabelId, Option<usize>>, HashMap<usize, WidePs>) = Default::default();
+    let (mut origins, mut own) = (vec![None; trace.catalog.labels().len()], Vec::<WidePs>::new());
     for track in trace.tracks.iter().filter(|track| track.is_device_work()) {
         let work = view.spans(track).filter(|&(_, label, _)| KindSet::DEVICE_WORK.contains(trace.catalog[label].kind));
         let placed = work.map(|(index, label, time)| {
-            let origin = *origins.entry(label).or_insert_with(|| grower.under_origin(label));
+            let origin = *origins[label as usize].get_or_insert_with(|| grower.under_origin(label));
             let launch = || track.spans.launch_id(index).and_then(|id| launches.get(&id).copied());
             (origin.unwrap_or_else(|| grower.child(launch().unwrap_or(ROOT), label)), time)
         });
-        let mut charge = |node, time: Interval| *own.entry(node).or_default() += WidePs::from(time.duration());
+        let mut charge = |node: usize, time: Interval| {
+            own.resize(own.len().max(node + 1), 0);
+            own[node] += WidePs::from(time.duration());
+        };
         match track.layout {
             Layout::Nested => share_out(placed, charge),
             _ => placed.for_each(|(node, time)| charge(node, time)),
         }
     }
-    own.into_iter().for_each(|(node, time)| grower.tree.charge(node, time));
+    own.into_iter().enumerate().for_each(|(node, time)| grower.tree.charge(node, time));
     grower.tree
 }

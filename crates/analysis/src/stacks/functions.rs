@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use steplens_model::code::{Frame, Owner, UserCode, module_name};
 use steplens_model::{Kind, profile};
 
-use crate::merge::{First, Merge, merge_by_key};
+use crate::merge::{ByKey, First, Merge, merge_by_key};
 use crate::view::View;
 use crate::{Measure, Place, names};
 
@@ -36,7 +36,7 @@ pub struct RunCode {
     user: First<UserCode>,
     /// A sampled frame is named by the end of its path and by its running line, which tell neither whether it was
     /// installed nor which of the file's functions of that name it is.
-    sampled: HashMap<String, Shown>,
+    sampled: ByKey<String, Shown>,
     /// The names of the calls that start device work.
     pub launches: BTreeSet<String>,
 }

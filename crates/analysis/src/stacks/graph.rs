@@ -2,7 +2,7 @@
 
 use std::cmp::Reverse;
 
-use foldhash::{HashMap, HashSet};
+use foldhash::HashSet;
 use regex::Regex;
 use steplens_model::code::{Owner, module_name};
 
@@ -91,23 +91,26 @@ impl CallGraph {
             stacks.keep_calls(&stacks.nearest(|call| !hidden[call.function]));
         }
 
-        let (totals, mut own) = (stacks.reach(|call| [stacks.calls[call].function]), vec![0; stacks.functions.len()]);
+        let reached = stacks.reach(|call| [stacks.calls[call].function]);
+        let [mut own, mut totals] = [0; 2].map(|zero| vec![zero; stacks.functions.len()]);
         stacks.calls.iter().for_each(|call| own[call.function] += call.own);
-        let mut chosen: Vec<usize> = totals.keys().copied().collect();
+        reached.iter().for_each(|&(function, total)| totals[function] = total);
+        let mut chosen: Vec<usize> = reached.iter().map(|&(function, _)| function).collect();
+        chosen.sort_unstable();
         if let Some(most) = options.number(NODES).filter(|&most| most < chosen.len() as u64) {
             let passing = stacks.passing();
-            let worth = |function: usize| totals[&function] - passing[function] / 64 * 63;
+            let worth = |function: usize| totals[function] - passing[function] / 64 * 63;
             chosen.sort_by_key(|&function| (Reverse(worth(function)), &stacks.functions[function]));
             chosen.truncate(most as usize);
         }
-        chosen.sort_by_key(|function| (Reverse((own[*function], totals[function])), &stacks.functions[*function]));
+        chosen.sort_by_key(|function| (Reverse((own[*function], totals[*function])), &stacks.functions[*function]));
         let node = |&function: &usize| CallNode {
             function: stacks.functions[function].clone(),
             own: own[function],
-            total: totals[&function],
+            total: totals[function],
         };
         let (nodes, edges) = (chosen.iter().map(node).collect(), stacks.edges(&chosen));
-        Ok(Self { nodes, edges, whole, kept, functions: totals.len() })
+        Ok(Self { nodes, edges, whole, kept, functions: reached.len() })
     }
 }
 
@@ -174,9 +177,10 @@ impl Stacks {
 
     /// The edges between the `chosen` functions, across the others.
     fn edges(&self, chosen: &[usize]) -> Vec<CallEdge> {
-        let places: HashMap<usize, usize> = chosen.iter().copied().zip(0..).collect();
-        let nearest = self.nearest(|call| places.contains_key(&call.function));
-        let place_of = |call: usize| places.get(&self.calls[call].function).copied();
+        let mut places = vec![None; self.functions.len()];
+        chosen.iter().enumerate().for_each(|(place, &function)| places[function] = Some(place));
+        let nearest = self.nearest(|call| places[call.function].is_some());
+        let place_of = |call: usize| places[self.calls[call].function];
         let pair = |caller: Option<usize>, call: usize| place_of(caller?).zip(place_of(call)).filter(|(a, b)| a != b);
         let totals = self.totals();
         let made = (0..self.calls.len()).filter(|&call| totals[call] != 0);

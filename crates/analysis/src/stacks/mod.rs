@@ -8,11 +8,11 @@ use std::collections::BTreeSet;
 use std::hash::Hash;
 
 use foldhash::HashMap;
-use indexmap::IndexMap;
 use steplens_model::code::Owner;
 
 pub use self::functions::Function;
 use self::functions::RunCode;
+use crate::merge::ByKey;
 use crate::{Error, Measure, Query};
 
 /// One stack: its innermost function, and the stack of its caller.
@@ -39,7 +39,7 @@ impl Stacks {
     fn new(query: &Query<'_>, measure: &Measure, by_line: bool) -> Result<Self, Error> {
         let (tree, code) = measure.tree(query, |view| RunCode::of_rank(view, measure))?;
         let mut by_name = HashMap::default();
-        let mut known: IndexMap<Function, Option<Owner>, foldhash::fast::RandomState> = IndexMap::default();
+        let mut known: ByKey<Function, Option<Owner>> = ByKey::default();
         let mut position_of = |name| {
             *by_name.entry(name).or_insert_with(|| {
                 let (function, owner) = code.function(name, measure, by_line);
@@ -67,7 +67,7 @@ impl Stacks {
     fn reach<Key: Copy + Hash + Eq, Keys: IntoIterator<Item = Key>>(
         &self,
         keys_of: impl Fn(usize) -> Keys,
-    ) -> HashMap<Key, i128> {
+    ) -> Vec<(Key, i128)> {
         let (totals, mut callees, mut waiting) = (self.totals(), vec![Vec::new(); self.calls.len()], Vec::new());
         for (position, call) in self.calls.iter().enumerate().filter(|&(position, _)| totals[position] != 0) {
             match call.caller {
@@ -75,7 +75,7 @@ impl Stacks {
                 None => waiting.push((position, true)),
             }
         }
-        let mut sums: HashMap<Key, (usize, i128)> = HashMap::default();
+        let mut sums: ByKey<Key, (usize, i128)> = ByKey::default();
         while let Some((position, is_entering)) = waiting.pop() {
             for key in keys_of(position) {
                 let (open, sum) = sums.entry(key).or_default();

@@ -65,7 +65,7 @@ fn send_rank(view: &View<'_>, with_arguments: bool, sink: &mut dyn RowSink) -> R
             }
             let source = trace.arguments_on(track).filter(|_| with_arguments);
             let arguments =
-                source.map(|source| source.arguments(spans.source[index])).transpose().map_err(Error::Input)?;
+                source.map(|source| source.arguments(spans.source.get(index))).transpose().map_err(Error::Input)?;
             let name = names[spans.label[index] as usize].get_or_insert_with(|| demangle(&catalog[label.name]));
             let row: [Value<'_>; COLUMNS.len()] = [
                 Value::Integer(view.rank.into()),

@@ -2,12 +2,11 @@
 
 use std::cmp::Reverse;
 
-use foldhash::HashMap;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 use steplens_model::{Kind, WidePs};
 
-use crate::merge::{Merge, merge_by_key};
+use crate::merge::{ByKey, Merge, merge_by_key};
 use crate::rules::Class;
 use crate::table::send;
 use crate::totals::{Totals, by_label};
@@ -54,7 +53,7 @@ pub struct Row {
     all_kernels: WidePs,
 }
 
-pub type Kernels = HashMap<String, Kernel>;
+pub type Kernels = ByKey<String, Kernel>;
 
 pub fn summarize(view: &View<'_>) -> Kernels {
     let catalog = &*view.trace.catalog;
@@ -62,14 +61,14 @@ pub fn summarize(view: &View<'_>) -> Kernels {
     let kernels = totals
         .into_par_iter()
         .map(|(label, totals)| (catalog[label].name, Kernel { totals, class: view.class(label) }));
-    let by_name = merge_by_key(kernels.collect::<Vec<_>>()).into_par_iter();
+    let by_name = Vec::from_iter(merge_by_key(kernels.collect::<Vec<_>>())).into_par_iter();
     merge_by_key(by_name.map(|(name, kernel)| (demangle(&catalog[name]).into_owned(), kernel)).collect::<Vec<_>>())
 }
 
 pub fn rows(kernels: Kernels) -> Vec<Row> {
     let all_kernels = kernels.values().filter_map(|kernel| kernel.totals.total()).sum();
     let mut rows: Vec<_> = kernels.into_iter().map(|(name, kernel)| Row { name, kernel, all_kernels }).collect();
-    rows.par_sort_unstable_by(|a, b| a.order().cmp(&b.order()));
+    rows.par_sort_by(|a, b| a.order().cmp(&b.order()));
     rows
 }
 

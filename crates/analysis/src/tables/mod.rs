@@ -1,5 +1,6 @@
 //! The tables, by topic. A new one is a module and a line in its topic's list.
 
+mod available;
 pub(crate) mod devices;
 pub(crate) mod diagnosis;
 mod events;
@@ -22,11 +23,11 @@ pub(crate) mod tfprof;
 mod work;
 
 use std::sync::LazyLock;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use steplens_model::Need;
 
-use crate::{Breakdown, Column, Error, Options, Query, Selection, Table, Unit, Value};
+pub use self::available::tables_with_rows;
+use crate::{Breakdown, Column, Options, Selection, Table, Unit, Value};
 
 static RUN: &[&Table] =
     &[&inputs::TABLE, &devices::TABLE, &steps::TABLE, &kernels::TABLE, &hlo_ops::TABLE, &ops::TABLE, &events::TABLE];
@@ -51,26 +52,6 @@ static TOPICS: [(&str, &[&Table]); 14] = [
 /// Every table.
 pub static TABLES: LazyLock<Vec<&'static Table>> =
     LazyLock::new(|| TOPICS.iter().flat_map(|(_, tables)| tables.iter().copied()).collect());
-
-/// The tables that have at least one row.
-pub fn tables_with_rows(query: &Query<'_>) -> Result<Vec<&'static Table>, Error> {
-    let is_in_memory = query.files().all(|file| file.contents.resident().is_some());
-    // A pass for each table would read the files some sixty times. Most tables have rows if any one file gives some.
-    let is_of_files =
-        |table: &Table| !is_in_memory && topic_of(table) != "ranks" && table.name != diagnosis::findings::TABLE.name;
-    let found: Vec<_> = TABLES.iter().map(|_| AtomicBool::new(false)).collect();
-    let check = |query: &Query<'_>, of_files: bool| -> Result<(), Error> {
-        for (table, found) in TABLES.iter().zip(&found).filter(|(table, _)| is_of_files(table) == of_files) {
-            found.fetch_or(!found.load(Relaxed) && table.has_rows(query)?, Relaxed);
-        }
-        Ok(())
-    };
-    if !is_in_memory {
-        query.for_each_file(|alone| check(alone, true))?;
-    }
-    check(query, false)?;
-    Ok(TABLES.iter().zip(found).filter(|(_, found)| found.load(Relaxed)).map(|(&table, _)| table).collect())
-}
 
 /// The topic that a table is listed and documented under.
 pub fn topic_of(table: &Table) -> &'static str {

@@ -2,11 +2,10 @@
 
 use std::cmp::Reverse;
 
-use foldhash::HashMap;
 use rayon::prelude::*;
 use steplens_model::{Kind, Label, WidePs};
 
-use crate::merge::merge_by_key;
+use crate::merge::{ByKey, merge_by_key};
 use crate::table::send;
 use crate::totals::{Totals, by_label};
 use crate::view::View;
@@ -42,7 +41,7 @@ const COLUMNS: [Column; 9] = [
 
 type Key = (String, Kind);
 
-pub type Ops = HashMap<Key, Totals>;
+pub type Ops = ByKey<Key, Totals>;
 
 pub struct Row {
     key: Key,
@@ -65,7 +64,7 @@ pub fn summarize(view: &View<'_>, with_python: bool) -> Ops {
 pub fn rows(ops: Ops) -> Vec<Row> {
     let all_ops = ops.values().filter_map(Totals::own).sum();
     let mut rows: Vec<_> = ops.into_iter().map(|(key, totals)| Row { key, totals, all_ops }).collect();
-    rows.par_sort_unstable_by(|a, b| a.order().cmp(&b.order()));
+    rows.par_sort_by(|a, b| a.order().cmp(&b.order()));
     rows
 }
 

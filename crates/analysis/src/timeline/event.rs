@@ -119,7 +119,7 @@ impl Timeline {
             let span = SpanRef { track: track as u32, span: id.span };
             let arguments = trace
                 .arguments_on(trace.track_of(span))
-                .map(|file| file.arguments(trace.tracks[track].spans.source[id.span as usize]));
+                .map(|file| file.arguments(trace.tracks[track].spans.source.get(id.span as usize)));
             details.arguments = arguments.transpose().map_err(Error::Input)?.unwrap_or_default();
             details.facts = span_facts(rank, span);
             let links = links::of(trace, span);

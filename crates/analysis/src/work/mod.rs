@@ -10,11 +10,8 @@ pub mod op_names;
 mod ops;
 pub mod signatures;
 
-use std::cmp::Reverse;
 use std::io;
 
-use foldhash::HashMap;
-use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 use steplens_model::WidePs;
 
@@ -22,7 +19,7 @@ pub use self::load::Load;
 use crate::calls::Calls;
 use crate::cost::Precision;
 use crate::cost::peaks::Peaks;
-use crate::merge::{First, Heaviest, Merge, merge_by_key, sum};
+use crate::merge::{ByKey, First, Heaviest, Merge, merge_by_key, sum};
 use crate::view::View;
 
 /// What an item is.
@@ -151,7 +148,7 @@ impl Work {
 /// The work of several ranks.
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub struct RunWork {
-    items: HashMap<Key, Item>,
+    items: ByKey<Key, Item>,
     peaks: First<Peaks>,
 }
 
@@ -165,8 +162,6 @@ impl Merge for RunWork {
 impl RunWork {
     /// The items by own time, and the peaks of the first rank.
     pub fn finish(self) -> (Vec<(Key, Item)>, Peaks) {
-        let mut items = Vec::from_iter(self.items);
-        items.par_sort_unstable_by(|a, b| (Reverse(a.1.own), &a.0).cmp(&(Reverse(b.1.own), &b.0)));
-        (items, self.peaks.get().cloned().unwrap_or_default())
+        (self.items.ranked(|item| item.own), self.peaks.get().cloned().unwrap_or_default())
     }
 }

@@ -13,7 +13,7 @@ use crate::calls::{Calls, Modules, PerSpan, Sites, is_op};
 use crate::cost::Precision;
 use crate::cost::torch::Formula;
 use crate::demangle;
-use crate::merge::{Heaviest, Merge};
+use crate::merge::{ByKey, Heaviest, Merge};
 use crate::nesting::share_out;
 use crate::rules::Class;
 use crate::totals::by_label;
@@ -69,9 +69,9 @@ pub fn add(view: &View<'_>, calls: Option<&Calls<'_>>, detail: Detail, work: &mu
     let own_calls = if calls.is_none() { Some(Calls::new(trace)?) } else { None };
     let Some(calls) = calls.or(own_calls.as_ref()) else { return Ok(()) };
     let units = Units::new(calls);
-    let mut spent: HashMap<SpanRef, Spent> = HashMap::default();
+    let mut spent: ByKey<SpanRef, Spent> = ByKey::default();
     if has_device {
-        let mut strays: HashMap<LabelId, Spent> = HashMap::default();
+        let mut strays: ByKey<LabelId, Spent> = ByKey::default();
         let kernels = view.find(Track::is_device_work, |label| is_plain_work(label) && is_followed(label));
         let owners: Vec<_> = kernels.par_iter().map(|&kernel| units.of(calls.origin_of(kernel)?)).collect();
         for (kernel, owner) in kernels.into_iter().zip(owners) {
@@ -125,7 +125,7 @@ impl Units {
     }
 }
 
-fn on_host(view: &View<'_>, units: &Units, spent: &mut HashMap<SpanRef, Spent>) {
+fn on_host(view: &View<'_>, units: &Units, spent: &mut ByKey<SpanRef, Spent>) {
     let catalog = &*view.trace.catalog;
     for (thread, track) in view.trace.tracks.iter().zip(0..).filter(|(thread, _)| thread.is_thread()) {
         // XLA's ops within a TensorFlow op are items of their own.
@@ -161,7 +161,7 @@ fn add_called(
     );
     let signatures = signatures?;
 
-    let mut groups: HashMap<_, Spent> = HashMap::default();
+    let mut groups: ByKey<_, Spent> = ByKey::default();
     for ((op, one), &signature) in spent.into_iter().zip(&signatures.of_span) {
         let place = modules.as_ref().and_then(|modules| modules.of_span.get(op)).and_then(|place| place.node);
         let key = (

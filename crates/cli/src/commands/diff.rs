@@ -1,5 +1,6 @@
 //! `steplens diff`: compares two runs, and can gate CI.
 
+use std::mem::ManuallyDrop;
 use std::slice;
 
 use steplens_analysis::diff::Diff;
@@ -18,7 +19,8 @@ pub fn diff(arguments: &DiffArguments) -> Result<(), Failure> {
     let new = Session::open(slice::from_ref(&arguments.new), which, scope.selection(), false)?;
     let diff = Diff::by(&base.query().inspect_err(|_| new.meter.stop())?, &new.query()?, arguments.measure.as_deref());
     new.meter.stop();
-    let diff = diff?;
+    // The process is about to end, and freeing a million names takes a while.
+    let diff = ManuallyDrop::new(diff?);
     terminal::warnings(&diff.messages.warnings);
     let printed = match arguments.format {
         SummaryFormat::Text => {

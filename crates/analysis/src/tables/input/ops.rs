@@ -10,7 +10,7 @@ use steplens_model::{Attribute, Catalog, Kind, Label, Track, WidePs};
 use super::NO_INPUT;
 use crate::input::waits::{is_data_loader, is_training_thread};
 use crate::input::{pipeline, probe};
-use crate::merge::Merge;
+use crate::merge::{ByKey, Merge};
 use crate::table::send;
 use crate::totals::by_label;
 use crate::view::View;
@@ -148,7 +148,7 @@ pub fn summarize(view: &View<'_>) -> io::Result<Vec<Row>> {
 }
 
 /// By self time.
-pub fn ranked(stages: HashMap<(String, Class), Time>) -> Vec<Row> {
+pub fn ranked(stages: ByKey<(String, Class), Time>) -> Vec<Row> {
     let mut rows = Vec::from_iter(stages);
     rows.sort_unstable_by(|(a, a_time), (b, b_time)| (Reverse(a_time.own), a).cmp(&(Reverse(b_time.own), b)));
     rows

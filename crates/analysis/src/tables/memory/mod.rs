@@ -1,8 +1,8 @@
 //! What allocators hold over time.
 
-mod allocators;
+pub mod allocators;
 mod peak;
-mod timeline;
+pub mod timeline;
 
 use std::io;
 

@@ -8,7 +8,7 @@ use steplens_model::hlo::{Module, NodeId};
 use steplens_model::{Program, Track, WidePs};
 
 use crate::held::Held;
-use crate::merge::{Merge, merge_by_key};
+use crate::merge::{ByKey, Merge, merge_by_key};
 use crate::totals::by_label;
 use crate::view::View;
 use crate::{Error, Options, Query, Setting, Takes};
@@ -42,7 +42,7 @@ impl Merge for Measured {
 pub struct Chosen<'a> {
     pub program: &'a Program,
     pub module: &'a Module,
-    pub measured: HashMap<NodeId, Measured>,
+    pub measured: ByKey<NodeId, Measured>,
 }
 
 /// A program without its instructions, and the first rank that holds it.
@@ -51,7 +51,7 @@ struct Listed {
     holder: u32,
     instructions: usize,
     /// By the name of the instruction.
-    measured: HashMap<String, Measured>,
+    measured: ByKey<String, Measured>,
 }
 
 impl Merge for Listed {
@@ -132,8 +132,8 @@ fn keep_named(programs: &mut Vec<(Identity, Listed)>, wanted: &str) -> Result<()
 }
 
 /// The times of the instructions that ran, by the id of their program and their name.
-fn measure(view: &View<'_>) -> HashMap<u64, HashMap<String, Measured>> {
-    let (catalog, mut programs) = (&*view.trace.catalog, HashMap::<_, HashMap<_, Measured>>::default());
+fn measure(view: &View<'_>) -> HashMap<u64, ByKey<String, Measured>> {
+    let (catalog, mut programs) = (&*view.trace.catalog, HashMap::<_, ByKey<_, Measured>>::default());
     if view.trace.programs.is_empty() {
         return programs;
     }

@@ -1,15 +1,13 @@
 //! Time per op of the framework, on the host and on the devices.
 
-use std::cmp::Reverse;
 use std::io;
 
-use foldhash::HashMap;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 use steplens_model::{Kind, KindSet, Label, LabelId, Ps, SpanRef, Track, WidePs};
 
 use crate::calls::{Calls, Sites};
-use crate::merge::{Heaviest, Merge, merge_by_key, sum};
+use crate::merge::{ByKey, Heaviest, Merge, merge_by_key, sum};
 use crate::nesting::share_out;
 use crate::table::send;
 use crate::tables::{BYTE_RATE, BYTES, ESTIMATED, FLOP_RATE, FLOPS, SOURCE};
@@ -84,7 +82,7 @@ fn key(op: &str, shapes: Option<String>) -> Key {
     (name.to_owned(), Some(kind.to_owned()), shapes)
 }
 
-fn rank(view: &View<'_>, with_shapes: bool) -> io::Result<HashMap<Key, Op>> {
+fn rank(view: &View<'_>, with_shapes: bool) -> io::Result<ByKey<Key, Op>> {
     let (calls, has_device) = (Calls::new(view.trace)?, view.trace.has_device_work());
     let (work, called) =
         rayon::join(|| Work::with_calls(view, Some(&calls), Detail::default()), || called(view, &calls, with_shapes));
@@ -110,7 +108,7 @@ fn called(view: &View<'_>, calls: &Calls<'_>, with_shapes: bool) -> io::Result<V
     if !trace.tracks.iter().any(|track| track.is_thread() && track.kinds.intersects(OPS)) {
         return Ok(Vec::new());
     }
-    let (owners, mut launched) = (calls.ops(), HashMap::<SpanRef, [WidePs; 2]>::default());
+    let (owners, mut launched) = (calls.ops(), ByKey::<SpanRef, [WidePs; 2]>::default());
     let is_unnamed = |it: &Label| KindSet::DEVICE_WORK.contains(it.kind) && it.has_op_at_launch();
     let owner = |span: SpanRef| owners.get(span).flatten().map(|op| SpanRef { span: op, ..span });
     for kernel in view.find(Track::is_device_work, is_unnamed) {
@@ -147,7 +145,7 @@ fn called(view: &View<'_>, calls: &Calls<'_>, with_shapes: bool) -> io::Result<V
 
     let spans: Vec<SpanRef> = ops.iter().map(|&(op, _)| op).filter(|_| with_shapes).collect();
     let (signatures, sites) = (Signatures::read(trace, &spans, |_| None)?, Sites::new(calls));
-    let mut groups: HashMap<(LabelId, Option<u32>, Option<LabelId>), Op> = HashMap::default();
+    let mut groups: ByKey<(LabelId, Option<u32>, Option<LabelId>), Op> = ByKey::default();
     for (position, (op, host)) in ops.into_iter().enumerate() {
         let label = trace.label_id(op);
         let group = groups.entry((label, signatures.of_span.get(position).copied(), sites.of(calls, op))).or_default();
@@ -172,9 +170,8 @@ fn rows(query: &Query<'_>, options: &Options, sink: &mut dyn RowSink) -> Result<
         op.counts = [op.counts[0].max(op.counts[1]), 0];
         (if by == "type" { (key.1.clone().unwrap_or_else(|| "(no op)".to_owned()), key.1, None) } else { key }, op)
     };
-    let mut ops = Vec::from_iter(query.sum(|view| Ok(rank(view, by == "shape")?.into_iter().map(regroup)))?);
-    let order = |op: &Op| Reverse((op.device[0].unwrap_or(0), op.device[1], op.host[0]));
-    ops.par_sort_unstable_by(|a, b| (order(&a.1), &a.0).cmp(&(order(&b.1), &b.0)));
+    let ops = query.sum(|view| Ok(rank(view, by == "shape")?.into_iter().map(regroup)))?;
+    let ops = ops.ranked(|op| (op.device[0].unwrap_or(0), op.device[1], op.host[0]));
     let all = |side: fn(&Op) -> Option<WidePs>| ops.iter().filter_map(|(_, op)| side(op)).sum::<WidePs>();
     let (on_host, on_devices) = (all(|op| op.host[0]), all(|op| op.device[0]));
     let cells = ops.iter().map(|((name, kind, shapes), op)| {

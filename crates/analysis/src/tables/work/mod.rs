@@ -2,14 +2,14 @@
 
 mod copies;
 pub mod environment;
-mod framework_ops;
+pub mod framework_ops;
 mod kernel_counters;
 pub mod kernel_stats;
 mod modules;
-mod op_profile;
+pub mod op_profile;
 mod overview;
 mod owners;
-mod precisions;
+pub mod precisions;
 
 use crate::Table;
 

@@ -79,6 +79,10 @@ impl Part {
 fn rank(view: &View<'_>) -> io::Result<Vec<(Vec<String>, Part)>> {
     let (catalog, has_device) = (&*view.trace.catalog, view.trace.has_device_work());
     let has_modules = catalog.labels().iter().any(|label| module_name(&catalog[label.name]).is_some());
+    let may_have_scopes = |label: &Label| label.op.is_some() || label.hlo.is_some() || label.is_scoped_op();
+    if !has_modules && !catalog.labels().iter().any(may_have_scopes) {
+        return Ok(Vec::new());
+    }
     let calls = has_modules.then(|| Calls::new(view.trace)).transpose()?;
     let (work, mut parts) = rayon::join(
         || Work::with_calls(view, calls.as_ref(), Detail { scopes: has_modules, steps: false }),

@@ -1,16 +1,14 @@
 //! Groups kernels and copies by their name, their op and some of their attributes.
 
-use std::cmp::Reverse;
 use std::hash::Hash;
 use std::io;
 
-use foldhash::HashMap;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 use steplens_model::{Attribute, Datum, KindSet, LabelId, Track, WidePs};
 
 use crate::calls::{Calls, Sites, is_op};
-use crate::merge::{Heaviest, Merge, merge_by_key, sum};
+use crate::merge::{ByKey, Heaviest, Merge, merge_by_key, sum};
 use crate::relay::Portable;
 use crate::totals::Totals;
 use crate::view::View;
@@ -51,9 +49,7 @@ pub fn groups<Shape: Clone + Hash + Ord + Portable + Sync>(
     wanted: &[Attribute],
     read: Read<Shape>,
 ) -> Result<Vec<(Key<Shape>, Group)>, Error> {
-    let mut groups = Vec::from_iter(query.sum(|view| of_rank(view, kinds, wanted, read))?);
-    groups.par_sort_unstable_by(|a, b| (Reverse(a.1.totals.total()), &a.0).cmp(&(Reverse(b.1.totals.total()), &b.0)));
-    Ok(groups)
+    Ok(query.sum(|view| of_rank(view, kinds, wanted, read))?.ranked(|group| group.totals.total()))
 }
 
 /// A span's label, those of the op and the site of its launch, and its shape.
@@ -71,22 +67,18 @@ fn of_rank<Shape: Clone + Hash + Ord + Send + Sync>(
     let is_followed = spans.first().is_some_and(|&span| trace.label(span).category.is_some());
     let calls = is_followed.then(|| Calls::new(trace)).transpose()?;
     let sites = calls.as_ref().map(Sites::new);
-    let tasks =
-        trace.fold_attributes(&spans, wanted, |found: &mut HashMap<Local<Shape>, Group>, position, values| {
-            let (span, (shape, bytes)) = (spans[position], read(values));
-            let launch = calls.as_ref().and_then(|calls| Some((calls, calls.origin_of(span)?)));
-            let op =
-                launch.and_then(|(calls, launch)| calls.stack(launch).find(|&call| is_op(trace.label(call), catalog)));
-            let site = calls.as_ref().zip(sites.as_ref()).and_then(|(calls, sites)| sites.of(calls, span));
-            let group = found.entry((trace.label_id(span), op.map(|op| trace.label_id(op)), site, shape)).or_default();
-            group.totals.add(view.interval(span).duration());
-            if let Some(bytes) = bytes {
-                group.moved = (
-                    sum(group.moved.0, Some(bytes.into())),
-                    group.moved.1 + WidePs::from(trace.interval(span).duration()),
-                );
-            }
-        })?;
+    let tasks = trace.fold_attributes(&spans, wanted, |found: &mut ByKey<Local<Shape>, Group>, position, values| {
+        let (span, (shape, bytes)) = (spans[position], read(values));
+        let launch = calls.as_ref().and_then(|calls| Some((calls, calls.origin_of(span)?)));
+        let op = launch.and_then(|(calls, launch)| calls.stack(launch).find(|&call| is_op(trace.label(call), catalog)));
+        let site = calls.as_ref().zip(sites.as_ref()).and_then(|(calls, sites)| sites.of(calls, span));
+        let group = found.entry((trace.label_id(span), op.map(|op| trace.label_id(op)), site, shape)).or_default();
+        group.totals.add(view.interval(span).duration());
+        if let Some(bytes) = bytes {
+            group.moved =
+                (sum(group.moved.0, Some(bytes.into())), group.moved.1 + WidePs::from(trace.interval(span).duration()));
+        }
+    })?;
     let named = |((id, op, site, shape), group): (Local<Shape>, Group)| {
         let (label, hlo) = (catalog[id], catalog[id].hlo.map(|hlo| catalog[hlo]));
         let source = catalog.optional(hlo.and_then(|hlo| hlo.source)).map(str::to_owned);
@@ -100,5 +92,5 @@ fn of_rank<Shape: Clone + Hash + Ord + Send + Sync>(
         let source = Heaviest::new(source.or_else(|| sites.as_ref()?.source(site)), group.totals.total());
         (key, Group { source, ..group })
     };
-    Ok(merge_by_key(tasks.into_iter().flatten()).into_par_iter().map(named).collect())
+    Ok(Vec::from_iter(merge_by_key(tasks.into_iter().flatten())).into_par_iter().map(named).collect())
 }
