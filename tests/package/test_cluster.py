@@ -146,6 +146,17 @@ def test_what_goes_wrong_is_named(api, tmp_path, monkeypatch):
         _tasks.outline("0.0.0", [])
 
 
+def test_dask_gives_the_same_answers(api, installed, tmp_path):
+    job = tmp_path / "job"
+    write_job(job, ranks=12)
+    command = isolated(installed.python, Path(__file__).with_name("dask_job.py"), job, tmp_path)
+    done = subprocess.run(command, env=installed.env, cwd=tmp_path, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr[-4000:]
+    found, run = json.loads((tmp_path / "answers.json").read_text()), api.open(job)
+    assert found.pop("report") == run.report()
+    assert found == {name: run.table(name).to_pylist() for name in ("kernels", "steps", "collectives")}
+
+
 @pytest.mark.timeout(600)
 def test_spark_loses_an_executor_and_answers_all_the_same(api, installed, tmp_path):
     if not shutil.which("java"):
