@@ -14,6 +14,10 @@ pub struct Beside {
 }
 
 impl ArgumentSource for Beside {
+    fn heap_bytes(&self) -> usize {
+        self.added.heap_bytes() + self.others.as_ref().map_or(0, |others| others.heap_bytes())
+    }
+
     fn arguments(&self, source: u64) -> io::Result<Arguments> {
         let owner = if source < self.first { self.others.as_ref() } else { Some(&self.added) };
         owner.map_or(Ok(Arguments::new()), |owner| owner.arguments(source))

@@ -75,7 +75,7 @@ pub const MAX_SERIES: usize = 32;
 pub const MAX_FOLDED_LINE: usize = 64 * MIB as usize;
 
 /// Traces that a run keeps in memory between passes.
-pub const RESIDENT_BYTES: usize = 1024 * MIB as usize;
+pub const RESIDENT_BYTES: usize = 512 * MIB as usize;
 
 /// Further traces that it keeps packed. The rest are read again when they are needed.
 pub const PACKED_BYTES: usize = 512 * MIB as usize;

@@ -162,6 +162,11 @@ pub trait ArgumentSource: Debug + Send + Sync {
     /// Calls `each` once for each of `sources`, which are in order, with the values of `wanted`.
     fn attributes(&self, sources: &[u64], wanted: &[Attribute], each: &mut dyn FnMut(&[Datum<'_>])) -> io::Result<()>;
 
+    /// Roughly the memory that it holds and its trace does not.
+    fn heap_bytes(&self) -> usize {
+        0
+    }
+
     /// Hands `sink` a record with the [`Self::arguments`] of each of `sources`, which are in order. A format whose files
     /// can be large has a faster way than this one.
     fn list(&self, sources: &[u64], sink: &mut dyn ArgumentSink) -> io::Result<()> {

@@ -7,7 +7,7 @@ use std::ops::Index;
 
 use foldhash::HashMap;
 
-use crate::{Kind, StrId, Strings};
+use crate::{Kind, StrId, Strings, heap};
 
 /// A handle on a [`Label`]: a plain index, so that a column of them starts out as untouched zero pages.
 pub type LabelId = u32;
@@ -127,8 +127,9 @@ impl Catalog {
 
     /// Roughly the memory in use.
     pub fn heap_bytes(&self) -> usize {
-        let labels = size_of::<Label>() * (self.labels.len() + 2 * self.other_label_ids.len());
-        self.strings.heap_bytes() + size_of_val(&self.first_named[..]) + labels + 3 * size_of_val(&self.hlo_ops[..])
+        let labels =
+            heap::of_list(&self.labels) + heap::of_list(&self.first_named) + heap::of_map(&self.other_label_ids);
+        self.strings.heap_bytes() + labels + heap::of_list(&self.hlo_ops) + heap::of_map(&self.hlo_op_ids)
     }
 }
 

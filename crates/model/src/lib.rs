@@ -9,6 +9,7 @@ mod catalog;
 pub mod code;
 mod file;
 pub mod graph;
+pub mod heap;
 pub mod hlo;
 pub mod jitted;
 mod kind;

@@ -16,6 +16,11 @@ pub trait AllocatorSource: Debug + Send + Sync {
 
     /// What made each of `origins`.
     fn sites(&self, trace: &Trace, origins: &[Origin], detail: Detail) -> io::Result<Vec<Arc<Site>>>;
+
+    /// Roughly the memory that it holds and its trace does not.
+    fn heap_bytes(&self) -> usize {
+        0
+    }
 }
 
 /// The history of one pool of memory.

@@ -5,6 +5,7 @@ use std::sync::{Arc, LazyLock};
 
 use foldhash::HashMap;
 
+use crate::heap;
 use crate::hlo::{Frame, Module, Node, Stacks};
 
 type Decode = Box<dyn FnOnce() -> Result<Module, String> + Send>;
@@ -20,6 +21,7 @@ pub struct Program {
     pub instructions: Arc<HashMap<String, Instruction>>,
     stacks: Arc<Stacks>,
     module: Arc<LazyLock<Result<Module, String>, Decode>>,
+    module_bytes: usize,
 }
 
 /// What is known of an instruction without decoding its whole [`Module`].
@@ -49,7 +51,25 @@ impl Program {
         decode: impl FnOnce() -> Result<Module, String> + Send + 'static,
     ) -> Self {
         let module = Arc::new(LazyLock::new(Box::new(decode) as Decode));
-        Self { id, name, instructions: Arc::new(instructions), stacks, module }
+        Self { id, name, instructions: Arc::new(instructions), stacks, module, module_bytes: 0 }
+    }
+
+    /// Counts `bytes` more of memory, which its decoder holds or will take.
+    pub fn holding(self, bytes: usize) -> Self {
+        Self { module_bytes: bytes, ..self }
+    }
+
+    /// Roughly the memory in use.
+    pub(crate) fn heap_bytes(&self) -> usize {
+        let of_instruction = |(name, it): (&String, &Instruction)| {
+            let others = [&it.op, &it.op_type, &it.source, &it.deduplicated_name].into_iter().flatten();
+            heap::of_texts([name, &it.category].into_iter().chain(others))
+        };
+        let Stacks { files, functions, entries } = &*self.stacks;
+        let stacks = heap::of_texts(files.iter().chain(functions)) + heap::of_list(functions) + heap::of_list(entries);
+        let instructions =
+            heap::of_map(&self.instructions) + self.instructions.iter().map(of_instruction).sum::<usize>();
+        size_of::<Self>() + instructions + stacks + self.module_bytes
     }
 
     /// `name(id)`, by which XLA tells programs apart.

@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use crate::heap;
+
 /// A column of [`Span::source`](crate::Span::source), as the two halves of each value.
 #[derive(Clone, Debug, Default)]
 pub struct Sources {
@@ -92,7 +94,7 @@ impl Sources {
     }
 
     pub(crate) fn heap_bytes(&self) -> usize {
-        size_of_val(&self.low[..]) + size_of_val(&self.high[..])
+        heap::of_list(&self.low) + heap::of_list(&self.high)
     }
 }
 
@@ -142,7 +144,7 @@ mod tests {
             sources.push(8 << 32);
             assert_eq!(Vec::from_iter(sources.iter()), [first, second, &[7, 8 << 32]].concat());
         }
-        assert_eq!(pushed(LISTS[1]).heap_bytes(), 8);
+        assert!(pushed(LISTS[1]).high.is_empty());
     }
 
     #[test]

@@ -7,7 +7,7 @@ use std::ops::Range;
 
 use rayon::prelude::*;
 
-use crate::{Interval, LabelId, Ps, Sources, partition_near};
+use crate::{Interval, LabelId, Ps, Sources, heap, partition_near};
 
 /// Why a span's times cannot be taken as recorded.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -245,6 +245,8 @@ impl Spans {
 
     /// Roughly the memory in use.
     pub fn heap_bytes(&self) -> usize {
-        self.len() * 21 + self.source.heap_bytes() + size_of_val(&self.links[..])
+        let times = heap::of_list(&self.start) + heap::of_list(&self.duration);
+        let others = heap::of_list(&self.label) + self.source.heap_bytes() + heap::of_list(&self.mark);
+        times + others + heap::of_list(&self.links)
     }
 }

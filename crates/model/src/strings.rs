@@ -7,6 +7,8 @@ use std::ops::Index;
 use foldhash::fast::RandomState;
 use hashbrown::HashTable;
 
+use crate::heap;
+
 /// A handle on a text in [`Strings`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct StrId(NonZeroU32);
@@ -45,7 +47,7 @@ impl Strings {
 
     /// Roughly the memory in use.
     pub fn heap_bytes(&self) -> usize {
-        self.text.len() + self.ends.len() * 16
+        self.text.capacity() + heap::of_list(&self.ends) + self.table.allocation_size()
     }
 }
 

@@ -12,7 +12,7 @@ use crate::neuron::Usage;
 use crate::profile::Profile;
 use crate::{
     ArgumentSource, Catalog, Counter, Device, FlowPoint, Interval, Kind, Label, LabelId, Process, Program, Step, Track,
-    WidePs,
+    WidePs, heap,
 };
 
 /// The address of a span within a [`Trace`].
@@ -121,13 +121,19 @@ impl Trace {
 
     /// Roughly the memory in use.
     pub fn heap_bytes(&self) -> usize {
-        let tracks: usize = self.tracks.iter().map(|t| t.spans.heap_bytes() + size_of_val(&t.steps[..])).sum();
-        let counters: usize = self.counters.iter().map(|counter| size_of_val(&counter.samples[..])).sum();
-        let programs: usize = self.programs.iter().map(|program| program.instructions.len() * 256).sum();
+        let of_track = |it: &Track| heap::of_texts([&it.name]) + it.spans.heap_bytes() + heap::of_list(&it.steps);
+        let tracks = heap::of_list(&self.tracks) + self.tracks.iter().map(of_track).sum::<usize>();
+        let of_counter = |it: &Counter| size_of::<Counter>() + heap::of_texts([&it.name]) + heap::of_list(&it.samples);
+        let counters: usize = self.counters.iter().map(of_counter).sum();
+        let programs: usize = self.programs.iter().map(Program::heap_bytes).sum();
+        let steps = heap::of_list(&self.steps) + heap::of_texts(self.steps.iter().map(|step| &step.name));
+        let arguments = self.arguments.as_ref().map_or(0, |it| it.heap_bytes() / Arc::strong_count(it));
+        let allocators = self.allocators.as_ref().map_or(0, |it| it.heap_bytes());
         let profile = self.profile.as_ref().map_or(0, |profile| profile.heap_bytes());
         let neuron: usize = self.neuron.iter().map(Usage::heap_bytes).sum();
-        let (graph, flows) = (self.graph.as_ref().map_or(0, |graph| graph.heap_bytes()), size_of_val(&self.flows[..]));
-        tracks + counters + programs + profile + neuron + graph + flows + self.catalog.heap_bytes()
+        let (graph, flows) = (self.graph.as_ref().map_or(0, |graph| graph.heap_bytes()), heap::of_list(&self.flows));
+        let catalog = self.catalog.heap_bytes() / Arc::strong_count(&self.catalog);
+        tracks + counters + programs + steps + arguments + allocators + profile + neuron + graph + flows + catalog
     }
 }
 

@@ -52,7 +52,7 @@ impl Source {
         let traces = survey(&paths);
         // A trace keeps its file open, and a job can have more ranks than the usual limit.
         if traces.len() > 100 {
-            let _ = rlimit::increase_nofile_limit(2 * traces.len() as u64 + 1024);
+            let _ = rlimit::increase_nofile_limit(4 * traces.len() as u64 + 1024);
         }
         let size = |trace: &Surveyed| trace.bytes.saturating_mul(if trace.is_wrapped { USUAL_EXPANSION } else { 1 });
         let is_small = traces.iter().map(size).fold(0, u64::saturating_add) <= SMALL_BYTES;

@@ -3,7 +3,7 @@
 use std::io;
 
 use serde_json::Value;
-use steplens_model::{ArgumentSink, ArgumentSource, Arguments, Attribute, Datum};
+use steplens_model::{ArgumentSink, ArgumentSource, Arguments, Attribute, Datum, heap};
 
 use super::listing::Lister;
 use crate::Cause;
@@ -26,6 +26,10 @@ pub struct EventArguments {
 }
 
 impl ArgumentSource for EventArguments {
+    fn heap_bytes(&self) -> usize {
+        heap::of_list(&self.pairs)
+    }
+
     fn attributes(&self, sources: &[u64], wanted: &[Attribute], each: &mut dyn FnMut(&[Datum<'_>])) -> io::Result<()> {
         let (places, mut spare) = (attributes::places(wanted), vec![Datum::Missing; wanted.len()]);
         self.visit(sources, |source, cursor| {

@@ -55,6 +55,8 @@ pub struct Loader<'a> {
     options: &'a ReadOptions,
     resident_bytes: AtomicUsize,
     packed_bytes: AtomicUsize,
+    /// How many more of the traces that are kept may hold their files open.
+    spare_files: AtomicUsize,
     /// What is known of files that were read before. Once the budget is spent, reading them again would gain nothing.
     known: HashMap<Candidate, FileInfo>,
 }
@@ -66,7 +68,8 @@ impl<'a> Loader<'a> {
 
     /// Goes on after traces of `resident_bytes` have been kept.
     pub fn resume(options: &'a ReadOptions, resident_bytes: usize, known: HashMap<Candidate, FileInfo>) -> Self {
-        Self { options, resident_bytes: AtomicUsize::new(resident_bytes), packed_bytes: AtomicUsize::new(0), known }
+        let [resident_bytes, packed_bytes, spare_files] = [resident_bytes, 0, most_open_files()].map(AtomicUsize::new);
+        Self { options, resident_bytes, packed_bytes, spare_files, known }
     }
 
     /// Reads the newest first, since those are the likeliest to be wanted.
@@ -95,6 +98,10 @@ impl<'a> Loader<'a> {
                 self.options.progress.advance(candidate.bytes);
                 Failed { candidate: candidate.clone(), error: Arc::new(error) }
             })?;
+        let take_file = || self.spare_files.fetch_update(Relaxed, Relaxed, |spare| spare.checked_sub(1)).is_ok();
+        if candidate.is_file && traces.iter().any(|trace| trace.arguments.is_some()) && !take_file() {
+            return Ok(Loaded::new(candidate, info, None));
+        }
         let bytes = traces.iter().map(Trace::heap_bytes).sum::<usize>();
         let before = self.resident_bytes.fetch_add(bytes, Relaxed);
         if before == 0 || !candidate.is_file || before + bytes <= self.options.resident_bytes {
@@ -110,4 +117,13 @@ impl<'a> Loader<'a> {
         let packed = fits(self.packed_bytes.load(Relaxed), bytes / 8).then(|| Packed::new(traces))?;
         fits(self.packed_bytes.fetch_add(packed.heap_bytes(), Relaxed), packed.heap_bytes()).then(|| Arc::new(packed))
     }
+}
+
+/// A quarter of the process's limit. `diff` has two runs, and passes, sockets and output need some too.
+fn most_open_files() -> usize {
+    #[cfg(unix)]
+    if let Ok(limit) = rlimit::Resource::NOFILE.get_soft() {
+        return usize::try_from(limit / 4).unwrap_or(usize::MAX);
+    }
+    usize::MAX
 }

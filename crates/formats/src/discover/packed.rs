@@ -1,6 +1,7 @@
 //! Traces in a third of their memory. Unpacking them takes far less than reading their file again.
 
 use prost::encoding::{decode_varint, encode_varint};
+use rayon::prelude::*;
 use steplens_model::{Link, LinkSide, LinkSpace, Mark, PS_PER_NS, Sources, Spans, StepId, Trace, Track};
 
 /// A file's traces without their tracks' long columns, and those as differences in varints.
@@ -34,20 +35,23 @@ struct Column {
 
 impl Packed {
     pub fn new(mut traces: Vec<Trace>) -> Self {
-        let columns = traces.iter_mut().flat_map(|trace| &mut trace.tracks).map(Columns::take).collect();
+        let columns = tracks_of(&mut traces).map(Columns::take).collect();
         Self { shells: traces, columns }
     }
 
     pub fn unpack(&self) -> Vec<Trace> {
         let mut traces = self.shells.clone();
-        let tracks = traces.iter_mut().flat_map(|trace| &mut trace.tracks);
-        tracks.zip(&self.columns).for_each(|(track, columns)| columns.fill(track));
+        tracks_of(&mut traces).zip(&self.columns).for_each(|(track, columns)| columns.fill(track));
         traces
     }
 
     pub fn heap_bytes(&self) -> usize {
         self.shells.iter().map(Trace::heap_bytes).chain(self.columns.iter().map(Columns::heap_bytes)).sum()
     }
+}
+
+fn tracks_of(traces: &mut [Trace]) -> impl IndexedParallelIterator<Item = &mut Track> {
+    Vec::from_iter(traces.iter_mut().flat_map(|trace| &mut trace.tracks)).into_par_iter()
 }
 
 impl Columns {

@@ -21,6 +21,9 @@ use steplens_model::Program;
 pub use self::kernel_names::KernelNames;
 use self::origin::{Origin, StackIndex};
 
+/// The memory that a decoded module takes, for each byte of the encoded one.
+const DECODED_PER_BYTE: usize = 4;
+
 #[derive(Message)]
 struct Embedded {
     #[prost(message, optional, tag = "1")]
@@ -64,5 +67,6 @@ pub fn program(id: u64, bytes: Bytes) -> Option<Program> {
     };
     let instructions =
         computations.into_iter().flat_map(|computation| computation.instructions).map(describe).collect();
-    Some(Program::new(id, name, instructions, Arc::clone(&stacks), move || graph::decode(bytes, &stacks)))
+    let held = bytes.len() * DECODED_PER_BYTE;
+    Some(Program::new(id, name, instructions, Arc::clone(&stacks), move || graph::decode(bytes, &stacks)).holding(held))
 }

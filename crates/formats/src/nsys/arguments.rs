@@ -157,6 +157,10 @@ pub fn names(database: &mut Database) -> Names {
 }
 
 impl ArgumentSource for RowArguments {
+    fn heap_bytes(&self) -> usize {
+        crate::turns::lock(&self.database).heap_bytes()
+    }
+
     fn arguments(&self, source: u64) -> io::Result<Arguments> {
         let mut arguments = Arguments::new();
         self.look_up(&[source], &|_| true, &mut |found| arguments = found).map_err(changed)?;

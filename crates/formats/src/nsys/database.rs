@@ -7,6 +7,7 @@ use std::path::Path;
 use foldhash::{HashMap, HashSet};
 use rusqlite::types::ValueRef;
 use rusqlite::{Connection, OpenFlags};
+use steplens_model::heap;
 use tempfile::{NamedTempFile, TempPath};
 
 use crate::Cause;
@@ -61,6 +62,12 @@ impl<'a> Row<'a> {
 }
 
 impl Database {
+    pub fn heap_bytes(&self) -> usize {
+        // SQLite's default for the pages that it keeps.
+        const CACHE: usize = 2 << 20;
+        CACHE + heap::of_map(&self.strings) + heap::of_texts(self.strings.values())
+    }
+
     pub fn open(path: &Path, head: &[u8]) -> Result<Self, Cause> {
         let len = path.metadata()?.len();
         // With `immutable` it takes no lock and makes no journal, even for a database in WAL mode.

@@ -2,7 +2,7 @@
 
 use foldhash::HashMap;
 use serde_json::Value as Json;
-use steplens_model::{Arguments, StrId, Strings};
+use steplens_model::{Arguments, StrId, Strings, heap};
 
 use super::collect::Stamped;
 use crate::json::exact_integer;
@@ -28,6 +28,12 @@ pub struct Texts {
 }
 
 impl Texts {
+    pub fn heap_bytes(&self) -> usize {
+        self.strings.heap_bytes()
+            + heap::of_map(&self.meanings)
+            + self.meanings.values().map(heap::of_list).sum::<usize>()
+    }
+
     pub fn intern(&mut self, data: &[u8], sequence: u32, position: u64) {
         for field in [NAMES, VALUES].into_iter().take(1 + usize::from(self.keeps_all)) {
             for entry in payloads(data, field.into()) {

@@ -2,7 +2,7 @@
 
 use std::io;
 
-use steplens_model::{ArgumentSink, ArgumentSource, Arguments, Attribute, Datum};
+use steplens_model::{ArgumentSink, ArgumentSource, Arguments, Attribute, Datum, heap};
 
 use super::annotations::Texts;
 use super::fields::Packet;
@@ -58,6 +58,10 @@ impl PacketArguments {
 }
 
 impl ArgumentSource for PacketArguments {
+    fn heap_bytes(&self) -> usize {
+        self.texts.heap_bytes() + heap::of_list(&self.segments) + heap::of_list(&self.pairs)
+    }
+
     fn arguments(&self, source: u64) -> io::Result<Arguments> {
         self.of_span(source, &mut self.walkers(1024), &|_| true)
     }

@@ -5,7 +5,7 @@ use std::io;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use steplens_activity::{Api, Fields, Kernel, Marker, MarkerData, Memcpy, Memset, Overhead, Record, Table};
-use steplens_model::{ArgumentSink, ArgumentSource, Arguments, Attribute, Datum};
+use steplens_model::{ArgumentSink, ArgumentSource, Arguments, Attribute, Datum, heap};
 
 use super::collect::Index;
 use super::facts::Facts;
@@ -139,6 +139,14 @@ impl RecordArguments {
 }
 
 impl ArgumentSource for RecordArguments {
+    fn heap_bytes(&self) -> usize {
+        let of_segment = |Segment { store, index, .. }: &Segment| {
+            let stored = if let Store::Memory(bytes) = store { heap::of_list(bytes) } else { 0 };
+            stored + heap::of_list(&index.frames) + heap::of_list(&index.marker_data)
+        };
+        self.segments.iter().map(of_segment).sum()
+    }
+
     fn arguments(&self, source: u64) -> io::Result<Arguments> {
         let mut arguments = Arguments::new();
         self.visit(&self.frame(source)?, source, &mut |name, value| {

@@ -84,6 +84,10 @@ fn places_by_stat(metadata: &Metadata, places: &[Place]) -> IdMap<(usize, usize)
 }
 
 impl ArgumentSource for EventStats {
+    fn heap_bytes(&self) -> usize {
+        self.planes.iter().map(|(_, metadata)| metadata.heap_bytes()).sum()
+    }
+
     fn attributes(&self, sources: &[u64], wanted: &[Attribute], each: &mut dyn FnMut(&[Datum<'_>])) -> io::Result<()> {
         let mut places = attributes::places(wanted);
         places.sort_by_key(|place| place.key);

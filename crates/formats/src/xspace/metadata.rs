@@ -2,7 +2,7 @@
 
 use crate::wire::{self, Broken, Value, field, fields, varint};
 use foldhash::HashMap;
-use steplens_model::Datum;
+use steplens_model::{Datum, heap};
 
 /// Ids are local to their plane.
 #[derive(Debug, Default)]
@@ -66,6 +66,15 @@ pub fn decode_stat(mut bytes: &[u8]) -> Result<(u64, StatValue<'_>), Broken> {
 }
 
 impl Metadata {
+    pub fn heap_bytes(&self) -> usize {
+        let of_stats = |stats: &Vec<Box<[u8]>>| {
+            heap::of_list(stats) + stats.iter().map(|it| heap::of_block(it.len())).sum::<usize>()
+        };
+        let of_event = |it: &EventMetadata| heap::of_texts([&it.name, &it.display_name]) + of_stats(&it.stats);
+        let events = heap::of_map(&self.events) + self.events.values().map(of_event).sum::<usize>();
+        events + heap::of_map(&self.stat_names) + heap::of_texts(self.stat_names.values()) + of_stats(&self.plane_stats)
+    }
+
     pub fn add_event(&mut self, entry: &[u8]) {
         let (id, message) = map_entry(entry);
         let mut event = EventMetadata::default();

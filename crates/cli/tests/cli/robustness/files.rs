@@ -159,3 +159,13 @@ fn a_full_temporary_folder_is_named() {
         outcome.fails(1, "(TMPDIR chooses the folder): File too large");
     }
 }
+
+#[test]
+fn more_ranks_than_the_process_may_open_files_all_count() {
+    let with_rank =
+        |folder: Folder, rank| folder.with(&format!("{rank}.json"), rank_trace(rank, 100, [kernel("gemm", 1, 5)]));
+    let folder = (0..100).fold(Folder::new(), with_rank);
+    let shown = outcome(&mut capped_after("ulimit -n 40 && exec", &folder, "show kernel-stats . --format json"));
+    assert_eq!(shown.stderr, "");
+    assert_eq!(pick(&serde_json::from_str(&shown.stdout).unwrap(), "count"), json!([[100]]));
+}

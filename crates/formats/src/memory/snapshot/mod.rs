@@ -11,7 +11,7 @@ use std::sync::Arc;
 use rayon::prelude::*;
 use steplens_model::memory::{Allocator, AllocatorSource, Detail, Origin, Site};
 use steplens_model::words::counted;
-use steplens_model::{Diagnostics, Interval, PS_PER_US, Trace, WidePs, clamp_time};
+use steplens_model::{Diagnostics, Interval, PS_PER_US, Trace, WidePs, clamp_time, heap};
 
 use self::records::Device;
 use super::pickle::Machine;
@@ -61,6 +61,12 @@ fn to_ps(microseconds: i64) -> WidePs {
 struct Snapshot(Vec<Device>);
 
 impl AllocatorSource for Snapshot {
+    fn heap_bytes(&self) -> usize {
+        let of_device =
+            |it: &Device| heap::of_list(&it.segments) + heap::of_list(&it.blocks) + heap::of_list(&it.history);
+        self.0.iter().map(of_device).sum()
+    }
+
     fn allocators(&self, trace: &Trace) -> io::Result<Vec<Allocator>> {
         Ok(self.0.par_iter().map(|device| replay::allocator(device, trace.origin)).collect())
     }
